@@ -1,0 +1,51 @@
+//! The unit of parallel work: input that has been claimed, but not yet turned into records.
+
+use super::BadRecord;
+use crate::Error;
+
+/// Input that one [`Source::read`] claimed, from one split. Batches are reused.
+///
+/// A job starts the batches of a source in the order they were read, and starts every one of them.
+pub trait Batch: Default + Send {
+    /// What the batch holds.
+    type Record;
+
+    /// How many records it holds, or about how many. A batch of size 0 is not processed.
+    fn size(&self) -> usize;
+
+    /// Gives up the records, leaving the batch empty. An error here stops the job.
+    fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<Self::Record>>>, Error>;
+}
+
+impl<T: Send> Batch for Vec<T> {
+    type Record = T;
+
+    fn size(&self) -> usize {
+        self.len()
+    }
+
+    #[inline]
+    fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
+        Ok(Rows::counted(self.drain(..)))
+    }
+}
+
+/// A record or the reason that there is none, with its offset from the start of its [`Batch`].
+pub type Row<T> = (u32, Result<T, BadRecord>);
+
+/// The contents of a [`Batch`].
+pub struct Rows<I> {
+    /// The number of the row at offset 0, such as its line. With `None`, the job counts records.
+    pub first_number: Option<u64>,
+    /// An iterator of [`Row`]s.
+    pub rows: I,
+}
+
+impl Rows<()> {
+    /// The rows of records that need no parsing.
+    #[inline]
+    pub fn counted<T>(records: impl Iterator<Item = T>) -> Rows<impl Iterator<Item = Row<T>>> {
+        let rows = records.enumerate().map(|(offset, record)| (offset as u32, Ok(record)));
+        Rows { first_number: None, rows }
+    }
+}

@@ -1,0 +1,116 @@
+//! Where records come from.
+//!
+//! A [`Source`] is read on the job's own thread, and should only claim input there. The work of
+//! turning that input into records belongs in its [`Batch`], which may run on any thread.
+
+mod bad_record;
+mod batch;
+pub(crate) mod feed;
+mod splits;
+mod wake;
+
+pub use bad_record::BadRecord;
+pub use batch::{Batch, Row, Rows};
+pub(crate) use splits::Origin;
+pub use splits::{Split, Splits};
+pub use wake::Wake;
+
+use crate::Error;
+
+/// A supply of records, for `source(..)`.
+///
+/// ```
+/// use streamflow::Error;
+/// use streamflow::source::{Request, Source, Status};
+///
+/// struct Countdown(u32);
+///
+/// impl Source for Countdown {
+///     type Record = u32;
+///     type Batch = Vec<u32>;
+///
+///     fn is_bounded(&self) -> bool {
+///         true
+///     }
+///
+///     fn read(&mut self, batch: &mut Vec<u32>, request: &mut Request<'_>) -> Result<Status, Error> {
+///         while self.0 > 0 && batch.len() < request.limit {
+///             batch.push(self.0);
+///             self.0 -= 1;
+///         }
+///         Ok(if self.0 > 0 { Status::More } else { Status::End })
+///     }
+/// }
+/// ```
+pub trait Source {
+    /// What the stream carries.
+    type Record: Send;
+    /// What [`read`](Source::read) fills. `Vec<Self::Record>` is one.
+    type Batch: Batch<Record = Self::Record>;
+
+    /// Whether the input ends by itself.
+    fn is_bounded(&self) -> bool;
+
+    /// Prepares to read, and declares the splits if there are several. No sink is open yet.
+    fn open(&mut self, _splits: &mut Splits) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Puts what is ready into the empty `batch`, without waiting for more.
+    ///
+    /// Whatever is in the batch is processed, also when this returns an error.
+    fn read(&mut self, batch: &mut Self::Batch, request: &mut Request<'_>) -> Result<Status, Error>;
+
+    /// Says when to read again after [`Status::Quiet`]. By default, that is in 10 ms.
+    fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
+        wake.after(std::time::Duration::from_millis(10));
+    }
+
+    /// Names a record in an error message. Each split numbers its records from 1.
+    fn describe(&self, split: &str, number: u64) -> String {
+        if split.is_empty() { format!("record {number}") } else { format!("record {number} of {split}") }
+    }
+}
+
+/// What `source(..)` accepts: a [`Source`], a `Vec`, array or slice, a range, or a crossbeam `Receiver`.
+///
+/// A function that takes `impl IntoSource<Record = T>` can be given a file in production and a
+/// `Vec` in tests.
+pub trait IntoSource {
+    /// What the stream carries.
+    type Record: Send;
+    /// The source that this becomes.
+    type Source: Source<Record = Self::Record>;
+
+    /// Makes the source.
+    fn into_source(self) -> Self::Source;
+}
+
+impl<S: Source> IntoSource for S {
+    type Record = S::Record;
+    type Source = S;
+
+    fn into_source(self) -> S {
+        self
+    }
+}
+
+/// What a job asks of one [`Source::read`].
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// How many records to aim for. At least 1.
+    pub limit: usize,
+    /// The source's splits, if it has declared any.
+    pub splits: &'a mut Splits,
+}
+
+/// What follows the batch that a [`Source`] has just filled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// More may be ready at once.
+    More,
+    /// Nothing is ready now.
+    Quiet,
+    /// Nothing, ever. The source is not read again.
+    End,
+}

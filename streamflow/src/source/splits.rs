@@ -1,0 +1,86 @@
+//! The parts of a source that are each in an order of their own, such as files or partitions.
+//!
+//! Every split has its own watermark, and the source's is the lowest of them. A change of state
+//! takes effect on time only after the records read before it have been processed.
+
+/// One part of a source. See [`Splits`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Split(pub(crate) u32);
+
+impl Split {
+    /// How many splits were added before this one.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Which record of the input something came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub(crate) source: u32,
+    pub(crate) split: Split,
+    pub(crate) number: u64,
+}
+
+/// The splits of one source. A source that adds none has a single, nameless one.
+///
+/// A split holds event time back from the moment it is added until it is finished, or until it has
+/// been caught up for the watermark's `idle_after`.
+#[derive(Debug, Default)]
+pub struct Splits {
+    pub(crate) all: Vec<SplitState>,
+    pub(crate) selected: Split,
+    /// The clock when the current round began, in epoch milliseconds.
+    pub(crate) now: i64,
+}
+
+#[derive(Debug)]
+pub(crate) struct SplitState {
+    pub(crate) name: String,
+    pub(crate) supply: Supply,
+    pub(crate) records_read: u64,
+    /// The split's own watermark.
+    pub(crate) progress: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Supply {
+    Backlog,
+    CaughtUp { since: i64 },
+    Finished,
+}
+
+impl Splits {
+    /// Declares a split, under the name that errors and logs will use.
+    pub fn add(&mut self, name: impl Into<String>) -> Split {
+        let state =
+            SplitState { name: name.into(), supply: Supply::Backlog, records_read: 0, progress: i64::MIN };
+        self.all.push(state);
+        Split(self.all.len() as u32 - 1)
+    }
+
+    /// Says that the batch being filled comes from `split`, which therefore has a backlog.
+    pub fn select(&mut self, split: Split) {
+        self.selected = split;
+        self.all[split.index()].supply = Supply::Backlog;
+    }
+
+    /// Says that `split` has nothing to read for now.
+    pub fn caught_up(&mut self, split: Split) {
+        let supply = &mut self.all[split.index()].supply;
+        if *supply == Supply::Backlog {
+            *supply = Supply::CaughtUp { since: self.now };
+        }
+    }
+
+    /// Says that `split` has ended.
+    pub fn finish(&mut self, split: Split) {
+        self.all[split.index()].supply = Supply::Finished;
+    }
+
+    /// The split with a backlog that is furthest behind in event time: the one to read next.
+    pub fn furthest_behind(&self) -> Option<Split> {
+        let with_backlog = self.all.iter().zip(0..).filter(|(state, _)| state.supply == Supply::Backlog);
+        with_backlog.min_by_key(|(state, _)| (state.progress, state.records_read)).map(|(_, i)| Split(i))
+    }
+}
