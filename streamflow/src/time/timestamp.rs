@@ -6,6 +6,8 @@ use std::{fmt, ops};
 
 /// A point in time: milliseconds since 1970 began in UTC. Arithmetic on it saturates.
 ///
+/// It deserializes from epoch milliseconds or a date in text, and serializes as RFC 3339.
+///
 /// ```
 /// use streamflow::time::{Timestamp, secs};
 ///
@@ -36,6 +38,12 @@ impl Timestamp {
     pub fn now() -> Self {
         SystemTime::now().timestamp()
     }
+
+    /// The same time, if RFC 3339 can express it.
+    pub(super) fn as_date(self) -> Option<jiff::Timestamp> {
+        const YEAR_ZERO: i64 = -62_167_219_200_000;
+        jiff::Timestamp::from_millisecond(self.0).ok().filter(|_| self.0 >= YEAR_ZERO)
+    }
 }
 
 /// What `event_time` accepts. Fractions of a millisecond round down.
@@ -59,6 +67,13 @@ impl EventTime for i64 {
     #[inline]
     fn timestamp(&self) -> Timestamp {
         Timestamp(*self)
+    }
+}
+
+impl<T: EventTime + ?Sized> EventTime for &T {
+    #[inline]
+    fn timestamp(&self) -> Timestamp {
+        T::timestamp(self)
     }
 }
 
@@ -100,9 +115,9 @@ impl ops::Sub for Timestamp {
 /// RFC 3339 in UTC, or the number of milliseconds for a time that it cannot express.
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match jiff::Timestamp::from_millisecond(self.0) {
-            Ok(time) => time.fmt(f),
-            Err(_) => self.0.fmt(f),
+        match self.as_date() {
+            Some(time) => time.fmt(f),
+            None => self.0.fmt(f),
         }
     }
 }

@@ -1,0 +1,201 @@
+//! A connector as a source: a [`Feed`] for records that borrow, and a [`Source`] for those that do not.
+
+use super::Connector;
+use super::cutter::{Cut, Cutter, MAX_READ};
+use super::place::{Input, Stream, cannot};
+use super::read_ahead::ReadAhead;
+use super::tickets::{Ticket, Tickets};
+use crate::Error;
+use crate::format::{Format, Header, Lines, Parse, Scratch};
+use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Lend, Parsed};
+use crate::source::{Batch, Request, Row, Rows, Source, Splits, Status, Wake};
+use serde::de::{Deserialize, DeserializeOwned};
+use std::marker::PhantomData;
+
+/// Converts between bytes and records before anything has been parsed.
+const TYPICAL_RECORD_SIZE: usize = 64;
+
+pub struct Reader<P, F: Format> {
+    pub(super) place: P,
+    pub(super) format: F,
+    pub(super) max_record_size: usize,
+    supply: Option<Supply<F>>,
+}
+
+enum Supply<F: Format> {
+    Stored(Tickets<F::Framing>),
+    Live(ReadAhead<Header<F>>),
+}
+
+impl<P, F: Format> Reader<P, F> {
+    pub(super) fn new(place: P, format: F) -> Self {
+        Self { place, format, max_record_size: 64 << 20, supply: None }
+    }
+}
+
+impl<P: Input, F: Format> Feed for Reader<P, F> {
+    type Batch = TextBatch<F>;
+
+    fn is_bounded(&self) -> bool {
+        true
+    }
+
+    fn open(&mut self, _: &mut Splits) -> Result<(), Error> {
+        let name = self.place.name();
+        let stream = self.place.open().map_err(|cause| cannot("read", &name, &cause))?;
+        let cutter = Cutter::new(self.format.framing(), name.into(), self.max_record_size);
+        self.supply = Some(match stream {
+            Stream::Stored { bytes, length } => Supply::Stored(Tickets::new(cutter, bytes, length)),
+            Stream::Live(open) => Supply::Live(ReadAhead::new(cutter, open)),
+        });
+        Ok(())
+    }
+
+    fn read(&mut self, batch: &mut TextBatch<F>, request: &mut Request<'_>) -> Result<Status, Error> {
+        batch.cut.block.clear();
+        match self.supply.as_mut().expect("a source is opened before it is read") {
+            Supply::Stored(tickets) => {
+                let (ticket, status) =
+                    tickets.issue(request.limit.saturating_mul(TYPICAL_RECORD_SIZE).min(MAX_READ));
+                batch.unread = ticket.as_ref().map_or(0, |ticket| ticket.size);
+                batch.ticket = ticket;
+                Ok(status)
+            }
+            Supply::Live(thread) => {
+                let status = thread.take(&mut batch.cut);
+                batch.unread = batch.cut.block.range.len();
+                status
+            }
+        }
+    }
+
+    fn size(batch: &TextBatch<F>) -> usize {
+        batch.size()
+    }
+
+    fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
+        if let Some(Supply::Live(thread)) = &self.supply {
+            thread.wake_on(wake);
+        }
+    }
+
+    fn describe(&self, _: &str, number: u64) -> String {
+        format!("{}, line {number}", self.place.name())
+    }
+}
+
+/// A block of text, or the ticket for one.
+pub struct TextBatch<F: Format> {
+    ticket: Option<Ticket<F::Framing>>,
+    cut: Cut<Header<F>>,
+    scratch: Scratch,
+    /// About how many bytes have yet to be lent.
+    unread: usize,
+}
+
+impl<F: Format> Default for TextBatch<F> {
+    fn default() -> Self {
+        Self { ticket: None, cut: Cut::default(), scratch: Scratch::default(), unread: 0 }
+    }
+}
+
+impl<F: Format> TextBatch<F> {
+    fn size(&self) -> usize {
+        self.unread.div_ceil(TYPICAL_RECORD_SIZE)
+    }
+
+    /// Readies the block for lending, and returns its first line.
+    fn load(&mut self) -> Result<Option<u64>, Error> {
+        if std::mem::take(&mut self.unread) == 0 {
+            self.cut.block.clear();
+        }
+        if let Some(ticket) = self.ticket.take() {
+            ticket.redeem(&mut self.cut)?;
+        }
+        Ok(Some(self.cut.block.first_line))
+    }
+}
+
+impl<'round> Lend<'round> for TextBatch<Lines> {
+    type Record = &'round str;
+
+    #[inline]
+    fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<&'round str>>>, Error> {
+        Ok(Rows { first_number: self.load()?, rows: Lines::split(&self.cut.block, &mut self.scratch) })
+    }
+}
+
+impl<'round, F: Parse, T: Deserialize<'round>> Lend<'round, Parsed<T>> for TextBatch<F> {
+    type Record = T;
+
+    #[inline]
+    fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
+        Ok(Rows {
+            first_number: self.load()?,
+            rows: F::parse(&self.cut.block, &self.cut.header, &mut self.scratch),
+        })
+    }
+}
+
+impl<P: Input> IntoFeed for Connector<P, Lines> {
+    type Feed = Reader<P, Lines>;
+
+    fn into_feed(self) -> Self::Feed {
+        self.reader
+    }
+}
+
+impl<P: Input, F: Parse, T> IntoParsingFeed for Connector<P, F, T> {
+    type Feed = Reader<P, F>;
+
+    fn into_parsing_feed(self) -> Self::Feed {
+        self.reader
+    }
+}
+
+/// A [`TextBatch`] of records that own their data.
+pub struct OwnedBatch<F: Format, T>(TextBatch<F>, PhantomData<fn() -> T>);
+
+impl<F: Format, T> Default for OwnedBatch<F, T> {
+    fn default() -> Self {
+        Self(TextBatch::default(), PhantomData)
+    }
+}
+
+impl<F: Parse, T: DeserializeOwned> Batch for OwnedBatch<F, T> {
+    type Record = T;
+
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    #[inline]
+    fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
+        Lend::<Parsed<T>>::lend(&mut self.0)
+    }
+}
+
+impl<P: Input, F: Parse, T: DeserializeOwned + Send> Source for Connector<P, F, T> {
+    type Record = T;
+    type Batch = OwnedBatch<F, T>;
+
+    fn is_bounded(&self) -> bool {
+        self.reader.is_bounded()
+    }
+
+    fn open(&mut self, splits: &mut Splits) -> Result<(), Error> {
+        self.reader.open(splits)
+    }
+
+    fn read(&mut self, batch: &mut Self::Batch, request: &mut Request<'_>) -> Result<Status, Error> {
+        self.reader.read(&mut batch.0, request)
+    }
+
+    fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
+        self.reader.wake_on(wake);
+    }
+
+    fn describe(&self, split: &str, number: u64) -> String {
+        self.reader.describe(split, number)
+    }
+}

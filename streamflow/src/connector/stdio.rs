@@ -1,0 +1,61 @@
+//! The standard streams of the process.
+
+use super::Place;
+use super::place::{Input, Named, Outlet, Output, Stream};
+use crate::sink::JobInfo;
+use std::io;
+
+/// Standard input. Each line is delivered as it arrives, and the source counts as bounded.
+///
+/// ```
+/// let lines = streamflow::connector::stdin().lines();
+/// ```
+pub fn stdin() -> Place<Stdin> {
+    Place(Stdin)
+}
+
+/// Standard output. Other output of the process can come between records, but never inside one.
+///
+/// ```
+/// let lines = streamflow::connector::stdout().lines();
+/// ```
+pub fn stdout() -> Place<Stdout> {
+    Place(Stdout)
+}
+
+/// The place that [`stdin`] names.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Stdin;
+
+/// The place that [`stdout`] names.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Stdout;
+
+impl Named for Stdin {
+    fn name(&self) -> String {
+        "standard input".to_owned()
+    }
+}
+
+impl Input for Stdin {
+    fn open(&self) -> io::Result<Stream> {
+        Ok(Stream::Live(Box::new(|| Ok(Box::new(io::stdin())))))
+    }
+}
+
+impl Named for Stdout {
+    fn name(&self) -> String {
+        "standard output".to_owned()
+    }
+}
+
+impl Output for Stdout {
+    fn create(&self, _: &JobInfo) -> io::Result<Box<dyn Outlet>> {
+        Ok(Box::new(io::stdout()))
+    }
+}
+
+/// Its `write_all` holds the lock throughout, which keeps records whole.
+impl Outlet for io::Stdout {}

@@ -1,0 +1,89 @@
+//! Lets workers read a stored stream in turn, each into the cache of the core that will parse it.
+//!
+//! Tickets are redeemed in the order they were issued. That cannot deadlock, because a job starts
+//! every batch, in the order it read them, and a turn passes on even after an error or a panic.
+
+use super::cutter::{Amount, Cut, Cutter};
+use super::place::Bytes;
+use crate::Error;
+use crate::format::Framing;
+use crate::source::Status;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+pub(super) struct Tickets<F> {
+    shared: Arc<Shared<F>>,
+    issued: u64,
+    /// How many bytes no ticket covers yet. Each ticket reads at least its share.
+    unclaimed: Option<u64>,
+}
+
+struct Shared<F> {
+    stream: Mutex<(Cutter<F>, Bytes)>,
+    turn: AtomicU64,
+    has_ended: AtomicBool,
+}
+
+pub(super) struct Ticket<F> {
+    shared: Arc<Shared<F>>,
+    number: u64,
+    pub(super) size: usize,
+}
+
+impl<F: Framing> Tickets<F> {
+    pub(super) fn new(cutter: Cutter<F>, bytes: Bytes, length: Option<u64>) -> Self {
+        let shared = Shared { stream: Mutex::new((cutter, bytes)), turn: 0.into(), has_ended: false.into() };
+        // The last ticket asks for one byte too many, and so meets the end.
+        Self { shared: Arc::new(shared), issued: 0, unclaimed: length.map(|length| length + 1) }
+    }
+
+    /// A ticket for about `size` bytes, unless there are none left.
+    pub(super) fn issue(&mut self, mut size: usize) -> (Option<Ticket<F>>, Status) {
+        if self.unclaimed == Some(0) || self.shared.has_ended.load(Ordering::Relaxed) {
+            return (None, Status::End);
+        }
+        if let Some(unclaimed) = &mut self.unclaimed {
+            size = (size as u64).min(*unclaimed) as usize;
+            *unclaimed -= size as u64;
+        }
+        let ticket = Ticket { shared: Arc::clone(&self.shared), number: self.issued, size };
+        self.issued += 1;
+        (Some(ticket), if self.unclaimed == Some(0) { Status::End } else { Status::More })
+    }
+}
+
+impl<F: Framing> Ticket<F> {
+    pub(super) fn redeem(self, cut: &mut Cut<F::Header>) -> Result<(), Error> {
+        let _turn = Turn::wait(&self.shared.turn, self.number);
+        let mut stream = self.shared.stream.lock().map_err(|_| Error::new("an earlier read panicked"))?;
+        let (cutter, bytes) = &mut *stream;
+        let result = cutter.cut(bytes, Amount::Exactly(self.size), cut);
+        self.shared.has_ended.store(cutter.has_ended(), Ordering::Relaxed);
+        result
+    }
+}
+
+struct Turn<'a>(&'a AtomicU64);
+
+impl<'a> Turn<'a> {
+    /// A turn takes microseconds, which is less than waking a thread. Only a slow disk is worth sleep.
+    fn wait(turn: &'a AtomicU64, number: u64) -> Self {
+        let mut tries = 0u64;
+        while turn.load(Ordering::Acquire) != number {
+            match tries {
+                ..200 => std::hint::spin_loop(),
+                200..5000 => std::thread::yield_now(),
+                _ => std::thread::sleep(Duration::from_micros(100)),
+            }
+            tries += 1;
+        }
+        Self(turn)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_add(1, Ordering::Release);
+    }
+}

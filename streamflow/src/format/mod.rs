@@ -1,0 +1,17 @@
+//! How records are spelled as text. Users choose a format with a method of a
+//! [`Place`](crate::connector::Place), and need these names only to write down a type.
+//!
+//! Reading has two halves. Framing runs in input order, and only finds where records end. Parsing
+//! turns a block of whole records into values, on any thread. Neither knows where bytes come from.
+
+mod block;
+mod csv;
+mod json;
+mod lines;
+mod protocol;
+
+pub(crate) use block::Block;
+pub use csv::Csv;
+pub use json::Json;
+pub use lines::Lines;
+pub(crate) use protocol::{Encode, Encoder, Format, Framing, Header, Parse, Scratch};

@@ -1,0 +1,135 @@
+//! Reads a [`Timestamp`] from text. A time that names no zone is in UTC.
+
+use super::{EventTime, Timestamp, millis, secs};
+use crate::Error;
+use jiff::civil::{DateTime, Time};
+use jiff::fmt::{rfc2822, strtime, temporal::Pieces};
+use jiff::tz::Offset;
+use std::str::FromStr;
+
+impl Timestamp {
+    /// Reads `text` in a [strftime format](jiff::fmt::strtime). Without a zone it is UTC, and
+    /// without a time of day it is midnight.
+    ///
+    /// ```
+    /// use streamflow::time::Timestamp;
+    ///
+    /// let time = Timestamp::parse("2016-12-19 20:44:59,210", "%Y-%m-%d %H:%M:%S,%3f")?;
+    /// assert_eq!(time.to_string(), "2016-12-19T20:44:59.21Z");
+    /// # Ok::<(), streamflow::Error>(())
+    /// ```
+    pub fn parse(text: &str, format: &str) -> Result<Self, Error> {
+        with_format(text, format)
+            .map_err(|cause| Error::new(format!("{text:?} is not a time in the format {format:?}: {cause}")))
+    }
+}
+
+fn with_format(text: &str, format: &str) -> Result<Timestamp, jiff::Error> {
+    let parts = strtime::parse(format, text)?;
+    if let Some(time) = parts.timestamp() {
+        Ok(time.timestamp())
+    } else if parts.iana_time_zone().is_some() {
+        Ok(EventTime::timestamp(&parts.to_zoned_datetime()?))
+    } else {
+        Ok(at_offset(parts.to_datetime()?, parts.offset().unwrap_or(Offset::UTC)))
+    }
+}
+
+fn at_offset(time: DateTime, offset: Offset) -> Timestamp {
+    time.timestamp() - secs(offset.seconds().into())
+}
+
+/// Reads epoch milliseconds, ISO 8601 (which includes RFC 3339) or RFC 2822.
+///
+/// ```
+/// use streamflow::time::Timestamp;
+///
+/// let time: Timestamp = "2023-11-14 23:13:20+01:00".parse()?;
+/// assert_eq!(time, "1700000000000".parse()?);
+/// # Ok::<(), streamflow::Error>(())
+/// ```
+impl FromStr for Timestamp {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let text = text.trim_ascii();
+        if let Some(time) = plain_utc(text.as_bytes()).or_else(|| text.parse().ok().map(Self::from_millis)) {
+            return Ok(time);
+        }
+        iso_8601(text.strip_suffix(" UTC").unwrap_or(text)).or_else(|cause| match rfc2822::parse(text) {
+            Ok(time) => Ok(EventTime::timestamp(&time)),
+            Err(_) => Err(Error::new(format!(
+                "{text:?} is neither epoch milliseconds nor a time like 2024-05-17T09:30:00Z ({cause}); \
+                 read other spellings with `Timestamp::parse`"
+            ))),
+        })
+    }
+}
+
+fn iso_8601(text: &str) -> Result<Timestamp, jiff::Error> {
+    let pieces = Pieces::parse(text)?;
+    let time = pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()));
+    if let Some(offset) = pieces.to_numeric_offset() {
+        return Ok(at_offset(time, offset));
+    }
+    Ok(match pieces.to_time_zone()? {
+        Some(zone) => zone.to_timestamp(time)?.timestamp(),
+        None => time.timestamp(),
+    })
+}
+
+/// A short cut for the usual spelling, `2024-05-17T09:30:00.250Z`, with or without fraction and `Z`.
+fn plain_utc(text: &[u8]) -> Option<Timestamp> {
+    let number = |digits: &[u8]| {
+        digits
+            .iter()
+            .try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i16::from(digit - b'0')))
+    };
+    let (head, rest) = text.split_first_chunk::<19>()?;
+    if !matches!([head[4], head[7], head[10], head[13], head[16]], [b'-', b'-', b'T' | b' ', b':', b':']) {
+        return None;
+    }
+    let fraction = match rest.strip_suffix(b"Z").unwrap_or(rest) {
+        [] => 0,
+        [b'.', digits @ ..] if digits.len() == 3 => number(digits)?,
+        _ => return None,
+    };
+    let pair = |at: usize| number(&head[at..at + 2]).map(|n| n as i8);
+    let time = DateTime::new(number(&head[..4])?, pair(5)?, pair(8)?, pair(11)?, pair(14)?, pair(17)?, 0);
+    Some(time.ok()?.timestamp() + millis(fraction.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TIME: Timestamp = Timestamp::from_millis(1_700_000_000_000);
+
+    #[test]
+    fn reads_the_usual_spellings() {
+        for text in [
+            "1700000000000",
+            "2023-11-14T22:13:20Z",
+            "2023-11-14 22:13:20",
+            " 2023-11-14 22:13:20 UTC",
+            "2023-11-14T22:13:20.000999Z",
+            "2023-11-14T17:13:20-05:00",
+            "2023-11-14T17:13:20-0500",
+            "Tue, 14 Nov 2023 22:13:20 GMT",
+        ] {
+            assert_eq!(text.parse::<Timestamp>().unwrap(), TIME, "{text}");
+        }
+        assert_eq!("1970-01-02".parse::<Timestamp>().unwrap().as_millis(), 86_400_000);
+        for text in ["", "soon", "2023-02-30T00:00:00Z", "01/02/2023", "2023-11-14 22:13:20 EST", "1.5"] {
+            assert!(text.parse::<Timestamp>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn reads_formats() {
+        assert_eq!(Timestamp::parse("14/Nov/2023:23:13:20 +0100", "%d/%b/%Y:%T %z").unwrap(), TIME);
+        assert_eq!(Timestamp::parse("1700000000", "%s").unwrap(), TIME);
+        assert_eq!(Timestamp::parse("02.01.1970", "%d.%m.%Y").unwrap().as_millis(), 86_400_000);
+        assert!(Timestamp::parse("soon", "%F").unwrap_err().to_string().contains("\"soon\" is not a time"));
+    }
+}
