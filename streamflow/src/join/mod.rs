@@ -1,0 +1,1 @@
+//! Joins that need no window.

@@ -1,0 +1,127 @@
+//! Keys, in the three forms they take: found in a record, used to probe, and stored.
+//!
+//! A key may borrow from its record until it is first seen, when it is copied into state. A probe
+//! and the key stored from it hash alike, which is what lets a table grow without the records.
+
+mod part;
+mod text;
+
+pub use part::{ByReference, ByValue, Found, Part};
+
+use foldhash::SharedSeed;
+use foldhash::quality::SeedableRandomState;
+use std::hash::{BuildHasher, Hash, RandomState};
+
+/// A value that a stream can be partitioned by. Every `Hash + Eq + Clone + Send` type is one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the key of a stream",
+    label = "this key is not `Hash + Eq + Clone + Send`",
+    note = "round a float to an integer first; on a type of your own, derive `Clone, PartialEq, Eq, Hash`"
+)]
+pub trait Key: Hash + Eq + Clone + Send {}
+
+// Without this, rustc blames the missing `Hash` or `Eq` and drops our message.
+#[diagnostic::do_not_recommend]
+impl<K: Hash + Eq + Clone + Send> Key for K {}
+
+/// One job's hash function. Keys come from outside, so it is random; no result depends on it.
+#[derive(Clone)]
+pub struct Seed(SeedableRandomState);
+
+impl Seed {
+    pub(crate) fn random() -> Self {
+        Self(SeedableRandomState::with_seed(RandomState::new().hash_one(()), SharedSeed::global_random()))
+    }
+
+    #[inline(always)]
+    fn hash(&self, value: impl Hash) -> u64 {
+        self.0.hash_one(value)
+    }
+}
+
+/// Which of `count` partitions owns `hash`. Tables use the low half of the hash, so this takes the high.
+#[inline(always)]
+pub(crate) fn partition_of(hash: u64, count: usize) -> usize {
+    (((hash >> 32) * count as u64) >> 32) as usize
+}
+
+/// A key as state holds it.
+pub trait Stored: Eq + Send {
+    /// The key as the user sees it.
+    type Key: Key;
+
+    fn hash(&self, seed: &Seed) -> u64;
+    fn key(&self) -> &Self::Key;
+    fn into_key(self) -> Self::Key;
+}
+
+/// A key that is being looked up, and may still borrow from its record.
+pub trait Probe {
+    type Stored: Stored;
+
+    fn hash(&self, seed: &Seed) -> u64;
+    fn matches(&self, stored: &Self::Stored) -> bool;
+    fn store(self) -> Self::Stored;
+}
+
+/// A stored key on its way from one table to another.
+pub(crate) struct Moved<K>(pub(crate) K);
+
+impl<K: Stored> Probe for Moved<K> {
+    type Stored = K;
+
+    #[inline]
+    fn hash(&self, seed: &Seed) -> u64 {
+        self.0.hash(seed)
+    }
+
+    #[inline]
+    fn matches(&self, stored: &K) -> bool {
+        self.0 == *stored
+    }
+
+    #[inline]
+    fn store(self) -> K {
+        self.0
+    }
+}
+
+/// The one key of a stream that has none. It lives in the first partition.
+#[derive(PartialEq, Eq)]
+pub struct NoKey;
+
+impl Stored for NoKey {
+    type Key = ();
+
+    #[inline]
+    fn hash(&self, _: &Seed) -> u64 {
+        0
+    }
+
+    #[inline]
+    fn key(&self) -> &() {
+        &()
+    }
+
+    #[inline]
+    fn into_key(self) {}
+}
+
+impl Probe for NoKey {
+    type Stored = Self;
+
+    #[inline]
+    fn hash(&self, _: &Seed) -> u64 {
+        0
+    }
+
+    #[inline]
+    fn matches(&self, _: &Self) -> bool {
+        true
+    }
+
+    #[inline]
+    fn store(self) -> Self {
+        self
+    }
+}

@@ -1,0 +1,212 @@
+//! The contract between the runtime and every step that keeps state.
+//!
+//! An operator holds the user's closures and settings, and is rebuilt for every round. Its state
+//! lives on, one per partition, so a `State` must not mention a closure's type. An operator sees
+//! one partition at a time, and nothing it emits may depend on which other keys share it.
+
+mod collector;
+
+pub(crate) use collector::forward_collector_methods;
+pub use collector::{Collector, Emitted, NoSideOutput, with_collector};
+
+use crate::error::{Error, Flow};
+use crate::key::{Probe, Seed, Stored};
+use std::marker::PhantomData;
+
+/// The watermark at the end of input, and the deadline of what waits for it.
+pub(crate) const END: i64 = i64::MAX;
+
+/// The watermark before any record, and the timestamp of records that have none.
+pub const NO_TIME: i64 = i64::MIN;
+
+/// Numbers an operator's records in order of arrival. Only the order of stamps is meaningful.
+pub type Stamp = u64;
+
+/// A step with state per key. A step on a plain stream has the one key `NoKey`.
+pub trait Operator: Sync {
+    type Key: Stored;
+    /// `Either` of the two, for a step with two inputs.
+    type Input;
+    type Output;
+    type State: Send;
+    /// What [`locate`](Self::locate) found. It must not borrow.
+    type Slot;
+
+    /// Whether [`fire`](Self::fire) ever has work.
+    const FIRES: bool = false;
+    /// Whether results wait for the watermark, so that an endless input needs one.
+    const AWAITS_WATERMARK: bool = false;
+
+    /// Refuses settings that cannot work, before any input is read.
+    fn check(&self) -> Flow {
+        Ok(())
+    }
+
+    fn state(&self, seed: &Seed) -> Self::State;
+
+    /// Starts loading what the lookups of two coming hashes need.
+    fn prefetch(&self, state: &Self::State, sooner: u64, later: u64);
+
+    /// Finds or makes the key's state. The key may borrow from the record, so `apply` is separate.
+    fn locate(
+        &self,
+        state: &mut Self::State,
+        key: impl Probe<Stored = Self::Key>,
+        hash: u64,
+        moment: &mut Moment,
+    ) -> Self::Slot;
+
+    /// Takes the record that was just located, or gives it back if it is late.
+    fn apply(
+        &self,
+        state: &mut Self::State,
+        slot: Self::Slot,
+        input: Self::Input,
+        moment: &mut Moment,
+        emit: impl FnMut(Self::Output, i64) -> Flow,
+    ) -> Result<Option<Self::Input>, Error>;
+
+    /// No sweep of `domain` has work before this time. It is asked after every record.
+    #[inline(always)]
+    fn deadline(&self, _state: &Self::State, _domain: Domain) -> i64 {
+        END
+    }
+
+    /// Emits what is due, in order of [`Rank`], and returns at once if the outlet refuses.
+    ///
+    /// After a refusal it is called again with the same sweep, before any other record. The sweep
+    /// at [`END`] always comes, and must leave nothing waiting in either domain.
+    fn fire(&self, _state: &mut Self::State, _sweep: Sweep, _outlet: &mut impl Outlet<Self::Output>) -> Flow {
+        Ok(())
+    }
+}
+
+/// An operator that emits only at the end, and whose keys may be spread over partitions until then.
+pub trait Combiner: Operator {
+    /// Whether spreading is exact, and still shrinks the data.
+    fn combines(&self, state: &Self::State) -> bool;
+
+    /// Moves every key to its own partition.
+    fn gather(&self, partitions: &mut [&mut Self::State]);
+}
+
+/// The circumstances of one record.
+pub struct Moment {
+    pub(crate) time: i64,
+    /// The watermark before this record.
+    pub(crate) watermark: i64,
+    /// The clock when the round began, in epoch milliseconds. It never goes back.
+    pub(crate) now: i64,
+    stamp: Stamp,
+    is_stamped: bool,
+}
+
+impl Moment {
+    #[inline(always)]
+    pub(crate) fn new(time: i64, watermark: i64, now: i64, stamp: Stamp) -> Self {
+        Self { time, watermark, now, stamp, is_stamped: false }
+    }
+
+    /// This record's stamp, which is greater than that of any before it.
+    #[inline(always)]
+    pub(crate) fn stamp(&mut self) -> Stamp {
+        self.is_stamped = true;
+        self.stamp
+    }
+
+    /// The first stamp that is still free.
+    #[inline(always)]
+    pub(crate) fn next_stamp(&self) -> Stamp {
+        self.stamp + Stamp::from(self.is_stamped)
+    }
+}
+
+/// The two clocks that a deadline can be on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Domain {
+    Event,
+    Processing,
+}
+
+/// A rise of the watermark, or a tick of the clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Sweep {
+    /// Which of the two has moved.
+    pub(crate) domain: Domain,
+    pub(crate) watermark: i64,
+    pub(crate) now: i64,
+}
+
+/// The place of a firing among those of one sweep. No two keys share a stamp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    pub(crate) time: i64,
+    pub(crate) stamp: Stamp,
+}
+
+/// Where firings go. It merges the partitions, and bounds what is buffered.
+pub trait Outlet<T> {
+    /// Whether the next firing may go ahead. A long firing asks again now and then, with the same rank.
+    fn admit(&mut self, rank: Rank) -> bool;
+
+    fn emit(&mut self, record: T, time: i64) -> Flow;
+}
+
+/// A record of one of two streams.
+///
+/// ```
+/// use streamflow::Either;
+///
+/// let late: Either<u32, &str> = Either::Left(7);
+/// assert!(matches!(late, Either::Left(7)));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Either<L, R> {
+    /// From the stream that the step was called on.
+    Left(L),
+    /// From the stream that was its argument.
+    Right(R),
+}
+
+/// Stands for a stream's record or key type, so that a closure is checked knowing its input.
+pub struct Type<T>(PhantomData<fn(T) -> T>);
+
+impl<T> Type<T> {
+    pub const UNKNOWN: Self = Self(PhantomData);
+
+    /// Tells inference that `value` is a `T`.
+    #[inline(always)]
+    pub fn of(self, value: T) -> T {
+        value
+    }
+}
+
+impl<T> Clone for Type<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Type<T> {}
+
+/// Stands for a stream that has been through `event_time`.
+#[derive(Clone, Copy)]
+pub struct Timed;
+
+/// Stands for a stream that has not.
+#[derive(Clone, Copy)]
+pub struct Untimed;
+
+/// [`Timed`] or [`Untimed`].
+pub trait Timing: Copy + Sync {
+    /// The clock that `state_ttl` runs on.
+    const DOMAIN: Domain;
+}
+
+impl Timing for Timed {
+    const DOMAIN: Domain = Domain::Event;
+}
+
+impl Timing for Untimed {
+    const DOMAIN: Domain = Domain::Processing;
+}

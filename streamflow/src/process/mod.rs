@@ -1,0 +1,1 @@
+//! Process functions: a state and timers for each key.

@@ -1,0 +1,13 @@
+//! The containers that operators keep their state in. None of them lets hash order show.
+
+mod agenda;
+mod panes;
+mod table;
+mod time_map;
+mod timeline;
+
+pub(crate) use agenda::{Agenda, Alarm};
+pub(crate) use panes::{Closed, Panes};
+pub(crate) use table::Table;
+pub(crate) use time_map::TimeMap;
+pub(crate) use timeline::Timeline;

@@ -1,0 +1,221 @@
+//! A hash table whose entries lie in one array, in the order they were added.
+//!
+//! An entry's position is its id, which stays valid for as long as the entry is alive. Nothing is
+//! removed one by one: when the table is full, it asks which entries are dead and reuses their
+//! places. So a key that comes back costs no insertion, and memory stays within a constant factor
+//! of the live entries.
+
+use crate::key::{Probe, Seed, Stored};
+use crate::runtime::cpu;
+
+const MIN_SLOTS: usize = 16;
+
+pub struct Table<K, V> {
+    /// Linear probing over a power of two. A slot is 0, or holds `id + 1` in the bits that index
+    /// the slots and more of the key's hash in the bits above them.
+    slots: Vec<u32>,
+    entries: Vec<(K, V)>,
+    /// Dead entries, which no slot refers to.
+    free: Vec<u32>,
+    /// How many entries the slots can serve.
+    room: usize,
+    seed: Seed,
+}
+
+/// A collision costs a mispredicted branch, so slots are plentiful while they are cheap to cache.
+fn room(slots: usize) -> usize {
+    match slots {
+        ..=0x4000 => slots / 8,
+        ..=0x10_0000 => slots / 4,
+        _ => slots / 2,
+    }
+}
+
+impl<K: Stored, V> Table<K, V> {
+    pub(crate) fn new(seed: &Seed) -> Self {
+        let (slots, room) = (vec![0; MIN_SLOTS], room(MIN_SLOTS));
+        Self { slots, entries: Vec::new(), free: Vec::new(), room, seed: seed.clone() }
+    }
+
+    /// The id of `key`, whose value is made if it has none. A dead value may be found again as it is.
+    #[inline(always)]
+    pub(crate) fn find_or_add(
+        &mut self,
+        key: impl Probe<Stored = K>,
+        hash: u64,
+        make: impl FnOnce() -> V,
+        is_dead: impl Fn(&V) -> bool,
+    ) -> usize {
+        let mask = self.slots.len() - 1;
+        let tag = hash as u32 & !(mask as u32);
+        let mut at = hash as usize & mask;
+        loop {
+            let slot = self.slots[at];
+            // With another tag, or an empty slot, this is out of range.
+            let id = ((slot ^ tag) as usize).wrapping_sub(1);
+            if self.entries.get(id).is_some_and(|(stored, _)| key.matches(stored)) {
+                return id;
+            }
+            if slot == 0 {
+                let entry = (key.store(), make());
+                if self.entries.len() >= self.room {
+                    return self.add_when_full(entry, hash, is_dead);
+                }
+                self.entries.push(entry);
+                self.slots[at] = tag | self.entries.len() as u32;
+                return self.entries.len() - 1;
+            }
+            at = (at + 1) & mask;
+        }
+    }
+
+    #[inline(never)]
+    fn add_when_full(&mut self, entry: (K, V), hash: u64, is_dead: impl Fn(&V) -> bool) -> usize {
+        if self.free.is_empty() {
+            self.rebuild(is_dead);
+        }
+        let id = self.free.pop().map_or(self.entries.len(), |id| id as usize);
+        match self.entries.get_mut(id) {
+            Some(dead) => *dead = entry,
+            None => self.entries.push(entry),
+        }
+        link(&mut self.slots, hash, id);
+        id
+    }
+
+    /// Frees the dead entries, and grows if they are too few for that to be worth repeating.
+    #[cold]
+    fn rebuild(&mut self, is_dead: impl Fn(&V) -> bool) {
+        let dead = self.entries.iter().filter(|(_, value)| is_dead(value)).count();
+        let grows = dead * 2 < self.entries.len();
+        if grows {
+            assert!(self.slots.len() <= 1 << 31, "a partition holds at most 2^31 keys");
+            let slots = self.slots.len() * 2;
+            self.slots = Vec::new();
+            self.slots = vec![0; slots];
+            self.room = room(slots);
+            self.entries.reserve_exact(self.room - self.entries.len());
+            cpu::prefer_huge_pages(&self.slots);
+            cpu::prefer_huge_pages(&self.entries);
+        } else {
+            self.slots.fill(0);
+        }
+        const AHEAD: usize = 32;
+        for (chunk, entries) in self.entries.chunks(AHEAD).enumerate() {
+            let mut hashes = [0; AHEAD];
+            for (hash, (key, _)) in hashes.iter_mut().zip(entries) {
+                *hash = key.hash(&self.seed);
+                cpu::prefetch(&self.slots, *hash as usize & (self.slots.len() - 1));
+            }
+            for (id, (hash, (_, value))) in (chunk * AHEAD..).zip(hashes.into_iter().zip(entries)) {
+                // Free places are only used at the limit, so a table that grew keeps its dead for now.
+                if !grows && is_dead(value) {
+                    self.free.push(id as u32);
+                } else {
+                    link(&mut self.slots, hash, id);
+                }
+            }
+        }
+    }
+
+    /// Starts loading what two coming lookups need: the slot of the later and the entry of the sooner.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, sooner: u64, later: u64) {
+        let mask = self.slots.len() - 1;
+        cpu::prefetch(&self.slots, later as usize & mask);
+        let id = (self.slots[sooner as usize & mask] as usize & mask).saturating_sub(1);
+        cpu::prefetch(&self.entries, id);
+    }
+
+    #[inline(always)]
+    pub(crate) fn entry(&mut self, id: usize) -> (&K, &mut V) {
+        let (key, value) = &mut self.entries[id];
+        (key, value)
+    }
+
+    #[inline(always)]
+    pub(crate) fn value(&mut self, id: usize) -> &mut V {
+        &mut self.entries[id].1
+    }
+
+    /// Every value by id, the dead ones too.
+    pub(crate) fn values(&mut self) -> impl Iterator<Item = &mut V> {
+        self.entries.iter_mut().map(|(_, value)| value)
+    }
+
+    /// One more than the greatest id.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Empties the table, and gives up its entries by id.
+    pub(crate) fn take_entries(&mut self) -> Vec<(K, V)> {
+        // After one crowded use, the next ones should not each pay to wipe that many slots.
+        if self.slots.len() > MIN_SLOTS && self.entries.len() * 8 < self.room {
+            self.slots.truncate(self.slots.len() / 2);
+            self.slots.shrink_to_fit();
+            self.room = room(self.slots.len());
+            self.entries.shrink_to(self.room);
+        }
+        self.slots.fill(0);
+        self.free.clear();
+        std::mem::take(&mut self.entries)
+    }
+
+    /// Gives an empty table the memory of `entries` back.
+    pub(crate) fn restock(&mut self, mut entries: Vec<(K, V)>) {
+        entries.clear();
+        self.entries = entries;
+    }
+}
+
+#[inline]
+fn link(slots: &mut [u32], hash: u64, id: usize) {
+    let mask = slots.len() - 1;
+    let mut at = hash as usize & mask;
+    while slots[at] != 0 {
+        at = (at + 1) & mask;
+    }
+    slots[at] = hash as u32 & !(mask as u32) | (id as u32 + 1);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::key::{ByValue, Found, Part};
+    use std::collections::HashMap;
+
+    #[test]
+    fn agrees_with_a_hash_map_and_reuses_dead_places() {
+        let (seed, mut random) = (Seed::random(), fastrand::Rng::with_seed(1));
+        let (mut table, mut model) = (Table::new(&seed), HashMap::new());
+        let mut count = |key: u64, alive: bool| {
+            let probe = Found::new(key).part().probe();
+            let hash = probe.hash(&seed);
+            let id = table.find_or_add(probe, hash, || 0, |&count| count == 0);
+            assert_eq!(*table.value(id), model.remove(&key).unwrap_or(0));
+            *table.value(id) = if alive { *table.value(id) + 1 } else { 0 };
+            model.extend(alive.then_some((key, *table.value(id))));
+        };
+        for oldest in 0..50_000 {
+            count(oldest + random.u64(1..300), true);
+            count(oldest, false);
+        }
+        assert!(table.len() <= 1024, "{} places for at most 300 live keys", table.len());
+    }
+
+    #[test]
+    fn patterned_keys_collide_no_more_than_random_ones() {
+        for stride in [1, 1 << 12, 1 << 32, 1 << 47] {
+            let seed = Seed::random();
+            let mut table = Table::new(&seed);
+            for key in (0..60_000u64).map(|n| Found::new(n * stride).part().probe()) {
+                let hash = key.hash(&seed);
+                table.find_or_add(key, hash, || (), |()| false);
+            }
+            let longest_run = table.slots.split(|&slot| slot == 0).map(<[u32]>::len).max().unwrap();
+            assert!(longest_run < 60, "stride {stride} fills {longest_run} slots in a row");
+        }
+    }
+}

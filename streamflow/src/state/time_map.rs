@@ -1,0 +1,215 @@
+//! One key's values in order of time: its windows, its timers, or its side of a join.
+//!
+//! Most keys have a few, which lie in place or in one small array. A hot key's become a B-tree, so
+//! that no order of arrival is quadratic. Values with equal times stay in order of insertion.
+
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+const FEW: usize = 48;
+
+pub enum TimeMap<V, const INLINE: usize> {
+    Few(SmallVec<[(i64, V); INLINE]>),
+    /// Never empty. Keyed by time, then by a count of insertions.
+    Many(Box<(BTreeMap<(i64, u64), V>, u64)>),
+}
+
+impl<V, const INLINE: usize> Default for TimeMap<V, INLINE> {
+    #[inline]
+    fn default() -> Self {
+        Self::Few(SmallVec::new())
+    }
+}
+
+impl<V, const INLINE: usize> TimeMap<V, INLINE> {
+    #[inline(always)]
+    pub(crate) fn insert(&mut self, time: i64, value: V) {
+        match self {
+            Self::Few(few) if few.len() < FEW => {
+                few.push((time, value));
+                let few = few.as_mut_slice();
+                let mut at = few.len() - 1;
+                while at > 0 && few[at - 1].0 > time {
+                    few.swap(at - 1, at);
+                    at -= 1;
+                }
+            }
+            _ => self.insert_among_many(time, value),
+        }
+    }
+
+    #[inline(never)]
+    fn insert_among_many(&mut self, time: i64, value: V) {
+        if let Self::Few(few) = self {
+            let numbered = few.drain(..).zip(0..).map(|((time, value), n)| ((time, n), value));
+            *self = Self::Many(Box::new((numbered.collect(), FEW as u64)));
+        }
+        if let Self::Many(many) = self {
+            let (map, insertions) = &mut **many;
+            map.insert((time, *insertions), value);
+            *insertions += 1;
+        }
+    }
+
+    /// The last value at or before `time`.
+    #[inline(always)]
+    pub(crate) fn floor(&mut self, time: i64) -> Option<(i64, &mut V)> {
+        match self {
+            Self::Few(few) => few.iter_mut().rfind(|(at, _)| *at <= time).map(|(at, value)| (*at, value)),
+            Self::Many(many) => Self::floor_among_many(&mut many.0, time),
+        }
+    }
+
+    #[inline(never)]
+    fn floor_among_many(map: &mut BTreeMap<(i64, u64), V>, time: i64) -> Option<(i64, &mut V)> {
+        map.range_mut(..=(time, u64::MAX)).next_back().map(|(&(at, _), value)| (at, value))
+    }
+
+    /// The last value at exactly `time`.
+    #[inline(always)]
+    pub(crate) fn get(&mut self, time: i64) -> Option<&mut V> {
+        self.floor(time).filter(|&(at, _)| at == time).map(|(_, value)| value)
+    }
+
+    /// Removes the last value at exactly `time`.
+    #[inline]
+    pub(crate) fn remove(&mut self, time: i64) -> Option<V> {
+        let removed = match self {
+            Self::Few(few) => return Some(few.remove(few.iter().rposition(|(at, _)| *at == time)?).1),
+            Self::Many(many) => {
+                let (&key, _) = many.0.range((time, 0)..=(time, u64::MAX)).next_back()?;
+                many.0.remove(&key)
+            }
+        };
+        self.forget_empty_tree();
+        removed
+    }
+
+    #[inline]
+    pub(crate) fn first(&self) -> Option<(i64, &V)> {
+        match self {
+            Self::Few(few) => few.first().map(|(time, value)| (*time, value)),
+            Self::Many(many) => many.0.first_key_value().map(|(&(time, _), value)| (time, value)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn pop_first(&mut self) -> Option<(i64, V)> {
+        let popped = match self {
+            Self::Few(few) => return (!few.is_empty()).then(|| few.remove(0)),
+            Self::Many(many) => many.0.pop_first().map(|((time, _), value)| (time, value)),
+        };
+        self.forget_empty_tree();
+        popped
+    }
+
+    #[inline]
+    pub(crate) fn last_time(&self) -> Option<i64> {
+        match self {
+            Self::Few(few) => few.last().map(|&(time, _)| time),
+            Self::Many(many) => many.0.last_key_value().map(|(&(time, _), _)| time),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        matches!(self, Self::Few(few) if few.is_empty())
+    }
+
+    /// Whether one more value would take more memory.
+    #[inline(always)]
+    pub(crate) fn is_full(&self) -> bool {
+        !matches!(self, Self::Few(few) if few.len() < few.capacity().min(FEW))
+    }
+
+    /// Drops the values before `time`.
+    #[inline]
+    pub(crate) fn drop_before(&mut self, time: i64) {
+        if let Self::Few(few) = self {
+            let expired = few.iter().filter(|(at, _)| *at < time).count();
+            few.drain(..expired);
+            return;
+        }
+        while self.first().is_some_and(|(at, _)| at < time) {
+            self.pop_first();
+        }
+    }
+
+    /// Visits the values within `times` in order, until `visit` fails.
+    #[inline(always)]
+    pub(crate) fn try_each_in<E>(
+        &mut self,
+        times: RangeInclusive<i64>,
+        mut visit: impl FnMut(i64, &mut V) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (first, last) = times.into_inner();
+        let (few, many) = match self {
+            Self::Few(few) => {
+                // Counting leaves one unpredictable branch, where testing each value has several.
+                let from = few.iter().filter(|(at, _)| *at < first).count();
+                let to = few.iter().filter(|(at, _)| *at <= last).count();
+                (few.get_mut(from..to).unwrap_or_default(), None)
+            }
+            Self::Many(many) => (&mut [][..], (first <= last).then_some(&mut many.0)),
+        };
+        for (time, value) in few {
+            visit(*time, value)?;
+        }
+        if let Some(many) = many {
+            for (&(time, _), value) in many.range_mut((first, 0)..=(last, u64::MAX)) {
+                visit(time, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn forget_empty_tree(&mut self) {
+        if matches!(self, Self::Many(many) if many.0.is_empty()) {
+            *self = Self::default();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_sorted_vec_as_it_grows_and_empties() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let (mut map, mut model) = (TimeMap::<u32, 2>::default(), Vec::<(i64, u32)>::new());
+        for value in 0..20_000 {
+            let time = random.i64(0..60);
+            let after = model.partition_point(|&(at, _)| at <= time);
+            let floor = after.checked_sub(1).map(|at| model[at]);
+            assert_eq!(map.floor(time).map(|(at, value)| (at, *value)), floor);
+            match random.u32(0..300) {
+                0 => {
+                    map.drop_before(time * 2);
+                    model.retain(|&(at, _)| at >= time * 2);
+                }
+                1..30 => assert_eq!(map.pop_first(), (!model.is_empty()).then(|| model.remove(0))),
+                30..90 => {
+                    let is_there = floor.is_some_and(|(at, _)| at == time);
+                    assert_eq!(map.remove(time), is_there.then(|| model.remove(after - 1).1));
+                }
+                _ => {
+                    map.insert(time, value);
+                    model.insert(after, (time, value));
+                }
+            }
+            let (times, mut seen) = (time..=random.i64(0..60), Vec::new());
+            let record = |at, value: &mut u32| {
+                seen.push((at, *value));
+                Ok::<_, ()>(())
+            };
+            map.try_each_in(times.clone(), record).unwrap();
+            assert!(seen.iter().eq(model.iter().filter(|(at, _)| times.contains(at))));
+            assert_eq!(
+                (map.is_empty(), map.last_time()),
+                (model.is_empty(), model.last().map(|last| last.0))
+            );
+        }
+    }
+}
