@@ -85,7 +85,8 @@ impl<F: Framing> Cutter<F> {
         loop {
             let has_ended = read(input, amount, block)?;
             if self.state == State::Start {
-                if !has_ended && BYTE_ORDER_MARK.starts_with(block.bytes()) {
+                if !has_ended && block.range.len() < BYTE_ORDER_MARK.len() && !block.bytes().contains(&b'\n')
+                {
                     continue;
                 }
                 skip_byte_order_mark(block)?;

@@ -35,7 +35,10 @@ impl Block {
     pub(crate) fn room(&mut self, size: usize) -> &mut [u8] {
         let end = self.range.end + size;
         if self.buffer.len() < end {
-            self.buffer.resize(end.next_multiple_of(4096), 0);
+            // Fresh zero pages cost nothing until they are written, and a pipe fills few of them.
+            let mut larger = vec![0; end.next_power_of_two()];
+            larger[self.range.clone()].copy_from_slice(self.bytes());
+            self.buffer = larger;
         }
         &mut self.buffer[self.range.end..end]
     }

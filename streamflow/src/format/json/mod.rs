@@ -75,7 +75,7 @@ impl<'r, T: Deserialize<'r>> Iterator for Records<'r, T> {
             self.scanner.begin_line();
             if let Ok(record) = T::deserialize(&mut self.scanner)
                 && self.scanner.end_line()
-                && self.scanner.at - start <= self.block.max_record_size
+                && self.is_within_limit(start)
             {
                 return Some((offset, Ok(record)));
             }
@@ -87,6 +87,13 @@ impl<'r, T: Deserialize<'r>> Iterator for Records<'r, T> {
 }
 
 impl<'r, T: Deserialize<'r>> Records<'r, T> {
+    /// Whether the line from `start` to the scanner is short enough. Its ending does not count.
+    #[inline(always)]
+    fn is_within_limit(&self, start: usize) -> bool {
+        let (line_feed, limit) = (self.scanner.at - 1, self.block.max_record_size);
+        line_feed - start <= limit || end_of_record(self.unread, start, line_feed) - start <= limit
+    }
+
     /// Reads a line that the scanner declined. A blank one is no record.
     #[cold]
     #[inline(never)]
