@@ -6,6 +6,8 @@
 mod part;
 mod text;
 
+#[cfg(test)]
+pub(crate) use part::KeyOf;
 pub use part::{ByReference, ByValue, Found, Part};
 
 use foldhash::SharedSeed;

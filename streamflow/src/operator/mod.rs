@@ -5,6 +5,8 @@
 //! one partition at a time, and nothing it emits may depend on which other keys share it.
 
 mod collector;
+#[cfg(test)]
+pub(crate) mod harness;
 
 pub(crate) use collector::forward_collector_methods;
 pub use collector::{Collector, Emitted, NoSideOutput, with_collector};
