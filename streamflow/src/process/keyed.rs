@@ -1,0 +1,261 @@
+//! One optional value for each key, which may expire.
+//!
+//! Expiry is lazy: a record that finds an expired value drops it. Keys that never come back give
+//! their places to new keys. An occasional pass drops the remaining values and shrinks the table;
+//! it is timed so that each value it visits is paid for by a record.
+
+use super::ttl::Ttl;
+use crate::key::{Moved, Probe, Seed, Stored};
+use crate::operator::{Domain, END, Moment, Sweep};
+use crate::state::Table;
+use arrayvec::ArrayVec;
+
+/// The shortest time between passes, in milliseconds.
+const PAUSE: i64 = 1000;
+/// A table of this many places is not worth shrinking.
+const SMALL: usize = 64;
+/// How many expiries are sampled to time the next pass.
+const SAMPLE: usize = 31;
+
+/// What a key holds besides its value. It does not expire, and keeps the key until it is empty.
+pub trait Attachment: Default {
+    fn is_empty(&self) -> bool;
+}
+
+impl Attachment for () {
+    #[inline(always)]
+    fn is_empty(&self) -> bool {
+        true
+    }
+}
+
+pub struct Entry<V, L: Ttl, A> {
+    pub(super) value: Option<V>,
+    expiry: L::Expiry,
+    pub(super) attachment: A,
+}
+
+impl<V, L: Ttl, A: Attachment> Entry<V, L, A> {
+    #[inline(always)]
+    fn is_dead(&self, horizon: i64) -> bool {
+        (self.value.is_none() || L::has_expired(self.expiry, horizon)) && self.attachment.is_empty()
+    }
+
+    #[inline(always)]
+    fn expire(&mut self, time: i64) {
+        if L::has_expired(self.expiry, time) {
+            self.value = None;
+        }
+    }
+}
+
+/// The state of an operator that takes a `ttl`. Its `FIRES`, `AWAITS_WATERMARK` and `check` are those
+/// of the [`Ttl`]; its `deadline` and `fire` are [`deadline`](Self::deadline) and [`reclaim`](Self::reclaim).
+pub struct KeyedState<K, V, L: Ttl, A = ()> {
+    table: Table<K, Entry<V, L, A>>,
+    seed: Seed,
+    next_pass: i64,
+    last_pass: i64,
+    /// How many more values must be made before they alone pay for a pass.
+    unpaid: usize,
+}
+
+impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
+    pub(crate) fn new(seed: &Seed) -> Self {
+        Self { table: Table::new(seed), seed: seed.clone(), next_pass: END, last_pass: i64::MIN, unpaid: 0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, sooner: u64, later: u64) {
+        self.table.prefetch(sooner, later);
+    }
+
+    /// The id of the record's key. Its value is dropped if it has expired, and else lives on from now.
+    #[inline(always)]
+    pub(crate) fn locate(
+        &mut self,
+        ttl: L,
+        key: impl Probe<Stored = K>,
+        hash: u64,
+        moment: &Moment,
+    ) -> usize {
+        let (time, horizon) = (L::time_of(moment), L::horizon(moment.watermark, moment.now));
+        let expiry = ttl.expiry(time);
+        let make = || Entry { value: None, expiry, attachment: A::default() };
+        let id = self.table.find_or_add(key, hash, make, |entry| entry.is_dead(horizon));
+        self.visit(ttl, id, time);
+        let entry = self.table.value(id);
+        entry.expiry = entry.expiry.max(expiry);
+        id
+    }
+
+    /// Drops the value if it has expired by `time`. A value made in its place lives from `time`.
+    #[inline(always)]
+    pub(super) fn visit(&mut self, ttl: L, id: usize, time: i64) {
+        if !L::EXPIRES {
+            return;
+        }
+        let entry = self.table.value(id);
+        entry.expire(time);
+        if entry.value.is_none() {
+            entry.expiry = ttl.expiry(time);
+            self.unpaid = self.unpaid.saturating_sub(1);
+            if self.unpaid == 0 {
+                let last_alive = L::last_alive(entry.expiry);
+                self.next_pass = self.next_pass.min(self.pass_after(last_alive));
+            }
+        }
+    }
+
+    /// The key and its value. Leaving `None` there forgets the key.
+    #[inline(always)]
+    pub(crate) fn get(&mut self, id: usize) -> (&K, &mut Option<V>) {
+        let (key, entry) = self.table.entry(id);
+        (key, &mut entry.value)
+    }
+
+    #[inline(always)]
+    pub(super) fn entry(&mut self, id: usize) -> (&K, &mut Entry<V, L, A>) {
+        self.table.entry(id)
+    }
+
+    /// One more than the greatest id.
+    pub(crate) fn places(&self) -> usize {
+        self.table.len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn deadline(&self, domain: Domain) -> i64 {
+        if L::DOMAIN == Some(domain) { self.next_pass } else { END }
+    }
+
+    /// Frees what has expired, if a pass is due. Returns whether that changed the ids.
+    pub(crate) fn reclaim(&mut self, sweep: Sweep) -> bool {
+        if !L::EXPIRES || sweep.watermark == END {
+            self.next_pass = END;
+            return false;
+        }
+        let horizon = L::horizon(sweep.watermark, sweep.now);
+        if horizon < self.deadline(sweep.domain) {
+            return false;
+        }
+        let (mut values, mut keys) = (0, 0);
+        for entry in self.table.values() {
+            entry.expire(horizon);
+            values += usize::from(entry.value.is_some());
+            keys += usize::from(!entry.is_dead(horizon));
+        }
+        (self.last_pass, self.unpaid) = (horizon, keys);
+        let median = median_expiry(&mut self.table, values);
+        self.next_pass = self.pass_after(median);
+        let shrinks = self.places() > SMALL.max(keys * 4);
+        if shrinks {
+            self.shrink(horizon);
+        }
+        shrinks
+    }
+
+    #[inline(always)]
+    fn pass_after(&self, last_alive: i64) -> i64 {
+        last_alive.saturating_add(1).max(self.last_pass.saturating_add(PAUSE))
+    }
+
+    fn shrink(&mut self, horizon: i64) {
+        let entries = std::mem::replace(&mut self.table, Table::new(&self.seed)).take_entries();
+        for (key, entry) in entries.into_iter().filter(|(_, entry)| !entry.is_dead(horizon)) {
+            let hash = key.hash(&self.seed);
+            self.table.find_or_add(Moved(key), hash, || entry, |_| false);
+        }
+    }
+}
+
+/// The time by which about half of the table's `values` will have expired or been renewed.
+fn median_expiry<K: Stored, V, L: Ttl, A>(table: &mut Table<K, Entry<V, L, A>>, values: usize) -> i64 {
+    let expiries = table.values().filter(|entry| entry.value.is_some()).map(|entry| entry.expiry);
+    let mut sample: ArrayVec<_, SAMPLE> = expiries.step_by(values / SAMPLE + 1).collect();
+    sample.sort_unstable();
+    sample.get(sample.len() / 2).map_or(END, |&expiry| L::last_alive(expiry))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::key::{ByValue, Found, Part};
+    use crate::operator::{Timed, Untimed};
+    use crate::process::build::{no_ttl, ttl};
+    use crate::time::millis;
+    use std::collections::HashMap;
+    use std::rc::Rc;
+
+    fn value<'a, K: Stored, V, L: Ttl>(
+        state: &'a mut KeyedState<K, V, L>,
+        ttl: L,
+        key: impl Probe<Stored = K>,
+        moment: Moment,
+    ) -> &'a mut Option<V> {
+        let hash = key.hash(&state.seed);
+        let id = state.locate(ttl, key, hash, &moment);
+        state.get(id).1
+    }
+
+    fn probe(key: i64) -> impl Probe {
+        Found::new(key).part().probe()
+    }
+
+    #[test]
+    fn reclaiming_never_changes_what_a_record_finds() {
+        let (ttl, mut random) = (ttl(Timed, &millis(700)), fastrand::Rng::with_seed(1));
+        let (mut state, mut model) = (KeyedState::new(&Seed::random()), HashMap::new());
+        let (mut watermark, mut shrunk) = (0, 0);
+        for step in 0..100_000 {
+            let (key, time) = (step / 20 + random.i64(0..600), watermark + random.i64(-900..900));
+            let at = time.max(watermark);
+            let alive = model.remove(&key).filter(|&(_, touched)| at < touched + 700);
+            let (count, touched) = alive.unwrap_or((0, at));
+            let found = value(&mut state, ttl, probe(key), Moment::new(time, watermark, 0, 0));
+            assert_eq!(found.take().unwrap_or(0), count);
+            if random.u8(..10) > 0 {
+                *found = Some(count + 1);
+                model.insert(key, (count + 1, touched.max(at)));
+            }
+            watermark += if random.u32(..5000) == 0 { 1500 } else { random.i64(0..2) };
+            shrunk += u32::from(state.reclaim(Sweep { domain: Domain::Event, watermark, now: 0 }));
+        }
+        assert!(shrunk > 0 && state.places() <= 2048);
+    }
+
+    #[test]
+    fn a_burst_is_freed_without_another_record() {
+        let (ttl, held) = (ttl(Untimed, &millis(50)), Rc::new(()));
+        let mut state = KeyedState::new(&Seed::random());
+        for key in 0..10_000 {
+            *value(&mut state, ttl, probe(key), Moment::new(0, 0, key / 1000, 0)) = Some(held.clone());
+        }
+        assert_eq!(state.deadline(Domain::Event), END);
+        while state.deadline(Domain::Processing) < END {
+            let now = state.deadline(Domain::Processing);
+            state.reclaim(Sweep { domain: Domain::Processing, watermark: 0, now });
+        }
+        assert_eq!((Rc::strong_count(&held), state.places()), (1, 0));
+    }
+
+    #[test]
+    fn one_value_far_ahead_does_not_put_off_reclaiming() {
+        let (ttl, mut state) = (ttl(Timed, &millis(50)), KeyedState::new(&Seed::random()));
+        *value(&mut state, ttl, probe(0), Moment::new(i64::MAX, i64::MIN, 0, 0)) = Some(());
+        *value(&mut state, ttl, probe(1), Moment::new(i64::MIN, i64::MIN, 0, 0)) = Some(());
+        state.reclaim(Sweep { domain: Domain::Event, watermark: 0, now: 0 });
+        *value(&mut state, ttl, probe(2), Moment::new(5000, 0, 0, 0)) = Some(());
+        assert_eq!(state.deadline(Domain::Event), 5050);
+        assert!(value(&mut state, ttl, probe(0), Moment::new(i64::MAX, 0, 0, 0)).is_some());
+    }
+
+    #[test]
+    fn without_a_ttl_nothing_is_stored_or_due() {
+        let mut state = KeyedState::new(&Seed::random());
+        *value(&mut state, no_ttl(), probe(0), Moment::new(0, 0, 0, 0)) = Some(7u8);
+        assert_eq!(*value(&mut state, no_ttl(), probe(0), Moment::new(END, END, END, 0)), Some(7));
+        assert_eq!([Domain::Event, Domain::Processing].map(|domain| state.deadline(domain)), [END; 2]);
+        assert_eq!(size_of::<Entry<u8, crate::process::Forever, ()>>(), size_of::<Option<u8>>());
+    }
+}

@@ -1,0 +1,124 @@
+//! How long state outlives the last record of its key.
+//!
+//! Whether a record finds state depends only on that record, the watermark and the key's own
+//! history. It never depends on when memory was last reclaimed, which differs between partitions.
+
+use crate::error::{Error, Flow};
+use crate::operator::{Domain, END, Moment, Timing};
+use crate::time::Interval;
+use std::marker::PhantomData;
+
+/// [`Lifetime`], or [`Forever`], for which all of this compiles to nothing.
+pub trait Ttl: Copy + Sync {
+    /// What is stored beside a value to tell when it expires.
+    type Expiry: Copy + Ord + Send;
+
+    /// The clock that state expires on, if it does.
+    const DOMAIN: Option<Domain>;
+    /// For `Operator::FIRES`.
+    const EXPIRES: bool = Self::DOMAIN.is_some();
+    /// For `Operator::AWAITS_WATERMARK`: without one, no memory would ever be reclaimed.
+    const AWAITS_WATERMARK: bool = matches!(Self::DOMAIN, Some(Domain::Event));
+
+    /// For `Operator::check`.
+    fn check(self) -> Flow;
+
+    /// The expiry of what is written at `time`.
+    fn expiry(self, time: i64) -> Self::Expiry;
+
+    /// The last millisecond in which a value is alive.
+    fn last_alive(expiry: Self::Expiry) -> i64;
+
+    #[inline(always)]
+    fn has_expired(expiry: Self::Expiry, time: i64) -> bool {
+        Self::last_alive(expiry) < time
+    }
+
+    /// The time that no later record can precede, so that what has expired by then can be dropped.
+    #[inline(always)]
+    fn horizon(watermark: i64, now: i64) -> i64 {
+        if Self::AWAITS_WATERMARK { watermark } else { now }
+    }
+
+    /// The time at which a record reads and writes state. A late one does so at the watermark.
+    #[inline(always)]
+    fn time_of(moment: &Moment) -> i64 {
+        Self::horizon(moment.watermark.max(moment.time), moment.now)
+    }
+}
+
+/// No `state_ttl`.
+#[derive(Clone, Copy)]
+pub struct Forever;
+
+impl Ttl for Forever {
+    type Expiry = ();
+
+    const DOMAIN: Option<Domain> = None;
+
+    fn check(self) -> Flow {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn expiry(self, _: i64) {}
+
+    #[inline(always)]
+    fn last_alive((): ()) -> i64 {
+        END
+    }
+}
+
+/// A `state_ttl`, on the clock of a stream with the timing `M`.
+#[derive(Clone, Copy)]
+pub struct Lifetime<M>(Interval, PhantomData<M>);
+
+impl<M: Timing> Ttl for Lifetime<M> {
+    type Expiry = i64;
+
+    const DOMAIN: Option<Domain> = Some(M::DOMAIN);
+
+    fn check(self) -> Flow {
+        if self.0.as_millis() > 0 {
+            return Ok(());
+        }
+        Err(Error::setup(format!("`state_ttl` must be at least 1 ms, but it is {}", self.0)))
+    }
+
+    #[inline(always)]
+    fn expiry(self, time: i64) -> i64 {
+        time.saturating_add(self.0.as_millis() - 1)
+    }
+
+    #[inline(always)]
+    fn last_alive(expiry: i64) -> i64 {
+        expiry
+    }
+}
+
+/// What `state_ttl` accepts.
+#[diagnostic::on_unimplemented(
+    message = "`state_ttl` takes a length of time, not `{Self}`",
+    note = "write `secs(30)`, `minutes(5)` or `hours(1)`, or pass a `std::time::Duration`"
+)]
+pub trait TtlLength {
+    fn interval(&self) -> Interval;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Copy + Into<Interval>> TtlLength for D {
+    #[inline]
+    fn interval(&self) -> Interval {
+        (*self).into()
+    }
+}
+
+#[inline]
+pub fn ttl<M: Timing>(_: M, length: &impl TtlLength) -> Lifetime<M> {
+    Lifetime(length.interval(), PhantomData)
+}
+
+#[inline]
+pub fn no_ttl() -> Forever {
+    Forever
+}
