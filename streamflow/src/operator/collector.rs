@@ -55,6 +55,12 @@ impl<T, S, R> Collector<'_, T, S, R> {
         self.push(Emitted::SecondSide(record));
     }
 
+    /// The same collector for a shorter time, so that it can share a lifetime with other borrows.
+    #[inline(always)]
+    pub(crate) fn reborrow(&mut self) -> Collector<'_, T, S, R> {
+        Collector { buffer: self.buffer, spill: self.spill }
+    }
+
     #[inline(always)]
     fn push(&mut self, record: Emitted<T, S, R>) {
         if self.buffer.is_full() {

@@ -17,7 +17,7 @@ const SMALL: usize = 64;
 /// How many expiries are sampled to time the next pass.
 const SAMPLE: usize = 31;
 
-/// What a key holds besides its value. It does not expire, and keeps the key until it is empty.
+/// What a key holds besides its value. Until it is empty, the key stays and its value does not expire.
 pub trait Attachment: Default {
     fn is_empty(&self) -> bool;
 }
@@ -40,13 +40,6 @@ impl<V, L: Ttl, A: Attachment> Entry<V, L, A> {
     fn is_dead(&self, horizon: i64) -> bool {
         (self.value.is_none() || L::has_expired(self.expiry, horizon)) && self.attachment.is_empty()
     }
-
-    #[inline(always)]
-    fn expire(&mut self, time: i64) {
-        if L::has_expired(self.expiry, time) {
-            self.value = None;
-        }
-    }
 }
 
 /// The state of an operator that takes a `ttl`. Its `FIRES`, `AWAITS_WATERMARK` and `check` are those
@@ -56,7 +49,7 @@ pub struct KeyedState<K, V, L: Ttl, A = ()> {
     seed: Seed,
     next_pass: i64,
     last_pass: i64,
-    /// How many more values must be made before they alone pay for a pass.
+    /// How many more renewals it takes to pay for a pass.
     unpaid: usize,
 }
 
@@ -80,30 +73,28 @@ impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
         moment: &Moment,
     ) -> usize {
         let (time, horizon) = (L::time_of(moment), L::horizon(moment.watermark, moment.now));
-        let expiry = ttl.expiry(time);
-        let make = || Entry { value: None, expiry, attachment: A::default() };
+        let make = || Entry { value: None, expiry: ttl.expiry(time), attachment: A::default() };
         let id = self.table.find_or_add(key, hash, make, |entry| entry.is_dead(horizon));
-        self.visit(ttl, id, time);
-        let entry = self.table.value(id);
-        entry.expiry = entry.expiry.max(expiry);
+        // Whether a dead entry is still there depends on other keys, so nothing of it may be kept.
+        if L::EXPIRES && self.table.value(id).is_dead(time) {
+            *self.table.value(id) = make();
+        }
+        self.renew(ttl, id, time);
         id
     }
 
-    /// Drops the value if it has expired by `time`. A value made in its place lives from `time`.
+    /// Lets the key's value live on from `time`.
     #[inline(always)]
-    pub(super) fn visit(&mut self, ttl: L, id: usize, time: i64) {
+    pub(super) fn renew(&mut self, ttl: L, id: usize, time: i64) {
         if !L::EXPIRES {
             return;
         }
         let entry = self.table.value(id);
-        entry.expire(time);
-        if entry.value.is_none() {
-            entry.expiry = ttl.expiry(time);
-            self.unpaid = self.unpaid.saturating_sub(1);
-            if self.unpaid == 0 {
-                let last_alive = L::last_alive(entry.expiry);
-                self.next_pass = self.next_pass.min(self.pass_after(last_alive));
-            }
+        let expiry = entry.expiry.max(ttl.expiry(time));
+        entry.expiry = expiry;
+        self.unpaid = self.unpaid.saturating_sub(1);
+        if self.unpaid == 0 {
+            self.next_pass = self.next_pass.min(self.pass_after(L::last_alive(expiry)));
         }
     }
 
@@ -139,14 +130,16 @@ impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
         if horizon < self.deadline(sweep.domain) {
             return false;
         }
-        let (mut values, mut keys) = (0, 0);
+        let mut keys = 0;
         for entry in self.table.values() {
-            entry.expire(horizon);
-            values += usize::from(entry.value.is_some());
-            keys += usize::from(!entry.is_dead(horizon));
+            if entry.is_dead(horizon) {
+                entry.value = None;
+            } else {
+                keys += 1;
+            }
         }
         (self.last_pass, self.unpaid) = (horizon, keys);
-        let median = median_expiry(&mut self.table, values);
+        let median = self.median_expiry(keys);
         self.next_pass = self.pass_after(median);
         let shrinks = self.places() > SMALL.max(keys * 4);
         if shrinks {
@@ -160,6 +153,16 @@ impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
         last_alive.saturating_add(1).max(self.last_pass.saturating_add(PAUSE))
     }
 
+    /// The time by which about half of the `keys` that the last pass left have expired or been renewed.
+    fn median_expiry(&mut self, keys: usize) -> i64 {
+        let alive = self.table.values().filter(|entry| !entry.is_dead(self.last_pass));
+        let last_alive =
+            alive.map(|entry| if entry.attachment.is_empty() { L::last_alive(entry.expiry) } else { END });
+        let mut sample: ArrayVec<_, SAMPLE> = last_alive.step_by(keys / SAMPLE + 1).collect();
+        sample.sort_unstable();
+        sample.get(sample.len() / 2).copied().unwrap_or(END)
+    }
+
     fn shrink(&mut self, horizon: i64) {
         let entries = std::mem::replace(&mut self.table, Table::new(&self.seed)).take_entries();
         for (key, entry) in entries.into_iter().filter(|(_, entry)| !entry.is_dead(horizon)) {
@@ -167,14 +170,6 @@ impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
             self.table.find_or_add(Moved(key), hash, || entry, |_| false);
         }
     }
-}
-
-/// The time by which about half of the table's `values` will have expired or been renewed.
-fn median_expiry<K: Stored, V, L: Ttl, A>(table: &mut Table<K, Entry<V, L, A>>, values: usize) -> i64 {
-    let expiries = table.values().filter(|entry| entry.value.is_some()).map(|entry| entry.expiry);
-    let mut sample: ArrayVec<_, SAMPLE> = expiries.step_by(values / SAMPLE + 1).collect();
-    sample.sort_unstable();
-    sample.get(sample.len() / 2).map_or(END, |&expiry| L::last_alive(expiry))
 }
 
 #[cfg(test)]

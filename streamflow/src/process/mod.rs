@@ -1,13 +1,23 @@
 //! Process functions: a state and timers for each key.
+//!
+//! State is one ordinary Rust value per key. `.process(initial, |state, record, ctx| ..)` takes the
+//! records and `.on_timer(|state, time, ctx| ..)` the timers; both are given a [`Context`].
+//! [`Process`] is the same pair as a trait.
 
+#[doc(hidden)]
+pub mod build;
+mod context;
+mod function;
 mod keyed;
+mod operator;
+mod rules;
+mod stateful;
+#[cfg(test)]
+mod tests;
+mod timers;
 mod ttl;
 
+pub use context::Context;
+pub use function::Process;
 pub(crate) use keyed::KeyedState;
 pub(crate) use ttl::{Forever, Ttl};
-
-/// The constructors that `pipeline!` calls.
-#[doc(hidden)]
-pub mod build {
-    pub use super::ttl::{no_ttl, ttl};
-}

@@ -62,6 +62,11 @@ impl Agenda {
         }
     }
 
+    #[cfg(test)]
+    pub(crate) fn stored(&self) -> usize {
+        self.len
+    }
+
     /// A time that no alarm precedes, or `None` if there is no alarm.
     #[inline(always)]
     pub(crate) fn earliest(&self) -> Option<i64> {
