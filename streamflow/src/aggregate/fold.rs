@@ -33,6 +33,63 @@ pub trait Peek<T>: Fold<T> {
     fn peek(&self, state: &Self::State) -> Result<Option<Self::Value>, Error>;
 }
 
+/// A fold that gives its value after every record, which lets a sum keep less.
+#[diagnostic::on_unimplemented(
+    message = "a rolling aggregate gives a result and goes on, so the records it keeps must be `Clone`",
+    note = "derive `Clone` on the record, or aggregate a value: `.max(|x| x.field)`"
+)]
+pub trait Roll<T>: Fold<T> {
+    type Running: Send;
+
+    fn start(&self) -> Self::Running;
+
+    fn roll(&self, running: &mut Self::Running, record: T) -> Result<Option<Self::Value>, Error>;
+}
+
+/// The items of a [`Roll`] that keeps the fold's own state.
+macro_rules! roll_by_peeking {
+    ($record:ty) => {
+        type Running = Self::State;
+
+        #[inline(always)]
+        fn start(&self) -> Self::State {
+            self.empty()
+        }
+
+        #[inline(always)]
+        fn roll(&self, state: &mut Self::State, record: $record) -> Result<Option<Self::Value>, Error> {
+            self.add(state, record);
+            $crate::aggregate::fold::Peek::peek(self, state)
+        }
+    };
+}
+
+/// The item of a [`Peek`] that finishes a copy of the state.
+macro_rules! peek_by_cloning {
+    () => {
+        #[inline(always)]
+        fn peek(&self, state: &Self::State) -> Result<Option<Self::Value>, Error> {
+            self.finish(Clone::clone(state))
+        }
+    };
+}
+
+/// [`Peek`] and [`Roll`] for a fold over `T`, given generics under which its state is `Clone`.
+macro_rules! peek_and_roll_by_cloning {
+    ([$($generics:tt)+] $fold:ty) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)+> $crate::aggregate::fold::Peek<T> for $fold {
+            $crate::aggregate::fold::peek_by_cloning!();
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)+> $crate::aggregate::fold::Roll<T> for $fold {
+            $crate::aggregate::fold::roll_by_peeking!(T);
+        }
+    };
+}
+pub(super) use {peek_and_roll_by_cloning, peek_by_cloning, roll_by_peeking};
+
 /// A fold that can take a record which is needed elsewhere too.
 #[diagnostic::on_unimplemented(
     message = "this aggregate keeps records that are needed elsewhere too, so they must be `Clone`",

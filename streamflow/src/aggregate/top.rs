@@ -1,0 +1,99 @@
+//! `top`: the `n` records with the greatest values, greatest first, and the earlier of two equals first.
+//!
+//! Candidates pile up unsorted until there are `2n`, and are then cut back to `n`. So a record costs
+//! `O(log n)` amortized in any order of arrival, and most are turned away by one comparison.
+
+use super::fold::{AddRef, Fold, Merge, Peek, Roll};
+use super::order::Ordered;
+use crate::Error;
+
+pub struct Top<F>(pub(super) usize, pub(super) F);
+
+pub struct Candidates<T, V> {
+    /// Those with equal values are in order of arrival.
+    all: Vec<(V, T)>,
+    /// Whether the first `n` are sorted, so that a newcomer must beat the last of them.
+    has_bar: bool,
+}
+
+impl<T, V: Ordered> Candidates<T, V> {
+    #[inline(always)]
+    fn offer(&mut self, n: usize, value: V, record: impl FnOnce() -> T) {
+        if n == 0 || value.is_missing() || self.has_bar && value.order(&self.all[n - 1].0).is_le() {
+            return;
+        }
+        self.all.push((value, record()));
+        if self.all.len() / 2 >= n {
+            self.cut(n);
+        }
+    }
+
+    fn cut(&mut self, n: usize) {
+        self.all.sort_by(|(this, _), (other, _)| other.order(this));
+        self.all.truncate(n);
+        self.has_bar = self.all.len() == n;
+    }
+}
+
+impl<T: Send, V: Ordered, F: Fn(&T) -> V + Sync> Fold<T> for Top<F> {
+    type State = Candidates<T, V>;
+    type Value = Vec<T>;
+
+    #[inline(always)]
+    fn empty(&self) -> Self::State {
+        Candidates { all: Vec::new(), has_bar: false }
+    }
+
+    #[inline(always)]
+    fn add(&self, candidates: &mut Self::State, record: T) {
+        candidates.offer(self.0, (self.1)(&record), || record);
+    }
+
+    fn finish(&self, mut candidates: Self::State) -> Result<Option<Vec<T>>, Error> {
+        candidates.cut(self.0);
+        Ok(Some(candidates.all.into_iter().map(|(_, record)| record).collect()))
+    }
+}
+
+impl<T: Send, V: Ordered, F: Fn(&T) -> V + Sync> Merge<T> for Top<F> {
+    fn merge(&self, candidates: &mut Self::State, later: Self::State) {
+        later.all.into_iter().for_each(|(value, record)| candidates.offer(self.0, value, || record));
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Send, V: Ordered, F: Fn(&T) -> V + Sync> AddRef<T> for Top<F> {
+    #[inline(always)]
+    fn add_ref(&self, candidates: &mut Self::State, record: &T) {
+        candidates.offer(self.0, (self.1)(record), || record.clone());
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Send, V: Ordered, F: Fn(&T) -> V + Sync> Peek<T> for Top<F> {
+    fn peek(&self, candidates: &Self::State) -> Result<Option<Vec<T>>, Error> {
+        let mut ranked: Vec<_> = candidates.all.iter().collect();
+        ranked.sort_by(|(this, _), (other, _)| other.order(this));
+        Ok(Some(ranked.into_iter().take(self.0).map(|(_, record)| record.clone()).collect()))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Send, V: Ordered, F: Fn(&T) -> V + Sync> Roll<T> for Top<F> {
+    type Running = Self::State;
+
+    #[inline(always)]
+    fn start(&self) -> Self::State {
+        self.empty()
+    }
+
+    #[inline]
+    fn roll(&self, candidates: &mut Self::State, record: T) -> Result<Option<Vec<T>>, Error> {
+        let before = candidates.all.len();
+        self.add(candidates, record);
+        if candidates.all.len() != before {
+            candidates.cut(self.0);
+        }
+        Ok(Some(candidates.all.iter().map(|(_, record)| record.clone()).collect()))
+    }
+}
