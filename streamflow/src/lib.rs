@@ -35,5 +35,6 @@ pub mod time;
 pub mod window;
 
 pub use error::{Error, ErrorKind};
+pub use join::excluded;
 pub use key::Key;
 pub use operator::{Collector, Either, NoSideOutput};

@@ -1,0 +1,108 @@
+//! What a join stores: the records of both streams, under one table of keys.
+//!
+//! Expiry is lazy, and never decides a result: a record only searches times that have not expired.
+
+use super::chains::{Chains, Link, Position};
+use super::reach::Reach;
+use crate::error::{Error, Flow};
+use crate::key::{Probe, Seed, Stored};
+use crate::state::Table;
+
+/// How many records arrive between two rounds of dropping what has expired.
+const TIDY_EVERY: u32 = 256;
+
+pub struct Sides<K, L, R> {
+    /// The heads of each key's left and right chains.
+    keys: Table<K, [Link; 2]>,
+    pub(super) lefts: Chains<L>,
+    rights: Chains<R>,
+    until_tidy: u32,
+}
+
+impl<K: Stored, L, R> Sides<K, L, R> {
+    pub(super) fn new(seed: &Seed) -> Self {
+        Self { keys: Table::new(seed), lefts: Chains::new(), rights: Chains::new(), until_tidy: TIDY_EVERY }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, sooner: u64, later: u64) {
+        self.keys.prefetch(sooner, later);
+    }
+
+    /// The id of `key`. No record from now on has a time before `floor`.
+    #[inline(always)]
+    pub(super) fn locate(
+        &mut self,
+        key: impl Probe<Stored = K>,
+        hash: u64,
+        reach: Reach,
+        floor: i64,
+    ) -> usize {
+        let is_dead = move |[left, right]: &[Link; 2]| {
+            let [lefts_from, rights_from] = reach.horizons(floor);
+            left.is_all_before(lefts_from) && right.is_all_before(rights_from)
+        };
+        self.keys.find_or_add(key, hash, || [Link::NONE; 2], is_dead)
+    }
+
+    /// Pairs a left record with the stored right ones, whose times `pair` is given, and then stores it.
+    #[inline(always)]
+    pub(super) fn add_left(
+        &mut self,
+        id: usize,
+        (time, mut left): (i64, L),
+        reach: Reach,
+        mut pair: impl FnMut(&mut L, &R, i64) -> Flow,
+    ) -> Result<Position, Error> {
+        let [lefts, rights] = self.keys.value(id);
+        self.rights
+            .try_each_in(id, *rights, reach.rights(time), |time, right| pair(&mut left, right, time))?;
+        Ok(self.lefts.push(lefts, time, left))
+    }
+
+    /// Pairs a right record with the stored left ones, whose times `pair` is given, and then stores it.
+    #[inline(always)]
+    pub(super) fn add_right(
+        &mut self,
+        id: usize,
+        (time, right): (i64, R),
+        reach: Reach,
+        mut pair: impl FnMut(&mut L, &R, i64) -> Flow,
+    ) -> Flow {
+        let [lefts, rights] = self.keys.value(id);
+        self.lefts.try_each_in(id, *lefts, reach.lefts(time), |time, left| pair(left, &right, time))?;
+        self.rights.push(rights, time, right);
+        Ok(())
+    }
+
+    /// Counts a record, and tells whether it is time to [`expire`](Self::expire).
+    #[inline(always)]
+    pub(super) fn is_untidy(&mut self) -> bool {
+        self.until_tidy -= 1;
+        self.until_tidy == 0
+    }
+
+    /// Drops what no record from `floor` on can match. Returns whether left records changed position.
+    #[inline(never)]
+    pub(super) fn expire(&mut self, reach: Reach, floor: i64) -> bool {
+        self.until_tidy = TIDY_EVERY;
+        let ([lefts_from, rights_from], keys) = (reach.horizons(floor), self.keys.len());
+        self.rights.expire(rights_from, keys, self.keys.values().map(|[_, right]| right));
+        self.lefts.expire(lefts_from, keys, self.keys.values().map(|[left, _]| left))
+    }
+
+    /// Frees everything, once every record has expired. A small table is kept for the next records.
+    pub(super) fn release(&mut self, seed: &Seed, reach: Reach, floor: i64) {
+        if self.keys.len() > TIDY_EVERY as usize {
+            *self = Self::new(seed);
+        } else {
+            self.expire(reach, floor);
+        }
+    }
+
+    /// How many keys and records take up memory.
+    #[cfg(test)]
+    pub(super) fn size(&self) -> usize {
+        self.keys.len() + self.lefts.iter().count() + self.rights.iter().count()
+    }
+}
