@@ -17,10 +17,30 @@ pub(crate) fn window<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
         std::array::from_fn(|i| bytes.get(at + i).copied().unwrap_or(0))
     }
-    match bytes.get(at..at.wrapping_add(N)).and_then(<[u8]>::first_chunk) {
-        Some(window) => *window,
-        None => padded(bytes, at),
-    }
+    chunk(bytes, at).copied().unwrap_or_else(|| padded(bytes, at))
+}
+
+/// The `N` bytes at `at`, if there are that many.
+#[inline(always)]
+pub(crate) fn chunk<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
+    // Unlike a range, this takes one comparison that depends on `at`.
+    (at < bytes.len().saturating_sub(N - 1)).then(|| {
+        // SAFETY: `at + N <= bytes.len()`, and an array of bytes needs no alignment.
+        unsafe { &*bytes.as_ptr().add(at).cast() }
+    })
+}
+
+/// The text inside the double quotes that open at `at`, if it has at most 15 bytes and needs no escape.
+#[inline(always)]
+pub(crate) fn short_quoted(text: &str, at: usize) -> Option<&str> {
+    let [b'"', inside @ ..] = chunk::<17>(text.as_bytes(), at)? else { return None };
+    let run = Lanes::new(*inside);
+    let (quotes, specials) = (run.equal(b'"').mask(), run.equal(b'\\').or(run.between(0, 0x1F)).mask());
+    // The length depends on the quotes alone, so that the caller can go on while the rest is checked.
+    (quotes != 0 && specials & (quotes ^ (quotes - 1)) == 0).then(|| {
+        // SAFETY: the range lies between two quotes of `text`, which are characters of their own.
+        unsafe { text.get_unchecked(at + 1..at + 1 + quotes.trailing_zeros() as usize) }
+    })
 }
 
 /// The masks of four runs of 16 bytes, side by side.
@@ -52,6 +72,12 @@ mod sse2 {
         pub(crate) fn equal(self, byte: u8) -> Self {
             // SAFETY: this module is compiled only where SSE2 is enabled.
             Self(unsafe { _mm_cmpeq_epi8(self.0, _mm_set1_epi8(byte as i8)) })
+        }
+
+        #[inline(always)]
+        pub(crate) fn same_as(self, other: Self) -> Self {
+            // SAFETY: this module is compiled only where SSE2 is enabled.
+            Self(unsafe { _mm_cmpeq_epi8(self.0, other.0) })
         }
 
         /// Selects `low..=high`.
@@ -95,6 +121,11 @@ mod portable {
             self.between(byte, byte)
         }
 
+        #[inline(always)]
+        pub(crate) fn same_as(self, other: Self) -> Self {
+            Self(std::array::from_fn(|i| u8::from(self.0[i] == other.0[i])))
+        }
+
         /// Selects `low..=high`.
         #[inline(always)]
         pub(crate) fn between(self, low: u8, high: u8) -> Self {
@@ -132,6 +163,26 @@ mod tests {
             let (native, portable) = (Lanes::new(bytes), portable::Lanes::new(bytes));
             assert_eq!(native.equal(byte).or(native.between(low, high)).mask(), expected);
             assert_eq!(portable.equal(byte).or(portable.between(low, high)).mask(), expected);
+            assert_eq!(native.same_as(Lanes::new([byte; 16])).mask(), native.equal(byte).mask());
+            assert_eq!(portable.same_as(portable::Lanes::new([byte; 16])).mask(), native.equal(byte).mask());
+        }
+    }
+
+    #[test]
+    fn a_chunk_stays_within_its_bytes() {
+        assert_eq!(chunk(b"abc", 1), Some(b"bc"));
+        assert_eq!([2, 3, usize::MAX].map(|at| chunk::<2>(b"abc", at)), [None; 3]);
+        assert_eq!(chunk::<2>(b"", 0), None);
+    }
+
+    #[test]
+    fn only_short_plain_strings_are_taken() {
+        let taken = |text: &str| short_quoted(&format!("é{text:17}"), 2).map(str::to_owned);
+        for inside in ["", "é", "fifteen letters"] {
+            assert_eq!(taken(&format!("\"{inside}\"\\\n")).as_deref(), Some(inside));
+        }
+        for text in ["a\"", "\"a", "\"a\\\"b\"", "\"a\nb\"", "\"sixteen letters!\""] {
+            assert_eq!(taken(text), None, "{text}");
         }
     }
 }

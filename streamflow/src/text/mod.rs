@@ -1,5 +1,6 @@
 //! Fast helpers for text.
 
+mod edges;
 pub(crate) mod lanes;
 mod words;
 

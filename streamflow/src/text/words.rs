@@ -1,6 +1,6 @@
-//! Splits text into words with bit masks, so that no branch depends on the length of a word.
+//! Splits text into words, a stretch of whole words at a time.
 
-use super::lanes::{Lanes, mask_64, window};
+use super::edges::{Edges, STRETCH};
 
 /// The words of `text`: the same as [`str::split_ascii_whitespace`], only faster.
 ///
@@ -10,19 +10,12 @@ use super::lanes::{Lanes, mask_64, window};
 /// ```
 #[inline]
 pub fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
-    Words { stretch: "", starts: 0, ends: 0, rest: text }
+    Words { stretch: Edges::empty(), rest: text }
 }
-
-/// Most lines fit one stretch, which leaves the end of the line as the only branch to mispredict.
-const STRETCH: usize = 127;
 
 #[derive(Clone)]
 struct Words<'a> {
-    stretch: &'a str,
-    /// The first byte of each word that is left in `stretch`.
-    starts: u128,
-    /// The byte after each of those words.
-    ends: u128,
+    stretch: Edges<'a>,
     rest: &'a str,
 }
 
@@ -31,22 +24,21 @@ impl<'a> Iterator for Words<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<&'a str> {
-        while self.starts == 0 {
+        loop {
+            if let Some(word) = self.stretch.next_word() {
+                return Some(word);
+            }
             if self.rest.is_empty() {
                 return None;
             }
             let length = if self.rest.len() <= STRETCH { self.rest.len() } else { whole_words(self.rest) };
-            (self.stretch, self.rest) = self.rest.split_at(length);
+            let stretch;
+            (stretch, self.rest) = self.rest.split_at(length);
             if length > STRETCH {
-                return Some(self.stretch);
+                return Some(stretch);
             }
-            let letters = letters(self.stretch.as_bytes());
-            (self.starts, self.ends) = (letters & !(letters << 1), !letters & (letters << 1));
+            self.stretch.load(stretch);
         }
-        let (start, end) = (self.starts.trailing_zeros() as usize, self.ends.trailing_zeros() as usize);
-        self.starts &= self.starts - 1;
-        self.ends &= self.ends.wrapping_sub(1);
-        Some(&self.stretch[start..end])
     }
 }
 
@@ -57,23 +49,6 @@ fn whole_words(text: &str) -> usize {
         Some(space) => space + 1,
         None => bytes.iter().position(u8::is_ascii_whitespace).unwrap_or(bytes.len()),
     }
-}
-
-/// Which bytes of a stretch are not white space. Loads overlap so as not to pass its end.
-#[inline]
-fn letters(bytes: &[u8]) -> u128 {
-    let space = |run: Lanes| run.equal(b' ').or(run.between(b'\t', b'\n')).or(run.between(0x0C, b'\r'));
-    let length = bytes.len();
-    if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        let high = !mask_64(last, space) >> 1 >> (STRETCH - length);
-        return u128::from(high) << 64 | u128::from(!mask_64(first, space));
-    }
-    let run = |at: usize| u64::from(space(Lanes::new(window(bytes, at))).mask()) << at;
-    let spaces = match length.checked_sub(16) {
-        Some(last) => run(0) | run(last.min(16)) | run(last.min(32)) | run(last),
-        None => run(0),
-    };
-    u128::from(!spaces & ((1 << length) - 1))
 }
 
 #[cfg(test)]

@@ -180,10 +180,11 @@ struct Items<'a, 'de> {
 
 impl<'de> Items<'_, 'de> {
     #[inline(always)]
-    fn key<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        let (start, text) = (self.scanner.at, self.scanner.key()?);
+    fn key<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        let start = self.scanner.at;
+        let Some(text) = self.scanner.next_key(std::mem::take(&mut self.is_first))? else { return Ok(None) };
         let key = Key { text, source: self.scanner.text, span: start..self.scanner.at };
-        seed.deserialize(key).or_else(|_| self.scanner.decline())
+        seed.deserialize(key).map(Some).or_else(|_| self.scanner.decline())
     }
 }
 
@@ -202,8 +203,7 @@ impl<'de> MapAccess<'de> for Items<'_, 'de> {
 
     #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        let has_next = self.scanner.has_next(std::mem::take(&mut self.is_first), b'}')?;
-        if has_next { self.key(seed).map(Some) } else { Ok(None) }
+        self.key(seed)
     }
 
     #[inline(always)]
@@ -229,7 +229,8 @@ impl<'de> EnumAccess<'de> for Items<'_, 'de> {
 
     #[inline]
     fn variant_seed<S: DeserializeSeed<'de>>(mut self, seed: S) -> Result<(S::Value, Self)> {
-        Ok((self.key(seed)?, self))
+        let Some(variant) = self.key(seed)? else { return self.scanner.decline() };
+        Ok((variant, self))
     }
 }
 

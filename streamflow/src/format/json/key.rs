@@ -7,7 +7,7 @@ use std::ops::Range;
 
 pub(super) struct Key<'de> {
     pub(super) text: &'de str,
-    /// `source[span]` is the key as it was written.
+    /// `source[span]` is the key as it was written, with the punctuation around it.
     pub(super) source: &'de str,
     pub(super) span: Range<usize>,
 }

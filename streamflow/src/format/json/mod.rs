@@ -6,6 +6,7 @@
 mod de;
 mod fallback;
 mod key;
+mod lead;
 mod number;
 mod scanner;
 #[cfg(test)]

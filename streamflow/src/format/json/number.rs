@@ -1,7 +1,7 @@
 //! JSON numbers, read eight digits at a time. Floats are rounded exactly.
 
 use super::scanner::{Result, Scanner};
-use crate::text::lanes::Lanes;
+use crate::text::lanes::{Lanes, chunk};
 
 /// A number, sorted as serde_json sorts it.
 pub(super) enum Number {
@@ -24,14 +24,12 @@ impl Scanner<'_> {
     /// Reads a number. With `SINGLE`, a float is rounded to an `f32`, since rounding twice can differ.
     #[inline(always)]
     pub(super) fn number<const SINGLE: bool>(&mut self) -> Result<Number> {
-        let (start, first) = (self.at, self.byte(self.at));
-        let (value, length) = self.digits(start);
-        if (1..16).contains(&length)
-            && (first != b'0' || length == 1)
-            && !continues(self.byte(start + length))
-        {
-            self.at = start + length;
-            return Ok(Number::Unsigned(value));
+        if let Some(bytes) = chunk::<16>(self.text.as_bytes(), self.at) {
+            let (value, length) = digits(bytes);
+            if (1..16).contains(&length) && (bytes[0] != b'0' || length == 1) && !continues(bytes[length]) {
+                self.at += length;
+                return Ok(Number::Unsigned(value));
+            }
         }
         self.signed_or_decimal(SINGLE)
     }
@@ -40,7 +38,7 @@ impl Scanner<'_> {
     fn signed_or_decimal(&mut self, single: bool) -> Result<Number> {
         let negative = self.peek() == b'-';
         let start = self.at + usize::from(negative);
-        let (whole, length) = self.digits(start);
+        let (whole, length) = digits(&self.bytes(start));
         let end = start + length;
         if (1..16).contains(&length) && (self.byte(start) != b'0' || length == 1) {
             if !continues(self.byte(end)) && (whole != 0 || !negative) {
@@ -51,7 +49,7 @@ impl Scanner<'_> {
                     Number::Unsigned(whole)
                 });
             }
-            let (fraction, places) = self.digits(end + 1);
+            let (fraction, places) = digits(&self.bytes(end + 1));
             let is_short_decimal = self.byte(end) == b'.' && places > 0 && length + places < 16;
             if is_short_decimal && !single && !continues(self.byte(end + 1 + places)) {
                 self.at = end + 1 + places;
@@ -110,17 +108,18 @@ impl Scanner<'_> {
             }
         }
     }
+}
 
-    /// The value and the count of the digits at `at`, up to 16 of them.
-    #[inline(always)]
-    fn digits(&self, at: usize) -> (u64, usize) {
-        let (high, length) = leading_digits(self.bytes(at));
-        if length < 8 {
-            return (high, length);
-        }
-        let (low, length) = leading_digits(self.bytes(at + 8));
-        (high * POWERS_OF_TEN[length] + low, 8 + length)
+/// The value and the count of the digits that `bytes` start with.
+#[inline(always)]
+fn digits(bytes: &[u8; 16]) -> (u64, usize) {
+    let (halves, _) = bytes.as_chunks();
+    let (high, length) = leading_digits(halves[0]);
+    if length < 8 {
+        return (high, length);
     }
+    let (low, length) = leading_digits(halves[1]);
+    (high * POWERS_OF_TEN[length] + low, 8 + length)
 }
 
 /// Whether `byte` starts a fraction or an exponent.

@@ -3,8 +3,9 @@
 //! A line feed is neither white space nor part of a string, so no value runs into the next line,
 //! and nobody has to look for line ends first. Past the end of the text, every byte reads as zero.
 
+use super::lead::Lead;
 use crate::format::protocol::Arena;
-use crate::text::lanes::{Lanes, window};
+use crate::text::lanes::{Lanes, short_quoted, window};
 use std::fmt;
 
 /// The line is left to serde_json. It may or may not be valid.
@@ -31,6 +32,9 @@ impl serde::de::Error for Declined {
 /// As deep as serde_json goes.
 const MAX_DEPTH: u8 = 127;
 
+/// How many keys of a line are remembered.
+const LEADS: usize = 64;
+
 pub(super) struct Scanner<'de> {
     pub(super) text: &'de str,
     pub(super) at: usize,
@@ -38,14 +42,14 @@ pub(super) struct Scanner<'de> {
     depth: u8,
     /// Outlives the error, which a `Deserialize` may swallow.
     declined: bool,
-    keys_read: u8,
-    /// How long each key of the previous line was.
-    key_lengths: [u8; 256],
+    keys_read: usize,
+    /// What led to each value of the previous line's objects.
+    leads: [Lead<'de>; LEADS],
 }
 
 impl<'de> Scanner<'de> {
     pub(super) fn new(text: &'de str, arena: Arena<'de>) -> Self {
-        Self { text, at: 0, arena, depth: 0, declined: false, keys_read: 0, key_lengths: [0; 256] }
+        Self { text, at: 0, arena, depth: 0, declined: false, keys_read: 0, leads: [Lead::NONE; LEADS] }
     }
 
     #[inline(always)]
@@ -141,62 +145,62 @@ impl<'de> Scanner<'de> {
         }
     }
 
-    /// Reads a key and its colon.
-    ///
-    /// Lines tend to have the same keys. Checking a guessed length lets the processor start on the
-    /// value at once, where it would have to wait for a search for the closing quote.
+    /// Moves to the next value of an object and returns its key, unless the object closes here.
     #[inline(always)]
-    pub(super) fn key(&mut self) -> Result<&'de str> {
-        self.expect(b'"')?;
-        let (start, slot) = (self.at, usize::from(self.keys_read));
-        self.keys_read = self.keys_read.wrapping_add(1);
-        let guess = usize::from(self.key_lengths[slot] & 15);
-        if let Some(ahead) =
-            self.text.as_bytes().get(start..start.wrapping_add(17)).and_then(<[u8]>::first_chunk::<17>)
+    pub(super) fn next_key(&mut self, is_first: bool) -> Result<Option<&'de str>> {
+        if let Some(lead) = self.leads.get(self.keys_read)
+            && let Some((key, length)) = lead.repeated(self.text.as_bytes(), self.at, is_first)
         {
-            let stops = stops(window(ahead, 0));
-            if stops & stops.wrapping_neg() == 1 << guess && ahead[guess..guess + 2] == *b"\":" {
-                self.at = start + guess + 2;
-                return Ok(self.slice(start, start + guess));
-            }
+            self.keys_read += 1;
+            self.at += length;
+            return Ok(Some(key));
         }
-        self.unexpected_key(slot)
+        if self.byte(self.at) == b'}' { Ok(None) } else { self.unexpected_key(is_first) }
     }
 
     #[inline(never)]
-    fn unexpected_key(&mut self, slot: usize) -> Result<&'de str> {
-        let key = self.rest_of_string()?;
-        self.key_lengths[slot] = key.len() as u8;
+    fn unexpected_key(&mut self, is_first: bool) -> Result<Option<&'de str>> {
+        let start = self.at;
+        if self.has_next(is_first, b'}')? { self.key_after(start, is_first).map(Some) } else { Ok(None) }
+    }
+
+    /// Reads a key and its colon, and remembers all from `start` for the next line.
+    #[inline(always)]
+    fn key_after(&mut self, start: usize, is_first: bool) -> Result<&'de str> {
+        let key = self.string()?;
         self.expect(b':')?;
+        self.peek();
+        if let Some(lead) = self.leads.get_mut(self.keys_read) {
+            *lead = Lead::new(self.text.as_bytes(), start..self.at, key, is_first);
+        }
+        self.keys_read += 1;
         Ok(key)
     }
 
     #[inline(always)]
     pub(super) fn string(&mut self) -> Result<&'de str> {
-        self.expect(b'"')?;
-        self.rest_of_string()
+        let Some(text) = short_quoted(self.text, self.at) else { return self.any_string() };
+        self.at += text.len() + 2;
+        Ok(text)
     }
 
-    #[inline(always)]
-    fn rest_of_string(&mut self) -> Result<&'de str> {
+    #[inline(never)]
+    fn any_string(&mut self) -> Result<&'de str> {
+        self.expect(b'"')?;
         let (start, stop) = (self.at, self.next_stop(self.at));
         if self.byte(stop) != b'"' {
             return self.unescape();
         }
         self.at = stop + 1;
-        Ok(self.slice(start, stop))
-    }
-
-    #[inline(always)]
-    fn slice(&self, start: usize, end: usize) -> &'de str {
-        &self.text[start..end]
+        Ok(&self.text[start..stop])
     }
 
     /// The next byte that does not stand for itself in a string.
     #[inline(always)]
     fn next_stop(&self, mut at: usize) -> usize {
         loop {
-            let stops = stops(self.bytes(at));
+            let run = Lanes::new(self.bytes(at));
+            let stops = run.equal(b'"').or(run.equal(b'\\')).or(run.between(0, 0x1F)).mask();
             if stops != 0 {
                 return at + stops.trailing_zeros() as usize;
             }
@@ -238,6 +242,10 @@ impl<'de> Scanner<'de> {
 
     #[inline(always)]
     fn skip_string(&mut self) -> Result<()> {
+        if let Some(text) = short_quoted(self.text, self.at) {
+            self.at += text.len() + 2;
+            return Ok(());
+        }
         let mut stop = self.next_stop(self.at + 1);
         while self.byte(stop) != b'"' {
             // Like serde_json, this lets half a surrogate pair pass in a value that nobody reads.
@@ -253,13 +261,18 @@ impl<'de> Scanner<'de> {
         let (open, close) = if self.byte(self.at) == b'{' { (b'{', b'}') } else { (b'[', b']') };
         self.open(open)?;
         let mut is_first = true;
-        while self.has_next(std::mem::take(&mut is_first), close)? {
-            if open == b'{' {
-                self.key()?;
+        loop {
+            let is_first = std::mem::take(&mut is_first);
+            let has_next = if open == b'{' {
+                self.next_key(is_first)?.is_some()
+            } else {
+                self.has_next(is_first, close)?
+            };
+            if !has_next {
+                return self.close(close);
             }
             self.skip_value()?;
         }
-        self.close(close)
     }
 
     /// Passes one value and returns its text.
@@ -269,12 +282,6 @@ impl<'de> Scanner<'de> {
         self.skip_value()?;
         Ok(&self.text[start..self.at])
     }
-}
-
-#[inline(always)]
-fn stops(bytes: [u8; 16]) -> u32 {
-    let run = Lanes::new(bytes);
-    run.equal(b'"').or(run.equal(b'\\')).or(run.between(0, 0x1F)).mask()
 }
 
 /// The character that `bytes` start with an escape for, and the length of that escape.

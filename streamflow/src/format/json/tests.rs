@@ -167,6 +167,29 @@ fn the_scanner_agrees_with_serde_json_on_numbers() {
 }
 
 #[test]
+fn the_keys_of_one_line_never_change_how_the_next_is_read() {
+    let many: Vec<_> = (0..100).map(|n| format!("\"{}{n}\":1", "k".repeat(n % 40))).collect();
+    let many = format!("{{{}}}", many.join(","));
+    let shapes = [
+        r#"{"a":1,"b":2}"#,
+        r#"{"a":{,"b":2}}"#,
+        r#"{"a":{"b":2}}"#,
+        r#"{"a":1"b":2}"#,
+        r#"{"a": 1 , "b" :  2 }"#,
+        r#"{"a":1,"b":}"#,
+        r#"{"\u0061":1,"1":2}"#,
+        r#"{"1":1,"\u0032":2}"#,
+        r#"{"1":1, "2": 2}"#,
+        &many,
+    ];
+    let pairs = shapes.iter().flat_map(|first| shapes.iter().flat_map(move |second| [first, second]));
+    let lines: Vec<String> = pairs.map(|&line| line.to_owned()).collect();
+    scanner_agrees::<Value>(&lines);
+    scanner_agrees::<BTreeMap<u8, u8>>(&lines);
+    scanner_agrees::<IgnoredAny>(&lines);
+}
+
+#[test]
 fn deep_nesting_is_a_bad_record() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     scanner_agrees::<Value>(&[nested(127), nested(128)]);
