@@ -178,16 +178,17 @@ mod tests {
     use crate::key::{ByValue, Found, Part};
     use crate::operator::{Timed, Untimed};
     use crate::process::build::{no_ttl, ttl};
+    use crate::process::ttl::Forever;
     use crate::time::millis;
     use std::collections::HashMap;
     use std::rc::Rc;
 
-    fn value<'a, K: Stored, V, L: Ttl>(
-        state: &'a mut KeyedState<K, V, L>,
+    fn value<K: Stored, V, L: Ttl>(
+        state: &mut KeyedState<K, V, L>,
         ttl: L,
         key: impl Probe<Stored = K>,
         moment: Moment,
-    ) -> &'a mut Option<V> {
+    ) -> &mut Option<V> {
         let hash = key.hash(&state.seed);
         let id = state.locate(ttl, key, hash, &moment);
         state.get(id).1
@@ -251,6 +252,6 @@ mod tests {
         *value(&mut state, no_ttl(), probe(0), Moment::new(0, 0, 0, 0)) = Some(7u8);
         assert_eq!(*value(&mut state, no_ttl(), probe(0), Moment::new(END, END, END, 0)), Some(7));
         assert_eq!([Domain::Event, Domain::Processing].map(|domain| state.deadline(domain)), [END; 2]);
-        assert_eq!(size_of::<Entry<u8, crate::process::Forever, ()>>(), size_of::<Option<u8>>());
+        assert_eq!(size_of::<Entry<u8, Forever, ()>>(), size_of::<Option<u8>>());
     }
 }

@@ -20,4 +20,4 @@ mod ttl;
 pub use context::Context;
 pub use function::Process;
 pub(crate) use keyed::KeyedState;
-pub(crate) use ttl::{Forever, Ttl};
+pub(crate) use ttl::Ttl;

@@ -5,18 +5,19 @@ use super::ttl::Ttl;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Domain, Moment, Operator, Outlet, Sweep, Type};
+use std::marker::PhantomData;
 
 /// `step` is given the key's `Option<V>` and a `T`, and may return an `O`.
 pub struct Stateful<K, T, L, V, O, F> {
     step: F,
     ttl: L,
-    types: Type<(K, T, V, O)>,
+    types: PhantomData<Type<(K, T, V, O)>>,
 }
 
 impl<K, T, L, V, O, F: Fn(&mut Option<V>, T) -> Option<O>> Stateful<K, T, L, V, O, F> {
     #[inline(always)]
     pub(super) fn new(ttl: L, step: F) -> Self {
-        Self { step, ttl, types: Type::UNKNOWN }
+        Self { step, ttl, types: PhantomData }
     }
 }
 

@@ -113,11 +113,13 @@ impl<D: Copy + Into<Interval>> TtlLength for D {
     }
 }
 
+/// The `ttl` of a step that follows `state_ttl(length)`.
 #[inline]
 pub fn ttl<M: Timing>(_: M, length: &impl TtlLength) -> Lifetime<M> {
     Lifetime(length.interval(), PhantomData)
 }
 
+/// The `ttl` of any other step.
 #[inline]
 pub fn no_ttl() -> Forever {
     Forever
