@@ -15,14 +15,13 @@ use crate::operator::{
     Domain, END, Emitted, Moment, NO_TIME, Operator, Outlet, Rank, Sweep, Timing, Type, with_collector,
 };
 use crate::time::Timestamp;
-use std::marker::PhantomData;
 
 /// The function `P` on records `T`, with the timing `M`. `A` says whether keys have timers.
 pub struct Processor<'a, K, T, M, L, B, S, R, P, A> {
     function: P,
     ttl: L,
     initial_rules: &'a B,
-    types: PhantomData<Type<(K, T, M, S, R, A)>>,
+    _types: Type<(K, T, M, S, R, A)>,
 }
 
 pub struct ProcessState<K, V, L: Ttl, B, A> {
@@ -44,7 +43,7 @@ struct Call<'a> {
 impl<'a, K, T, M, L, B, S, R, P, A> Processor<'a, K, T, M, L, B, S, R, P, A> {
     #[inline(always)]
     pub(super) fn new(ttl: L, initial_rules: &'a B, function: P) -> Self {
-        Self { function, ttl, initial_rules, types: PhantomData }
+        Self { function, ttl, initial_rules, _types: Type::UNKNOWN }
     }
 }
 
