@@ -6,7 +6,6 @@
 mod part;
 mod text;
 
-#[cfg(test)]
 pub(crate) use part::KeyOf;
 pub use part::{ByReference, ByValue, Found, Part};
 

@@ -23,7 +23,7 @@ pub(crate) struct Harness<O: Operator> {
     seed: Seed,
     watermark: i64,
     now: i64,
-    stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// How many firings one call of `fire` is allowed.
     patience: usize,
 }
@@ -31,8 +31,12 @@ pub(crate) struct Harness<O: Operator> {
 impl<O: Operator> Harness<O> {
     /// Starts with no watermark and the clock at 0. Panics if the operator's settings are refused.
     pub(crate) fn new(operator: O) -> Self {
+        Self::seeded(operator, Seed::random())
+    }
+
+    /// One of several partitions, which share a seed.
+    pub(crate) fn seeded(operator: O, seed: Seed) -> Self {
         operator.check().unwrap();
-        let seed = Seed::random();
         let (state, (output, late, ranks)) = (operator.state(&seed), Default::default());
         let (watermark, patience) = (NO_TIME, usize::MAX);
         Self { operator, state, output, late, ranks, seed, watermark, now: 0, stamp: 0, patience }

@@ -65,16 +65,16 @@ impl<K: Stored, S> Panes<K, S> {
         self.open.open(span, || Pane { table: Table::new(&self.seed), stamps: Vec::new() })
     }
 
-    /// The accumulator of `key` in `pane`, for one more record.
+    /// The id of `key` in `pane`, for one more record.
     #[inline(always)]
-    pub(crate) fn accumulator(
+    pub(crate) fn find_or_add(
         &mut self,
         pane: usize,
         key: impl Probe<Stored = K>,
         hash: u64,
         moment: &mut Moment,
         empty: impl FnOnce() -> S,
-    ) -> &mut S {
+    ) -> usize {
         self.records += 1;
         let Pane { table, stamps } = self.open.get(pane);
         let make = || {
@@ -82,8 +82,12 @@ impl<K: Stored, S> Panes<K, S> {
             stamps.push(moment.stamp());
             empty()
         };
-        let id = table.find_or_add(key, hash, make, |_| false);
-        table.value(id)
+        table.find_or_add(key, hash, make, |_| false)
+    }
+
+    #[inline(always)]
+    pub(crate) fn value(&mut self, pane: usize, id: usize) -> &mut S {
+        self.open.get(pane).table.value(id)
     }
 
     #[inline(always)]

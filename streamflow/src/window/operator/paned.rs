@@ -1,0 +1,127 @@
+//! Windows that do not overlap and fire once: tumbling windows, calendar days and `at_end`.
+//!
+//! Each open window has a table of its own, which is given up whole when it closes. So there is no
+//! timer and no removal per key, and a record finds its window by comparison, not division.
+
+use super::Over;
+use crate::aggregate::fold::Fold;
+use crate::error::{Error, Flow};
+use crate::key::{Probe, Seed, Stored};
+use crate::operator::{Combiner, Domain, END, Moment, Operator, Outlet, Sweep};
+use crate::state::{Closed, Panes};
+use crate::window::assign::Tiling;
+use crate::window::clock::{self, Clock};
+use crate::window::function::{Firing, Folding, Function, Label, Lent, Take};
+use std::marker::PhantomData;
+
+pub struct Paned<K, T, A, F> {
+    windows: A,
+    function: F,
+    over: Over<K, T>,
+}
+
+impl<K, T, A, F> Paned<K, T, A, F> {
+    #[inline(always)]
+    pub(crate) fn new(windows: A, function: F) -> Self {
+        Self { windows, function, over: PhantomData }
+    }
+}
+
+pub struct State<K, C> {
+    panes: Panes<K, C>,
+    /// The window whose firing the outlet has interrupted.
+    closing: Option<Closed<K, C>>,
+}
+
+impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> {
+    type Key = K;
+    type Input = T;
+    type Output = F::Output;
+    type State = State<K, F::Contents>;
+    /// The pane and the key's id in it, or `None` for a late record.
+    type Slot = Option<(usize, usize)>;
+
+    const FIRES: bool = true;
+    const AWAITS_WATERMARK: bool = A::Clock::AWAITS_WATERMARK;
+
+    fn check(&self) -> Flow {
+        self.windows.check()
+    }
+
+    fn state(&self, seed: &Seed) -> Self::State {
+        State { panes: Panes::new(seed), closing: None }
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, state: &Self::State, sooner: u64, later: u64) {
+        state.panes.prefetch(sooner, later);
+    }
+
+    #[inline(always)]
+    fn locate(
+        &self,
+        state: &mut Self::State,
+        key: impl Probe<Stored = K>,
+        hash: u64,
+        moment: &mut Moment,
+    ) -> Self::Slot {
+        let (time, passed) = (A::Clock::time(moment), A::Clock::passed(moment));
+        let pane = state.panes.pane_of(time, move || self.windows.open_tile(time, passed))?;
+        Some((pane, state.panes.find_or_add(pane, key, hash, moment, || self.function.empty())))
+    }
+
+    #[inline(always)]
+    fn apply(
+        &self,
+        state: &mut Self::State,
+        slot: Self::Slot,
+        record: T,
+        moment: &mut Moment,
+        _: impl FnMut(F::Output, i64) -> Flow,
+    ) -> Result<Option<T>, Error> {
+        let Some((pane, id)) = slot else { return Ok(Some(record)) };
+        self.function.add(state.panes.value(pane, id), record, moment.time);
+        Ok(None)
+    }
+
+    #[inline(always)]
+    fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
+        A::Clock::deadline(state.panes.first_end(), domain)
+    }
+
+    fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<F::Output>) -> Flow {
+        let Some(passed) = clock::swept(A::Clock::DOMAIN, sweep) else { return Ok(()) };
+        while let Some(mut closed) = state.closing.take().or_else(|| state.panes.close_ended_by(passed)) {
+            while let Some(stamp) = closed.next_stamp() {
+                let firing = Firing::at_end(closed.span, stamp, sweep);
+                if !outlet.admit(firing.rank) {
+                    state.closing = Some(closed);
+                    return Ok(());
+                }
+                let (_, key, contents) = closed.pop().expect("each stamp has an entry");
+                self.function
+                    .finish(Lent::Given(key), contents, firing, |result, time| outlet.emit(result, time))?;
+            }
+            state.panes.recycle(closed);
+        }
+        Ok(())
+    }
+}
+
+/// Spreading is sound only while no window closes: under `at_end`, or with no watermark.
+impl<K: Stored, T, A: Tiling, F: Fold<T>, L: Label<K, F::Value>> Combiner
+    for Paned<K, T, A, Folding<F, L, Take>>
+{
+    #[inline]
+    fn combines(&self, state: &Self::State) -> bool {
+        F::EXACT && state.panes.shrinks_input()
+    }
+
+    fn gather(&self, partitions: &mut [&mut Self::State]) {
+        if F::EXACT && partitions.len() > 1 {
+            let mut panes: Vec<_> = partitions.iter_mut().map(|state| &mut state.panes).collect();
+            panes.iter_mut().for_each(|panes| panes.mark_mixed());
+            Panes::gather(&mut panes, END, |state, partial| self.function.fold.absorb(state, &partial));
+        }
+    }
+}

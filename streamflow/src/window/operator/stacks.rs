@@ -1,0 +1,90 @@
+//! Each key's aggregate over a queue of panes, at a constant cost per key and pane.
+//!
+//! This is the two-stacks queue, kept for all keys at once. Panes join at the back, where each key
+//! has a running total. When one must leave and the front is empty, all of them move there, and
+//! each entry is replaced by the total of the panes after it: what remains once its own has left.
+
+use crate::aggregate::fold::Fold;
+use std::collections::{BTreeMap, VecDeque};
+
+/// Key ids with their partial results. No id occurs twice.
+pub(super) type Entries<S> = Vec<(u32, S)>;
+
+pub(super) struct Stacks<S> {
+    /// With their starts, in order of those.
+    panes: VecDeque<(i64, Entries<S>)>,
+    /// How many of them are in the front.
+    front: usize,
+    /// By key id: its total in the front, and in the back.
+    totals: Vec<(S, S)>,
+    /// By key id and start: partial results that came after a later pane had joined.
+    stragglers: BTreeMap<(u32, i64), S>,
+    spare: Entries<S>,
+}
+
+impl<S> Stacks<S> {
+    pub(super) fn new() -> Self {
+        let (panes, totals, stragglers, spare) = Default::default();
+        Self { panes, front: 0, totals, stragglers, spare }
+    }
+
+    /// An empty list, with the memory of the last pane to leave.
+    pub(super) fn spare(&mut self) -> Entries<S> {
+        std::mem::take(&mut self.spare)
+    }
+
+    /// Adds a pane whose ids are below `keys`.
+    pub(super) fn push<T>(
+        &mut self,
+        fold: &impl Fold<T, State = S>,
+        start: i64,
+        entries: Entries<S>,
+        keys: usize,
+    ) {
+        self.totals.resize_with(keys, || (fold.empty(), fold.empty()));
+        if self.panes.back().is_some_and(|&(latest, _)| start < latest) {
+            for (id, partial) in entries {
+                fold.absorb(self.stragglers.entry((id, start)).or_insert_with(|| fold.empty()), &partial);
+            }
+        } else {
+            entries.iter().for_each(|(id, partial)| fold.absorb(&mut self.totals[*id as usize].1, partial));
+            self.panes.push_back((start, entries));
+        }
+    }
+
+    /// The aggregate of one key over all the panes.
+    #[inline(always)]
+    pub(super) fn total<T>(&self, fold: &impl Fold<T, State = S>, id: u32) -> S {
+        let (mut total, (front, back)) = (fold.empty(), &self.totals[id as usize]);
+        fold.absorb(&mut total, front);
+        fold.absorb(&mut total, back);
+        if !self.stragglers.is_empty() {
+            let stragglers = self.stragglers.range((id, i64::MIN)..=(id, i64::MAX));
+            stragglers.for_each(|(_, partial)| fold.absorb(&mut total, partial));
+        }
+        total
+    }
+
+    /// Removes the panes that start before `time`.
+    pub(super) fn drop_before<T>(&mut self, fold: &impl Fold<T, State = S>, time: i64) {
+        self.stragglers.retain(|&(_, start), _| start >= time);
+        while self.panes.front().is_some_and(|&(start, _)| start < time) {
+            if self.front == 0 {
+                self.flip(fold);
+            }
+            self.front -= 1;
+            (_, self.spare) = self.panes.pop_front().expect("it was just seen");
+            self.spare.drain(..).for_each(|(id, rest)| self.totals[id as usize].0 = rest);
+        }
+    }
+
+    fn flip<T>(&mut self, fold: &impl Fold<T, State = S>) {
+        for (id, partial) in self.panes.iter_mut().rev().flat_map(|(_, entries)| entries) {
+            let (front, back) = &mut self.totals[*id as usize];
+            *back = fold.empty();
+            fold.absorb(partial, front);
+            std::mem::swap(partial, front);
+        }
+        self.front = self.panes.len();
+    }
+}

@@ -1,0 +1,234 @@
+//! Chooses a windowed step's operator from the types of its parts.
+//!
+//! A job compiles only the operator it runs, and is asked only for the bounds that this one needs.
+//! Any modifier leads to [`General`]; without one, the choice is by layout and kind of function.
+
+use super::assign::{Assign, Counted, CountedOverlapping, Merging, Overlapping, Tiled, Tiling};
+use super::function::{Evicting, Folding, Function, InWindow, Look, Matcher, Pairing, Product, Take, Unite};
+use super::operator::{
+    Buffered, Counting, General, Paned, PanedJoin, Policy, Sessions, Single, SlidingFold, Staggered,
+    Supports, Tally,
+};
+use super::trigger::Early;
+use super::{CountWindow, EndTrigger, Sliding, SlidingCount, Trigger, Window};
+use crate::aggregate::fold::AddRef;
+use crate::key::Stored;
+use crate::operator::{Either, Operator};
+use crate::time::{Interval, millis};
+use crate::window::clock::Clock;
+
+/// A window with its modifiers. `P` is [`Once`] or a [`Policy`], and `E` is [`NoEvictor`] or refers to one.
+pub struct Windowing<A, P = Once, E = NoEvictor> {
+    windows: A,
+    policy: P,
+    evictor: E,
+    is_timed: bool,
+}
+
+/// Each window fires once, at its end.
+pub struct Once;
+
+pub struct NoEvictor;
+
+const AT_END: Policy<'static, EndTrigger> =
+    Policy { trigger: &EndTrigger, lateness: millis(0), early: Early(None) };
+
+/// [`Once`] or a [`Policy`].
+pub trait IntoPolicy<'a> {
+    type Trigger: 'a;
+
+    fn into_policy(self) -> Policy<'a, Self::Trigger>;
+}
+
+impl<'a> IntoPolicy<'a> for Once {
+    type Trigger = EndTrigger;
+
+    #[inline(always)]
+    fn into_policy(self) -> Policy<'a, EndTrigger> {
+        AT_END
+    }
+}
+
+impl<'a, G> IntoPolicy<'a> for Policy<'a, G> {
+    type Trigger = G;
+
+    #[inline(always)]
+    fn into_policy(self) -> Self {
+        self
+    }
+}
+
+impl<A> Windowing<A> {
+    #[inline(always)]
+    pub(super) fn new(windows: A, is_timed: bool) -> Self {
+        Self { windows, policy: Once, evictor: NoEvictor, is_timed }
+    }
+}
+
+impl<'a, A, P: IntoPolicy<'a>, E> Windowing<A, P, E> {
+    #[inline(always)]
+    pub fn trigger<G>(self, trigger: &'a G) -> Windowing<A, Policy<'a, G>, E> {
+        self.with_policy(|Policy { lateness, early, .. }| Policy { trigger, lateness, early })
+    }
+
+    #[inline(always)]
+    pub fn allowed_lateness(
+        self,
+        lateness: &(impl Into<Interval> + Copy),
+    ) -> Windowing<A, Policy<'a, P::Trigger>, E> {
+        self.with_policy(|policy| Policy { lateness: (*lateness).into(), ..policy })
+    }
+
+    #[inline(always)]
+    pub fn early(self, every: &(impl Into<Interval> + Copy)) -> Windowing<A, Policy<'a, P::Trigger>, E> {
+        self.with_policy(|policy| Policy { early: Early(Some((*every).into())), ..policy })
+    }
+
+    #[inline(always)]
+    pub fn evictor<V>(self, evictor: &'a V) -> Windowing<A, Policy<'a, P::Trigger>, &'a V> {
+        Windowing {
+            windows: self.windows,
+            policy: self.policy.into_policy(),
+            evictor,
+            is_timed: self.is_timed,
+        }
+    }
+
+    #[inline(always)]
+    fn with_policy<Q>(self, change: impl FnOnce(Policy<'a, P::Trigger>) -> Q) -> Windowing<A, Q, E> {
+        let Self { windows, policy, evictor, is_timed } = self;
+        Windowing { windows, policy: change(policy.into_policy()), evictor, is_timed }
+    }
+}
+
+/// What a [`Windowing`] means for an aggregate.
+pub trait Aggregating {
+    type Label<S>;
+    type Read;
+}
+
+impl<A: Window> Aggregating for Windowing<A> {
+    type Label<S> = A::Label<S>;
+    type Read = Take;
+}
+
+impl<A: Window, G> Aggregating for Windowing<A, Policy<'_, G>> {
+    type Label<S> = A::Label<S>;
+    type Read = Look;
+}
+
+impl<A: Window, P, E> Aggregating for Windowing<A, P, &E> {
+    type Label<S> = A::Label<S>;
+    type Read = Take;
+}
+
+/// The kind of function that keeps an accumulator.
+pub struct Folds;
+/// The kind of function that keeps records, and fires in one go.
+pub struct Lists;
+/// The kind of function that keeps records, and whose firing the outlet may interrupt.
+pub struct Pairs;
+
+/// A [`Windowing`] that can run the function `F`, which is of `Kind`.
+pub trait Plan<K, T, F, Kind> {
+    type Operator: Operator<Key = K, Input = T>;
+
+    fn plan(self, function: F) -> Self::Operator;
+}
+
+impl<K, T, F, Kind, A: Window<Layout: Fastest<K, T, A, F, Kind>>> Plan<K, T, F, Kind> for Windowing<A> {
+    type Operator = <A::Layout as Fastest<K, T, A, F, Kind>>::Operator;
+
+    #[inline(always)]
+    fn plan(self, function: F) -> Self::Operator {
+        A::Layout::operator(self.windows, function, self.is_timed)
+    }
+}
+
+impl<'a, K: Stored, T, F: Function<K, T>, Kind, A, G: Trigger<T>> Plan<K, T, F, Kind>
+    for Windowing<A, Policy<'a, G>>
+where
+    A: Assign<T>,
+    A::Layout: Supports<K, T, F, G>,
+{
+    type Operator = General<'a, K, T, A, G, F>;
+
+    #[inline(always)]
+    fn plan(self, function: F) -> Self::Operator {
+        General::new(self.windows, self.policy, function, self.is_timed)
+    }
+}
+
+impl<'a, K: Stored, T, F, Kind, A, G: Trigger<T>, E> Plan<K, T, F, Kind>
+    for Windowing<A, Policy<'a, G>, &'a E>
+where
+    Evicting<'a, E, F>: Function<K, T>,
+    A: Assign<T>,
+    A::Layout: Supports<K, T, Evicting<'a, E, F>, G>,
+{
+    type Operator = General<'a, K, T, A, G, Evicting<'a, E, F>>;
+
+    #[inline(always)]
+    fn plan(self, function: F) -> Self::Operator {
+        General::new(self.windows, self.policy, Evicting { evictor: self.evictor, function }, self.is_timed)
+    }
+}
+
+/// A layout's best operator for windows `A` that fire once.
+pub trait Fastest<K, T, A, F, Kind> {
+    type Operator: Operator<Key = K, Input = T>;
+
+    fn operator(windows: A, function: F, is_timed: bool) -> Self::Operator;
+}
+
+/// One row of the table below: layout, kinds, windows, function and record, then the operator.
+macro_rules! fastest {
+    ($layout:ty, [$kind:ty $(, $more:ty)*], $($row:tt)+) => {
+        fastest!(@one $layout, $kind, $($row)+);
+        fastest!($layout, [$($more),*], $($row)+);
+    };
+    ($layout:ty, [], $($row:tt)+) => {};
+    (@one $layout:ty, $kind:ty, for[$($generics:tt)+] ($windows:ty, $function:ty, $record:ty)
+        $(where [$($bounds:tt)+])? => $operator:ty, |$a:pat_param, $f:pat_param, $is_timed:pat_param| $make:expr
+    ) => {
+        impl<K: Stored, $($generics)+> Fastest<K, $record, $windows, $function, $kind> for $layout
+        $(where $($bounds)+)?
+        {
+            type Operator = $operator;
+
+            #[inline(always)]
+            fn operator($a: $windows, $f: $function, $is_timed: bool) -> $operator {
+                $make
+            }
+        }
+    };
+}
+
+fastest!(Tiled, [Folds, Lists], for[T, A: Tiling, F: Function<K, T>] (A, F, T)
+    => Paned<K, T, A, F>, |windows, function, _| Paned::new(windows, function));
+
+fastest!(Tiled, [Pairs], for[L: Send, R: Send, A: Tiling, M: Matcher<L, R>] (A, Pairing<Product<M>>, Either<L, R>)
+    => PanedJoin<K, Either<L, R>, A, M>, |windows, Pairing(product), _| PanedJoin::new(windows, product));
+
+fastest!(Overlapping, [Folds], for[T, C: Clock, F: AddRef<T>] (Sliding<C>, Folding<F, InWindow, Take>, T)
+    => SlidingFold<K, T, C, F>, |windows, fold, is_timed| SlidingFold(General::new(windows, AT_END, fold, is_timed)));
+
+fastest!(Merging, [Folds, Lists], for[T, A: Assign<T>, F: Unite<K, T>] (A, F, T)
+    => Sessions<K, T, A, F>, |windows, function, _| Sessions::new(windows, function));
+
+fastest!(Overlapping, [Lists, Pairs], for[T, A: Assign<T>, F: Function<K, T>] (A, F, T)
+    where [A::Layout: Supports<K, T, F, EndTrigger>]
+    => General<'static, K, T, A, EndTrigger, F>, |windows, f, is_timed| General::new(windows, AT_END, f, is_timed));
+
+fastest!(Merging, [Pairs], for[T, A: Assign<T>, F: Function<K, T>] (A, F, T)
+    where [A::Layout: Supports<K, T, F, EndTrigger>]
+    => General<'static, K, T, A, EndTrigger, F>, |windows, f, is_timed| General::new(windows, AT_END, f, is_timed));
+
+fastest!(Counted, [Folds, Lists, Pairs], for[T, F: Function<K, T>] (CountWindow, F, T)
+    => Counting<K, T, Single<F>>, |CountWindow(windows), function, _| Counting::new(windows, Single(function)));
+
+fastest!(CountedOverlapping, [Folds], for[T, F] (SlidingCount, F, T) where [Staggered<F>: Tally<K, T>]
+    => Counting<K, T, Staggered<F>>, |windows, fold, _| Counting::new(windows, Staggered(fold)));
+
+fastest!(CountedOverlapping, [Lists, Pairs], for[T, F] (SlidingCount, F, T) where [Buffered<F>: Tally<K, T>]
+    => Counting<K, T, Buffered<F>>, |windows, function, _| Counting::new(windows, Buffered(function)));
