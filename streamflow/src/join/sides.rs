@@ -2,7 +2,7 @@
 //!
 //! Expiry is lazy, and never decides a result: a record only searches times that have not expired.
 
-use super::chains::{Chains, Link, Position};
+use super::chains::{Chains, Head, Position};
 use super::reach::Reach;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
@@ -13,7 +13,7 @@ const TIDY_EVERY: u32 = 256;
 
 pub struct Sides<K, L, R> {
     /// The heads of each key's left and right chains.
-    keys: Table<K, [Link; 2]>,
+    keys: Table<K, [Head; 2]>,
     pub(super) lefts: Chains<L>,
     rights: Chains<R>,
     until_tidy: u32,
@@ -38,11 +38,11 @@ impl<K: Stored, L, R> Sides<K, L, R> {
         reach: Reach,
         floor: i64,
     ) -> usize {
-        let is_dead = move |[left, right]: &[Link; 2]| {
+        let is_dead = move |[left, right]: &[Head; 2]| {
             let [lefts_from, rights_from] = reach.horizons(floor);
-            left.is_all_before(lefts_from) && right.is_all_before(rights_from)
+            left.is_all_before(lefts_from) & right.is_all_before(rights_from)
         };
-        self.keys.find_or_add(key, hash, || [Link::NONE; 2], is_dead)
+        self.keys.find_or_add(key, hash, || [Head::EMPTY; 2], is_dead)
     }
 
     /// Pairs a left record with the stored right ones, whose times `pair` is given, and then stores it.
