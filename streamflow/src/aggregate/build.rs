@@ -1,47 +1,20 @@
-//! The constructors that `pipeline!` calls.
-//!
-//! Each returns its type by way of the bound that a user can miss. When the bound fails the value has
-//! no type, and the step that takes it reports nothing more.
+//! The constructors that `pipeline!` calls. `J` is the verdict of a gate, and is always inferred.
 
-use super::closure::{FoldFrom, Initial, Reduce};
-use super::custom::{Aggregate, Custom};
+use super::closure::{FoldFrom, Reduce};
+use super::custom::Custom;
 use super::extreme::Extreme;
-use super::field::{Access, ExtremeField, NumberField, SumField};
-use super::fold::{Roll, Shape};
-use super::number::Number;
-use super::order::{Greatest, Least, Ordered};
+use super::field::{Access, ExtremeField, SumField};
+use super::gate::{IfAggregate, IfInitial, IfNumber, IfNumberField, IfOrdered, IfParts, IfRolls};
+use super::order::{Greatest, Least};
 use super::rolling::{Rolling, RollingWithTtl};
 use super::sum::{Count, Mean, Sum};
-use super::together::Parts;
 use super::top::Top;
 use super::winner::{Computed, InField, Winner};
-use crate::key::Stored;
 use crate::operator::Type;
 use crate::process::Ttl;
 use std::marker::PhantomData;
 
 pub use super::fold::{Bare, WithKey};
-
-/// Declares a trait whose `Then<X>` is `X` for the types that meet a bound.
-macro_rules! gate {
-    ($gate:ident $(<$record:ident>)?: $bound:path) => {
-        pub trait $gate$(<$record>)? {
-            type Then<X>;
-        }
-
-        impl<$($record,)? V: $bound> $gate$(<$record>)? for V {
-            type Then<X> = X;
-        }
-    };
-}
-
-gate!(IfNumber: Number);
-gate!(IfNumberField: NumberField);
-gate!(IfOrdered: Ordered);
-gate!(IfInitial: Initial);
-gate!(IfAggregate<T>: Aggregate<T>);
-gate!(IfParts<T>: Parts<T>);
-gate!(IfRolls<T>: Roll<T>);
 
 #[inline(always)]
 pub fn count<T>(_: Type<T>) -> Count<T> {
@@ -49,41 +22,41 @@ pub fn count<T>(_: Type<T>) -> Count<T> {
 }
 
 #[inline(always)]
-pub fn sum<T, N: Number, F: Fn(&T) -> N + Sync>(_: Type<T>, value: F) -> <N as IfNumber>::Then<Sum<F>> {
-    Sum(value)
+pub fn sum<T, N: IfNumber<J>, J, F: Fn(&T) -> N + Sync>(_: Type<T>, value: F) -> N::Then<Sum<F>> {
+    N::pass(Sum(value))
 }
 
 #[inline(always)]
-pub fn mean<T, N: Number, F: Fn(&T) -> N + Sync>(_: Type<T>, value: F) -> <N as IfNumber>::Then<Mean<F>> {
-    Mean(value)
+pub fn mean<T, N: IfNumber<J>, J, F: Fn(&T) -> N + Sync>(_: Type<T>, value: F) -> N::Then<Mean<F>> {
+    N::pass(Mean(value))
 }
 
 #[inline(always)]
-pub fn sum_field<T, N: NumberField, G: Fn(&T) -> &N + Sync, M: Fn(&mut T) -> &mut N + Sync>(
+pub fn sum_field<T, N: IfNumberField<J>, J, G: Fn(&T) -> &N + Sync, M: Fn(&mut T) -> &mut N + Sync>(
     _: Type<T>,
     get: G,
     get_mut: M,
-) -> <N as IfNumberField>::Then<SumField<Access<N, G, M>>> {
-    SumField(Access::new(get, get_mut))
+) -> N::Then<SumField<Access<N, G, M>>> {
+    N::pass(SumField(Access::new(get, get_mut)))
 }
 
 macro_rules! extremes {
     ($($goal:ident: $of_value:ident $of_field:ident),+) => {$(
         #[inline(always)]
-        pub fn $of_value<T, V: Ordered, F: Fn(&T) -> V + Sync>(
+        pub fn $of_value<T, V: IfOrdered<J>, J, F: Fn(&T) -> V + Sync>(
             _: Type<T>,
             value: F,
-        ) -> <V as IfOrdered>::Then<Extreme<$goal, F>> {
-            Extreme($goal, value)
+        ) -> V::Then<Extreme<$goal, F>> {
+            V::pass(Extreme($goal, value))
         }
 
         #[inline(always)]
-        pub fn $of_field<T, V: Ordered, G: Fn(&T) -> &V + Sync, M: Fn(&mut T) -> &mut V + Sync>(
+        pub fn $of_field<T, V: IfOrdered<J>, J, G: Fn(&T) -> &V + Sync, M: Fn(&mut T) -> &mut V + Sync>(
             _: Type<T>,
             get: G,
             get_mut: M,
-        ) -> <V as IfOrdered>::Then<ExtremeField<$goal, Access<V, G, M>>> {
-            ExtremeField($goal, Access::new(get, get_mut))
+        ) -> V::Then<ExtremeField<$goal, Access<V, G, M>>> {
+            V::pass(ExtremeField($goal, Access::new(get, get_mut)))
         }
     )+};
 }
@@ -93,19 +66,19 @@ extremes!(Least: min min_field, Greatest: max max_field);
 macro_rules! winners {
     ($($goal:ident<$last:literal>: $by_value:ident $by_field:ident,)+) => {$(
         #[inline(always)]
-        pub fn $by_value<T, V: Ordered, F: Fn(&T) -> V + Sync>(
+        pub fn $by_value<T, V: IfOrdered<J>, J, F: Fn(&T) -> V + Sync>(
             _: Type<T>,
             value: F,
-        ) -> <V as IfOrdered>::Then<Winner<$goal<$last>, Computed<F>>> {
-            Winner($goal, Computed(value))
+        ) -> V::Then<Winner<$goal<$last>, Computed<F>>> {
+            V::pass(Winner($goal, Computed(value)))
         }
 
         #[inline(always)]
-        pub fn $by_field<T, V: Ordered, G: Fn(&T) -> &V + Sync>(
+        pub fn $by_field<T, V: IfOrdered<J>, J, G: Fn(&T) -> &V + Sync>(
             _: Type<T>,
             get: G,
-        ) -> <V as IfOrdered>::Then<Winner<$goal<$last>, InField<V, G>>> {
-            Winner($goal, InField(get, PhantomData))
+        ) -> V::Then<Winner<$goal<$last>, InField<V, G>>> {
+            V::pass(Winner($goal, InField(get, PhantomData)))
         }
     )+};
 }
@@ -118,12 +91,8 @@ winners! {
 }
 
 #[inline(always)]
-pub fn top<T, V: Ordered, F: Fn(&T) -> V + Sync>(
-    _: Type<T>,
-    n: &usize,
-    value: F,
-) -> <V as IfOrdered>::Then<Top<F>> {
-    Top(*n, value)
+pub fn top<T, V: IfOrdered<J>, J, F: Fn(&T) -> V + Sync>(_: Type<T>, n: &usize, value: F) -> V::Then<Top<F>> {
+    V::pass(Top(*n, value))
 }
 
 #[inline(always)]
@@ -132,41 +101,41 @@ pub fn reduce<T, F: Fn(T, T) -> T + Sync>(_: Type<T>, combine: F) -> Reduce<F> {
 }
 
 #[inline(always)]
-pub fn fold<T, A: Initial, F: Fn(A, T) -> A + Sync>(
+pub fn fold<T, A: IfInitial<J>, J, F: Fn(A, T) -> A + Sync>(
     _: Type<T>,
     initial: &A,
     step: F,
-) -> <A as IfInitial>::Then<FoldFrom<'_, A, F>> {
-    FoldFrom(initial, step)
+) -> A::Then<FoldFrom<'_, A, F>> {
+    A::pass(FoldFrom(initial, step))
 }
 
 #[inline(always)]
-pub fn custom<T, A: Aggregate<T>>(_: Type<T>, aggregate: &A) -> <A as IfAggregate<T>>::Then<Custom<'_, A>> {
-    Custom(aggregate)
+pub fn custom<T, A: IfAggregate<T, J>, J>(_: Type<T>, aggregate: &A) -> A::Then<Custom<'_, A>> {
+    A::pass(Custom(aggregate))
 }
 
 #[inline(always)]
-pub fn together<T, P: Parts<T>>(_: Type<T>, parts: P) -> <P as IfParts<T>>::Then<P> {
-    parts
+pub fn together<T, P: IfParts<T, J>, J>(_: Type<T>, parts: P) -> P::Then<P> {
+    P::pass(parts)
 }
 
 #[inline(always)]
-pub fn rolling<K: Stored, T, A: Roll<T>, S: Shape<K, A::Value>>(
+pub fn rolling<K, T, A: IfRolls<T, J>, J, S>(
     _: Type<K>,
     _: Type<T>,
     fold: A,
     _: S,
-) -> <A as IfRolls<T>>::Then<Rolling<K, T, A, S>> {
-    Rolling(fold, PhantomData)
+) -> A::Then<Rolling<K, T, A, S>> {
+    A::pass(Rolling(fold, PhantomData))
 }
 
 #[inline(always)]
-pub fn rolling_with_ttl<K: Stored, T, L: Ttl, A: Roll<T>, S: Shape<K, A::Value>>(
+pub fn rolling_with_ttl<K, T, L: Ttl, A: IfRolls<T, J>, J, S>(
     _: Type<K>,
     _: Type<T>,
     ttl: L,
     fold: A,
     _: S,
-) -> <A as IfRolls<T>>::Then<RollingWithTtl<K, T, L, A, S>> {
-    RollingWithTtl(Rolling(fold, PhantomData), ttl)
+) -> A::Then<RollingWithTtl<K, T, L, A, S>> {
+    A::pass(RollingWithTtl(Rolling(fold, PhantomData), ttl))
 }

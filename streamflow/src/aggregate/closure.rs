@@ -45,20 +45,9 @@ impl<T: Clone + Send, F: Fn(T, T) -> T + Sync> AddRef<T> for Reduce<F> {
 
 peek_and_roll_by_cloning!([T: Clone + Send, F: Fn(T, T) -> T + Sync] Reduce<F>);
 
-/// What `fold` can start from.
-#[diagnostic::on_unimplemented(
-    message = "`fold` cannot start from a `{Self}`",
-    label = "this value is not `Clone + Send + Sync`",
-    note = "each key and window starts from a copy of it, on any thread; derive `Clone` on it"
-)]
-pub trait Initial: Clone + Send + Sync {}
-
-#[diagnostic::do_not_recommend]
-impl<A: Clone + Send + Sync> Initial for A {}
-
 pub struct FoldFrom<'a, A, F>(pub(super) &'a A, pub(super) F);
 
-impl<T, A: Initial, F: Fn(A, T) -> A + Sync> Fold<T> for FoldFrom<'_, A, F> {
+impl<T, A: Clone + Send + Sync, F: Fn(A, T) -> A + Sync> Fold<T> for FoldFrom<'_, A, F> {
     /// `None` stands for the initial value.
     type State = Option<A>;
     type Value = A;
@@ -80,11 +69,11 @@ impl<T, A: Initial, F: Fn(A, T) -> A + Sync> Fold<T> for FoldFrom<'_, A, F> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Clone, A: Initial, F: Fn(A, T) -> A + Sync> AddRef<T> for FoldFrom<'_, A, F> {
+impl<T: Clone, A: Clone + Send + Sync, F: Fn(A, T) -> A + Sync> AddRef<T> for FoldFrom<'_, A, F> {
     #[inline(always)]
     fn add_ref(&self, state: &mut Option<A>, record: &T) {
         self.add(state, record.clone());
     }
 }
 
-peek_and_roll_by_cloning!([T, A: Initial, F: Fn(A, T) -> A + Sync] FoldFrom<'_, A, F>);
+peek_and_roll_by_cloning!([T, A: Clone + Send + Sync, F: Fn(A, T) -> A + Sync] FoldFrom<'_, A, F>);

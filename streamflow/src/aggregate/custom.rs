@@ -36,10 +36,6 @@ use crate::Error;
 ///     }
 /// }
 /// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an aggregate of `{T}` records",
-    note = "implement `Aggregate<{T}>` for it, or list built-in aggregates: `.aggregate((count(), max(|x| x.field)))`"
-)]
 pub trait Aggregate<T>: Sync {
     /// What is kept between records.
     type State: Clone + Send;

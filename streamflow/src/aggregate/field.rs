@@ -42,14 +42,8 @@ impl<T, V, G: Fn(&T) -> &V + Sync, M: Fn(&mut T) -> &mut V + Sync> Field<T> for 
 }
 
 /// A number that a sum can be written back to.
-#[diagnostic::on_unimplemented(
-    message = "a field of type `{Self}` cannot hold a sum",
-    label = "this field is not a number",
-    note = "`sum` takes an integer, a float, a `Wrapping` integer, or an `Option` of one"
-)]
 pub trait NumberField: Number + From<Self::Sum> {}
 
-#[diagnostic::do_not_recommend]
 impl<N: Number + From<N::Sum>> NumberField for N {}
 
 pub struct SumField<F>(pub(super) F);
@@ -130,7 +124,6 @@ impl<T: Clone + Send, N: NumberField, F: Field<T, Value = N>> Peek<T> for SumFie
     peek_by_cloning!();
 }
 
-#[diagnostic::do_not_recommend]
 impl<T: Clone + Send, N: NumberField, F: Field<T, Value = N>> Roll<T> for SumField<F> {
     type Running = Option<T>;
 

@@ -34,10 +34,6 @@ pub trait Peek<T>: Fold<T> {
 }
 
 /// A fold that gives its value after every record, which lets a sum keep less.
-#[diagnostic::on_unimplemented(
-    message = "a rolling aggregate gives a result and goes on, so the records it keeps must be `Clone`",
-    note = "derive `Clone` on the record, or aggregate a value: `.max(|x| x.field)`"
-)]
 pub trait Roll<T>: Fold<T> {
     type Running: Send;
 
@@ -82,7 +78,6 @@ macro_rules! peek_and_roll_by_cloning {
             $crate::aggregate::fold::peek_by_cloning!();
         }
 
-        #[diagnostic::do_not_recommend]
         impl<$($generics)+> $crate::aggregate::fold::Roll<T> for $fold {
             $crate::aggregate::fold::roll_by_peeking!(T);
         }

@@ -11,6 +11,7 @@ mod custom;
 mod extreme;
 mod field;
 pub(crate) mod fold;
+mod gate;
 mod number;
 mod order;
 mod rolling;

@@ -17,11 +17,6 @@ use std::num::Wrapping;
 /// takes(1.5);
 /// takes(Some(std::num::Wrapping(7u8)));
 /// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be summed or averaged",
-    label = "this is not a number",
-    note = "`sum` and `mean` take an integer, a float, a `Wrapping` integer, or an `Option` of one"
-)]
 pub trait Number: Copy + sealed::Sealed {
     /// The type of a sum: the number itself, without any `Option` or reference around it.
     type Sum: Scalar;
@@ -39,7 +34,6 @@ mod sealed {
 
 impl<N: Number> sealed::Sealed for Option<N> {}
 
-#[diagnostic::do_not_recommend]
 impl<N: Number> Number for Option<N> {
     type Sum = N::Sum;
 
@@ -53,7 +47,6 @@ impl<N: Number> Number for Option<N> {
 
 impl<N: Number> sealed::Sealed for &N {}
 
-#[diagnostic::do_not_recommend]
 impl<N: Number> Number for &N {
     type Sum = N::Sum;
 
@@ -98,7 +91,6 @@ macro_rules! number {
     ($number:ty) => {
         impl sealed::Sealed for $number {}
 
-        #[diagnostic::do_not_recommend]
         impl Number for $number {
             type Sum = Self;
 

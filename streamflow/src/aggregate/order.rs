@@ -23,12 +23,6 @@ use std::cmp::{Ordering, Reverse};
 /// assert!(Level::Error.order(&Level::Info).is_gt());
 /// assert!(f64::NAN.order(&f64::INFINITY).is_gt());
 /// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has no order to aggregate by",
-    label = "this value is not `Ordered`",
-    note = "for a type of your own, derive `Clone, PartialEq, PartialOrd` and write `impl streamflow::aggregate::Ordered for {Self} {{}}`",
-    note = "for another crate's type, wrap the value: `streamflow::aggregate::ByOrd(value)`"
-)]
 pub trait Ordered: PartialOrd + Clone + Send {
     /// Whether values that tie are the same in every way, so that it does not matter which is kept.
     #[doc(hidden)]
@@ -60,12 +54,10 @@ pub trait Ordered: PartialOrd + Clone + Send {
 #[serde(transparent)]
 pub struct ByOrd<T>(pub T);
 
-#[diagnostic::do_not_recommend]
 impl<T: Ord + Clone + Send> Ordered for ByOrd<T> {}
 
 macro_rules! ordered {
     (exact: $exact:literal, $($value:ty),+) => {$(
-        #[diagnostic::do_not_recommend]
         impl Ordered for $value {
             const EXACT: bool = $exact;
         }
@@ -82,12 +74,10 @@ ordered!(exact: false, jiff::ZonedDateTime);
 ordered!(exact: true, chrono::NaiveDate, chrono::NaiveTime, chrono::NaiveDateTime, chrono::TimeDelta);
 
 #[cfg(feature = "chrono")]
-#[diagnostic::do_not_recommend]
 impl<Z: chrono::TimeZone<Offset: Send>> Ordered for chrono::DateTime<Z> {}
 
 macro_rules! floats {
     ($($float:ty)+) => {$(
-        #[diagnostic::do_not_recommend]
         impl Ordered for $float {
             const EXACT: bool = true;
 
@@ -111,7 +101,6 @@ floats!(f32 f64);
 
 macro_rules! wrapper {
     ($wrapper:ty $(where V: $bound:ident)?, |$value:ident| $inner:expr $(, $adjust:ident)?) => {
-        #[diagnostic::do_not_recommend]
         impl<V: Ordered $(+ $bound)?> Ordered for $wrapper {
             const EXACT: bool = V::EXACT;
 
@@ -134,7 +123,6 @@ wrapper!(&V where V: Sync, |value| *value);
 wrapper!(std::num::Wrapping<V>, |value| &value.0);
 wrapper!(Reverse<V>, |value| &value.0, reverse);
 
-#[diagnostic::do_not_recommend]
 impl<V: Ordered> Ordered for Option<V> {
     const EXACT: bool = V::EXACT;
 
@@ -159,7 +147,6 @@ fn order_slices<V: Ordered>(this: &[V], other: &[V]) -> Ordering {
     difference.unwrap_or(this.len().cmp(&other.len()))
 }
 
-#[diagnostic::do_not_recommend]
 impl<V: Ordered> Ordered for Vec<V> {
     const EXACT: bool = V::EXACT;
 
@@ -169,7 +156,6 @@ impl<V: Ordered> Ordered for Vec<V> {
     }
 }
 
-#[diagnostic::do_not_recommend]
 impl<V: Ordered, const N: usize> Ordered for [V; N] {
     const EXACT: bool = V::EXACT;
 
@@ -181,7 +167,6 @@ impl<V: Ordered, const N: usize> Ordered for [V; N] {
 
 macro_rules! ordered_tuple {
     ($($value:ident $index:tt)+) => {
-        #[diagnostic::do_not_recommend]
         impl<$($value: Ordered),+> Ordered for ($($value,)+) {
             const EXACT: bool = $($value::EXACT)&&+;
 

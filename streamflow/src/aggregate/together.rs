@@ -5,18 +5,8 @@
 use super::fold::{AddRef, Fold, Merge, Peek, Roll, roll_by_peeking};
 use crate::Error;
 
-/// A tuple of folds.
-#[diagnostic::on_unimplemented(
-    message = "these aggregates share each record, and one of them keeps it, so `{T}` must be `Clone`",
-    note = "derive `Clone` on the record, or aggregate a value: `max(|x| x.field)`"
-)]
-pub trait Parts<T> {}
-
 macro_rules! together {
     ($($part:ident $index:tt)+) => {
-        #[diagnostic::do_not_recommend]
-        impl<T, $($part: AddRef<T>),+> Parts<T> for ($($part,)+) {}
-
         impl<T, $($part: AddRef<T>),+> Fold<T> for ($($part,)+) {
             type State = ($($part::State,)+);
             type Value = ($($part::Value,)+);

@@ -78,7 +78,6 @@ impl<T: Clone + Send, V: Ordered, F: Fn(&T) -> V + Sync> Peek<T> for Top<F> {
     }
 }
 
-#[diagnostic::do_not_recommend]
 impl<T: Clone + Send, V: Ordered, F: Fn(&T) -> V + Sync> Roll<T> for Top<F> {
     type Running = Self::State;
 

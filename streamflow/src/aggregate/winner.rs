@@ -112,7 +112,6 @@ impl<T: Clone + Send, G: Goal, M: Measure<T>> Peek<T> for Winner<G, M> {
     }
 }
 
-#[diagnostic::do_not_recommend]
 impl<T: Clone + Send, G: Goal, M: Measure<T>> Roll<T> for Winner<G, M> {
     roll_by_peeking!(T);
 }

@@ -1,0 +1,105 @@
+//! The bounds that a user can miss, in a form that gives one error for one mistake.
+//!
+//! A constructor returns its type as a gate's `Then<X>`, which is `X` if the bound is met. If it is
+//! not, the value has no type, and the steps that take it report nothing more. That needs a second impl
+//! which never applies: rustc picks a lone impl without looking at its bounds.
+
+use super::field::NumberField;
+use super::fold::{Fold, Roll};
+use super::{Aggregate, Number, Ordered};
+
+/// Nothing implements this.
+pub trait Impossible {}
+
+/// The `Verdict` of a gate, which rustc infers.
+pub struct Met;
+pub struct Unmet;
+
+macro_rules! gate {
+    ($(#[$message:meta])+ $gate:ident $(<$record:ident>)? for $value:ident: $($bounds:tt)+) => {
+        $(#[$message])+
+        pub trait $gate<$($record,)? Verdict> {
+            type Then<X>;
+
+            fn pass<X>(value: X) -> Self::Then<X>;
+        }
+
+        gate!(@impl [$($record,)? $value: $($bounds)+] $gate<$($record,)? Met>, $value);
+        gate!(@impl [$($record,)? $value: Impossible] $gate<$($record,)? Unmet>, $value);
+    };
+    (@impl [$($generics:tt)+] $gate:ty, $value:ident) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)+> $gate for $value {
+            type Then<X> = X;
+
+            #[inline(always)]
+            fn pass<X>(value: X) -> X {
+                value
+            }
+        }
+    };
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot be summed or averaged",
+        label = "this is not a number",
+        note = "`sum` and `mean` take an integer, a float, a `Wrapping` integer, or an `Option` of one"
+    )]
+    IfNumber for N: Number
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "a field of type `{Self}` cannot hold a sum",
+        label = "this field is not a number",
+        note = "`sum` takes an integer, a float, a `Wrapping` integer, or an `Option` of one"
+    )]
+    IfNumberField for N: NumberField
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` has no order to aggregate by",
+        label = "this value is not `Ordered`",
+        note = "for a type of your own, derive `Clone, PartialEq, PartialOrd` and write `impl streamflow::aggregate::Ordered for {Self} {{}}`",
+        note = "for another crate's type, wrap the value: `streamflow::aggregate::ByOrd(value)`"
+    )]
+    IfOrdered for V: Ordered
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "`fold` cannot start from a `{Self}`",
+        label = "this value is not `Clone + Send + Sync`",
+        note = "each key and window starts from a copy of it, on any thread; derive `Clone` on it"
+    )]
+    IfInitial for A: Clone + Send + Sync
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not an aggregate of `{T}` records",
+        label = "this does not implement `Aggregate<{T}>`",
+        note = "implement it, or list built-in aggregates: `.aggregate((count(), max(|x| x.field)))`"
+    )]
+    IfAggregate<T> for A: Aggregate<T>
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "these aggregates share each record, and one of them keeps it, so `{T}` must be `Clone`",
+        label = "one of these keeps a copy of the record",
+        note = "derive `Clone` on the record, or aggregate a value: `max(|x| x.field)`"
+    )]
+    IfParts<T> for P: Fold<T>
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "this aggregate emits the record that it keeps, so `{T}` must be `Clone + Send`",
+        label = "this gives a result for every record, and goes on",
+        note = "derive `Clone` on the record, or aggregate a value: `.max(|x| x.field)`"
+    )]
+    IfRolls<T> for A: Roll<T>
+}
