@@ -4,6 +4,7 @@
 //! The innermost step and place win, so that a failure is blamed where it happened.
 
 use crate::source::Origin;
+use crate::time::late::LateRecord;
 use std::error::Error as StdError;
 use std::{fmt, io};
 
@@ -101,9 +102,9 @@ impl Error {
 
     #[cold]
     pub(crate) fn at(mut self, origin: Option<Origin>) -> Self {
-        // A bad record states its own place.
+        // A bad record states its own place, and a panic loses its place as it unwinds.
         if let (Place::Unknown, Some(origin)) = (&self.0.place, origin)
-            && self.0.kind != ErrorKind::BadRecord
+            && !matches!(self.0.kind, ErrorKind::BadRecord | ErrorKind::Panic)
         {
             self.0.place = Place::At(origin);
         }
@@ -114,6 +115,9 @@ impl Error {
     pub(crate) fn describe_origins(mut self, describe: impl Fn(Origin) -> String) -> Self {
         if let Place::At(origin) = self.0.place {
             self.0.place = Place::Described(describe(origin));
+        }
+        if let Some(late) = self.0.cause.downcast_mut::<LateRecord>() {
+            late.describe_mover(describe);
         }
         self
     }

@@ -5,6 +5,13 @@
 //! one partition at a time, and nothing it emits may depend on which other keys share it.
 
 mod collector;
+pub(crate) mod keyed;
+pub(crate) mod ledger;
+pub(crate) mod partition;
+pub(crate) mod stateless;
+pub(crate) mod terminal;
+pub(crate) mod total;
+pub(crate) mod witness;
 #[cfg(test)]
 pub(crate) mod harness;
 
@@ -144,6 +151,11 @@ pub struct Sweep {
 pub struct Rank {
     pub(crate) time: i64,
     pub(crate) stamp: Stamp,
+}
+
+impl Rank {
+    pub(crate) const FIRST: Self = Self { time: i64::MIN, stamp: 0 };
+    pub(crate) const LAST: Self = Self { time: i64::MAX, stamp: Stamp::MAX };
 }
 
 /// Where firings go. It merges the partitions, and bounds what is buffered.

@@ -1,3 +1,21 @@
 //! Runs a job in rounds, on one thread or several.
+//!
+//! A round takes what one source has ready, and runs it either *fused*, as one loop from source to
+//! sink, or *staged*: [`scatter`], then a [`layer`] for each level of keyed steps, then a serial
+//! tail. Both give the same output in the same order, so the [`pacer`] picks whichever is faster.
 
+pub(crate) mod blame;
+mod buffer;
 pub(crate) mod cpu;
+mod crew;
+pub(crate) mod driver;
+pub(crate) mod exchange;
+pub(crate) mod inlet;
+pub(crate) mod lane;
+pub(crate) mod layer;
+pub(crate) mod morsel;
+pub(crate) mod pacer;
+pub(crate) mod plan;
+pub(crate) mod round;
+pub(crate) mod scatter;
+mod turns;

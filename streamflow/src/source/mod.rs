@@ -5,13 +5,18 @@
 
 mod bad_record;
 mod batch;
+mod channel;
 pub(crate) mod feed;
+mod iter;
+mod range;
+mod slice;
 mod splits;
 mod wake;
 
 pub use bad_record::BadRecord;
 pub use batch::{Batch, Row, Rows};
-pub(crate) use splits::Origin;
+pub use iter::{Iter, iter};
+pub(crate) use splits::{Origin, Supply};
 pub use splits::{Split, Splits};
 pub use wake::Wake;
 

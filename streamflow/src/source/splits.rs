@@ -3,6 +3,8 @@
 //! Every split has its own watermark, and the source's is the lowest of them. A change of state
 //! takes effect on time only after the records read before it have been processed.
 
+use super::Status;
+
 /// One part of a source. See [`Splits`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Split(pub(crate) u32);
@@ -22,6 +24,16 @@ pub struct Origin {
     pub(crate) number: u64,
 }
 
+impl Origin {
+    pub(crate) const NONE: Self = Self { source: 0, split: Split(0), number: 0 };
+
+    /// The record that comes `offset` rows later.
+    #[inline(always)]
+    pub(crate) fn plus(self, offset: u32) -> Self {
+        Self { number: self.number.wrapping_add(u64::from(offset)), ..self }
+    }
+}
+
 /// The splits of one source. A source that adds none has a single, nameless one.
 ///
 /// A split holds event time back from the moment it is added until it is finished, or until it has
@@ -32,6 +44,9 @@ pub struct Splits {
     pub(crate) selected: Split,
     /// The clock when the current round began, in epoch milliseconds.
     pub(crate) now: i64,
+    pub(crate) has_ended: bool,
+    /// Whether the only split is the one that stands in for none.
+    is_nameless: bool,
 }
 
 #[derive(Debug)]
@@ -39,6 +54,8 @@ pub(crate) struct SplitState {
     pub(crate) name: String,
     pub(crate) supply: Supply,
     pub(crate) records_read: u64,
+    /// Whether it gave records in the current round.
+    pub(crate) is_fresh: bool,
     /// The split's own watermark.
     pub(crate) progress: i64,
 }
@@ -53,8 +70,15 @@ pub(crate) enum Supply {
 impl Splits {
     /// Declares a split, under the name that errors and logs will use.
     pub fn add(&mut self, name: impl Into<String>) -> Split {
+        // A source that finds its first split only later has no use for the nameless one.
+        if let [only] = &mut self.all[..]
+            && self.is_nameless
+        {
+            only.supply = Supply::Finished;
+        }
+        self.is_nameless = false;
         let state =
-            SplitState { name: name.into(), supply: Supply::Backlog, records_read: 0, progress: i64::MIN };
+            SplitState { name: name.into(), supply: Supply::Backlog, records_read: 0, is_fresh: false, progress: i64::MIN };
         self.all.push(state);
         Split(self.all.len() as u32 - 1)
     }
@@ -82,5 +106,39 @@ impl Splits {
     pub fn furthest_behind(&self) -> Option<Split> {
         let with_backlog = self.all.iter().zip(0..).filter(|(state, _)| state.supply == Supply::Backlog);
         with_backlog.min_by_key(|(state, _)| (state.progress, state.records_read)).map(|(_, i)| Split(i))
+    }
+
+    pub(crate) fn add_nameless(&mut self) {
+        self.add("");
+        self.is_nameless = true;
+    }
+
+    /// Counts a batch of the selected split, and returns that with the number of its first record.
+    pub(crate) fn count_read(&mut self, size: usize) -> (Split, u64) {
+        let split = &mut self.all[self.selected.index()];
+        if let Supply::CaughtUp { since } = &mut split.supply {
+            *since = self.now;
+        }
+        split.is_fresh = true;
+        split.records_read += size as u64;
+        (self.selected, split.records_read - size as u64 + 1)
+    }
+
+    pub(crate) fn has_given_records(&self) -> bool {
+        self.all.iter().any(|split| split.records_read > 0)
+    }
+
+    /// Ends a round, with what the source said last.
+    pub(crate) fn apply(&mut self, status: Status) {
+        self.has_ended = status == Status::End;
+        for split in &mut self.all {
+            split.is_fresh = false;
+            split.supply = match (status, split.supply) {
+                (Status::End, _) => Supply::Finished,
+                (Status::More, _) if self.is_nameless => Supply::Backlog,
+                (Status::Quiet, Supply::Backlog) if self.is_nameless => Supply::CaughtUp { since: self.now },
+                (_, supply) => supply,
+            };
+        }
     }
 }

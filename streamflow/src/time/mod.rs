@@ -1,10 +1,14 @@
 //! Points in time, lengths of time, and the watermark that says how far event time has come.
 
+pub(crate) mod clock;
 mod foreign;
 mod interval;
+pub(crate) mod late;
 mod parse;
 mod serde;
 mod timestamp;
+pub(crate) mod watermark;
 
 pub use interval::{Interval, days, hours, millis, minutes, secs};
 pub use timestamp::{EventTime, Timestamp};
+pub use watermark::Late;

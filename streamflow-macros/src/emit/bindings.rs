@@ -1,0 +1,166 @@
+//! Binds each of the user's closures once, source first, against the type of its input.
+//!
+//! So inference runs forward as on an iterator, and a mistake in a closure is reported once.
+
+use super::Emitter;
+use super::names::{Resource, blamed, hidden, local, type_of};
+use crate::graph::{Kind, Modifier, Node, NodeId, Port, Sink, label};
+use proc_macro2::{Ident, TokenStream};
+use quote::{quote, quote_spanned};
+
+/// rustc shows this name when a record that borrows from the input is kept beyond its round.
+const BATCHES: &str = "input_is_only_lent__map_to_an_owned_record_before_keeping_it";
+
+impl Emitter<'_> {
+    pub(super) fn bindings(&self) -> TokenStream {
+        self.graph.ids().map(|id| self.binding(id)).collect()
+    }
+
+    fn binding(&self, id: NodeId) -> TokenStream {
+        let node = &self.graph.nodes[id];
+        let (span, sf) = self.at(node.name.span());
+        let (step, label) = (local("step", id), label(&node.name));
+        let input = node.inputs.first().map(|input| type_of(input.port));
+        let [output, second] = [0, 1].map(|index| type_of(Port { node: id, index }));
+        let simple = |constructor: &str, function| {
+            let constructor = Ident::new(constructor, span);
+            quote_spanned!(span=> let (#step, #output) = #sf::#constructor(#input, #label, #function);)
+        };
+        match &node.kind {
+            Kind::Source { parses, .. } => {
+                let (batches, inlet) = (Ident::new(BATCHES, span), local("inlet", id));
+                let parsing = parses.as_ref().map_or(quote!(()), |record| quote!(#sf::Parsed<#record>));
+                quote_spanned! {span=>
+                    #[allow(non_snake_case)]
+                    let mut #batches = #sf::Inlet::batches(#inlet);
+                    let (#step, #output) = #sf::Morsels::<_, #parsing>::new(#label, &mut #batches);
+                    let #second = #sf::Type::<#sf::BadRecord>::UNKNOWN;
+                }
+            }
+            Kind::Map(function) => simple("map", function),
+            Kind::Filter(function) => simple("filter", function),
+            Kind::FlatMap(function) => simple("flat_map", function),
+            Kind::FilterMap(function) => simple("filter_map", function),
+            Kind::Inspect(function) => simple("inspect", function),
+            Kind::EventTime(function) => simple("event_time", function),
+            Kind::Partition(function) => {
+                let filter = simple("filter", function);
+                quote_spanned!(span=> #filter let #second = #output;)
+            }
+            Kind::Collecting(function) => {
+                let (collecting, outputs) = (simple("collecting", function), self.split_outputs(id, node.outputs));
+                quote!(#collecting #outputs)
+            }
+            Kind::TryMap(function) => {
+                quote_spanned!(span=> let (#step, #output, #second) = #sf::try_map(#input, #label, #function);)
+            }
+            Kind::Union => {
+                let conversions = node.inputs.iter().map(|other| {
+                    let (span, sf) = self.at(other.span);
+                    let other = blamed(type_of(other.port), other.span);
+                    quote_spanned!(span=> #sf::union(#input, #other))
+                });
+                quote_spanned!(span=> let (#step, #output) = ((#(#conversions,)*), #input);)
+            }
+            Kind::Watermark { .. } => quote_spanned!(span=> let #output = #input;),
+            Kind::Broadcast { initial, update, .. } => {
+                quote_spanned!(span=> let #step = #sf::broadcast(#input, #label, &*#initial, #update);)
+            }
+            Kind::Stateful(stateful) => self.operator(id, stateful),
+            Kind::Total(aggregate) => {
+                let fold = self.fold(aggregate, node.inputs[0].port);
+                quote_spanned!(span=> let #step = #fold; let #output = #sf::value_of(#input, &#step);)
+            }
+            Kind::Sink(sink) => self.sink(id, sink),
+        }
+    }
+
+    fn sink(&self, id: NodeId, sink: &Sink) -> TokenStream {
+        let Node { name, inputs, .. } = &self.graph.nodes[id];
+        let (span, sf) = self.at(name.span());
+        let (step, state, input) = (local("step", id), Resource::State(id), type_of(inputs[0].port));
+        match sink {
+            Sink::Collect => quote_spanned!(span=> #sf::Collected::of(#state, #input);),
+            Sink::Call(function) => {
+                let constructor = Ident::new(&name.to_string(), span);
+                quote_spanned!(span=> let #state = &mut #sf::#constructor(#input, #function);)
+            }
+            Sink::Print => quote_spanned!(span=> let #step = #sf::Printed(#input).style();),
+            Sink::Custom(_) => {
+                let state_here = blamed(state.name(), name.span());
+                quote_spanned!(span=> let #state = &mut #sf::checked_sink(#input, #state_here);)
+            }
+            Sink::Discard => TokenStream::new(),
+        }
+    }
+
+    /// Turns the type of the first port, which is an `Emitted`, into those of `count` ports.
+    pub(super) fn split_outputs(&self, id: NodeId, count: usize) -> TokenStream {
+        let (span, sf) = self.at(self.graph.nodes[id].name.span());
+        let ports = (0..count).map(|index| type_of(Port { node: id, index }));
+        let (first, constructor) = (type_of(Port { node: id, index: 0 }), ["one_output", "two_outputs", "three_outputs"][count - 1]);
+        let constructor = Ident::new(constructor, span);
+        quote_spanned!(span=> let (#(#ports,)*) = #sf::#constructor(#first);)
+    }
+
+    /// What every round starts with. It includes the checks of the first round, and the life of the sinks.
+    pub(super) fn begin_round(&self) -> TokenStream {
+        let mut tokens: TokenStream = self.graph.ids().map(|id| self.begin(id)).collect();
+        if let Some(print) = self.first_print() {
+            let ((span, sf), label, printer) = (self.at(print.name.span()), label(&print.name), Resource::Printer);
+            tokens.extend(quote_spanned!(span=> #sf::tend(#sf::PRINTED, #label, #printer, round)?;));
+        }
+        tokens
+    }
+
+    fn begin(&self, id: NodeId) -> TokenStream {
+        let node = &self.graph.nodes[id];
+        let (span, sf) = self.at(node.name.span());
+        let (step, state, label) = (local("step", id), Resource::State(id), label(&node.name));
+        let wiring = || {
+            let clocks = self.clocks(&node.time.clocks);
+            let inputs = node.inputs.iter().map(|input| self.clocks(&input.time.clocks));
+            quote_spanned!(span=> &#sf::Wiring { step: #label, clocks: #clocks, inputs: &[#(#inputs),*] })
+        };
+        match &node.kind {
+            Kind::Watermark { delay, policy, options } => {
+                let options = options.iter().map(method_call);
+                let policy = quote_spanned!(hidden(policy.span)=> *#policy);
+                let delay = quote_spanned!(hidden(delay.span)=> &*#delay);
+                quote_spanned! {span=>
+                    #sf::Round::declare_watermark(round, || #sf::Watermark::new(#delay, #policy) #(#options)*)?;
+                }
+            }
+            Kind::Stateful(_) => {
+                let (wiring, combines) = (wiring(), local("combines", id));
+                let combiner = self.plan.is_combiner(self.graph, id);
+                let choice = combiner.then(|| quote_spanned!(span=> let #combines = #sf::Keyed::combines(#state, &#step, round);));
+                quote_spanned!(span=> #sf::Keyed::begin(#state, &#step, #wiring, round)?; #choice)
+            }
+            Kind::Total(_) => {
+                let (wiring, input) = (wiring(), type_of(node.inputs[0].port));
+                quote_spanned!(span=> let #step = #sf::Folding::new(#input, #label, #step); #sf::Total::begin(#state, &#step, #wiring);)
+            }
+            Kind::Sink(Sink::Custom(_)) => {
+                let input = type_of(node.inputs[0].port);
+                quote_spanned!(span=> #sf::tend(#input, #label, #state, round)?;)
+            }
+            _ => TokenStream::new(),
+        }
+    }
+
+    pub(super) fn end_round(&self) -> TokenStream {
+        let operators = self.graph.ids().filter(|&id| self.graph.nodes[id].stateful().is_some());
+        let ends = operators.map(|id| {
+            let (span, sf) = self.at(self.graph.nodes[id].name.span());
+            let (step, state) = (local("step", id), Resource::State(id));
+            quote_spanned!(span=> #sf::Keyed::end(#state, &#step, round);)
+        });
+        ends.collect()
+    }
+}
+
+pub(super) fn method_call(Modifier { name, argument }: &Modifier) -> TokenStream {
+    let argument = argument.map(|argument| quote_spanned!(hidden(argument.span)=> &*#argument));
+    quote_spanned!(hidden(name.span())=> .#name(#argument))
+}

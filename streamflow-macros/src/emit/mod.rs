@@ -1,0 +1,173 @@
+//! Lays a plan out as Rust: control flow around library calls, and nothing else.
+//!
+//! A job is its state, as a plain tuple, and one closure that performs a round. That closure first
+//! [binds](bindings) the user's closures, source first, and then joins them with [`glue`], once for a
+//! [`fused`] round and once for a [`staged`] one.
+
+mod bindings;
+mod fused;
+mod glue;
+mod names;
+mod operator;
+mod staged;
+
+use crate::graph::{Graph, Hoisted, Kind, Node, Outcome, Sink, label};
+use crate::parse::Body;
+use crate::plan::Plan;
+use names::{Resource, hidden, local};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+
+struct Emitter<'a> {
+    krate: &'a TokenTree,
+    graph: &'a Graph,
+    plan: &'a Plan,
+}
+
+pub(crate) fn job(body: &Body, graph: &Graph, plan: &Plan) -> TokenStream {
+    let emitter = Emitter { krate: &body.krate, graph, plan };
+    let (span, sf) = emitter.at(Span::call_site());
+    let (begin, end) = (emitter.begin_round(), emitter.end_round());
+    let mut glue = glue::Glue::fused(&emitter);
+    let (fused, advance) = (emitter.fused_rounds(&mut glue), glue.call_advance(false));
+    let staged = emitter.staged_round(&mut glue);
+    let closures = glue.closures();
+    let work = quote_spanned! {span=>
+        #begin
+        let seed = &#sf::Round::seed(round);
+        #closures
+        match round.task {
+            #fused
+            #staged
+            #sf::Task::Advance(tide) => { #advance }
+            _ => {}
+        }
+        #end
+        #sf::Ok(())
+    };
+    emitter.assemble(body.is_move, work)
+}
+
+/// The errors, and the steps before each of them, so that an editor still knows their closures' types.
+pub(crate) fn fallback(body: &Body, graph: &Graph, errors: Vec<syn::Error>) -> TokenStream {
+    let errors: Vec<_> = errors.into_iter().map(syn::Error::into_compile_error).collect();
+    let (first, others) = (&errors[0], &errors[1..]);
+    let emitter = Emitter { krate: &body.krate, graph, plan: &Plan::of(graph) };
+    let begin = emitter.begin_round();
+    let job = emitter.assemble(body.is_move, quote!(#begin (#first)));
+    // As an expression an error has no type, so rustc says nothing more about what is done with the job.
+    quote!({ #(#others)* let _ = #job; (#first) })
+}
+
+impl Emitter<'_> {
+    /// A span for tokens that are blamed on `span`, and with it the path of what emitted code may name.
+    fn at(&self, span: Span) -> (Span, TokenStream) {
+        let krate = crate::parse::flatten(self.krate.to_token_stream()).into_iter().map(|mut token| {
+            token.set_span(token.span().located_at(span));
+            token
+        });
+        (hidden(span), quote_spanned!(hidden(span)=> #(#krate)*::__private))
+    }
+
+    /// One expression and no block, so that temporaries in arguments live as long as those of any call.
+    fn assemble(&self, is_move: bool, work: TokenStream) -> TokenStream {
+        let (span, sf) = self.at(Span::call_site());
+        let (mut inlets, mut inlet_names) = (quote!(()), quote!(()));
+        for &id in self.plan.sources.iter().rev() {
+            let (inlet, name) = (self.inlet(&self.graph.nodes[id]), local("inlet", id));
+            (inlets, inlet_names) = (quote!((#inlet, #inlets)), quote!((#name, #inlet_names)));
+        }
+        let (names, values): (Vec<_>, Vec<_>) = self.state().into_iter().unzip();
+        let (plan, bindings, outcome) = (self.constant_plan(), self.bindings(), outcome(&self.graph.outcome));
+        let keyword = is_move.then(|| quote!(move));
+        quote_spanned! {span=>
+            #sf::assemble(
+                #plan,
+                #inlets,
+                (#(#values,)*),
+                #keyword |#inlet_names, (#(#names,)*), round, pools| {
+                    #[allow(unused_imports)]
+                    use #sf::{ByDebug as _, ByReference as _, ByValue as _};
+                    #bindings
+                    #work
+                },
+                |(#(#names,)*)| #outcome,
+            )
+        }
+    }
+
+    fn inlet(&self, source: &Node) -> TokenStream {
+        let Kind::Source { input, parses } = &source.kind else { unreachable!("the plan lists only sources") };
+        let (span, sf) = self.at(source.name.span());
+        match parses {
+            Some(_) => quote_spanned!(span=> #sf::parsing_inlet(#input)),
+            None => quote_spanned!(span=> #sf::inlet(#input)),
+        }
+    }
+
+    /// The name and first value of everything that outlives a round.
+    fn state(&self) -> Vec<(TokenStream, TokenStream)> {
+        let (span, sf) = self.at(Span::call_site());
+        let arguments = self.graph.hoisted.iter().enumerate();
+        let mut state: Vec<_> =
+            arguments.map(|(index, value)| (Hoisted { index, span }.to_token_stream(), value.clone())).collect();
+        for (id, node) in self.graph.nodes.iter().enumerate() {
+            let value = match &node.kind {
+                Kind::Stateful(_) => quote_spanned!(span=> #sf::Keyed::empty()),
+                Kind::Total(_) => quote_spanned!(span=> #sf::Total::empty()),
+                Kind::Sink(Sink::Collect) => quote_spanned!(span=> #sf::Collected(#sf::Vec::new())),
+                Kind::Sink(Sink::Custom(sink)) => sink.clone(),
+                _ => continue,
+            };
+            state.push((Resource::State(id).to_token_stream(), value));
+        }
+        if self.first_print().is_some() {
+            state.push((Resource::Printer.to_token_stream(), quote_spanned!(span=> #sf::printer())));
+        }
+        state
+    }
+
+    /// All `print` steps share one writer, so that their lines stay in order.
+    fn first_print(&self) -> Option<&Node> {
+        self.graph.nodes.iter().find(|node| matches!(node.kind, Kind::Sink(Sink::Print)))
+    }
+
+    fn constant_plan(&self) -> TokenStream {
+        let (span, sf) = self.at(Span::call_site());
+        let Self { graph, plan, .. } = self;
+        let sources = plan.sources.iter().map(|&id| {
+            let (step, peers, is_serial) = (label(&graph.nodes[id].name), plan.peers(graph, id), plan.is_serial(id));
+            let (peers, is_preloaded) =
+                (peers.iter(), graph.reaches(id, |node| matches!(node.kind, Kind::Broadcast { is_preloaded: true, .. })));
+            quote_spanned! {span=>
+                #sf::SourcePlan { step: #step, peers: &[#(#peers),*], is_preloaded: #is_preloaded, is_serial: #is_serial }
+            }
+        });
+        let watermarks = plan.watermarks.iter().map(|&id| {
+            let (step, sources) = (label(&graph.nodes[id].name), self.clocks(&graph.nodes[id].time.sources));
+            quote_spanned!(span=> #sf::WatermarkPlan { step: #step, sources: #sources })
+        });
+        let explanation = crate::explain::text(graph, plan);
+        quote_spanned! {span=>
+            &#sf::Plan { sources: &[#(#sources),*], watermarks: &[#(#watermarks),*], explanation: #explanation }
+        }
+    }
+
+    fn clocks(&self, nodes: &std::collections::BTreeSet<usize>) -> TokenStream {
+        let clocks = nodes.iter().map(|&node| self.plan.clock(node));
+        quote!(&[#(#clocks),*])
+    }
+}
+
+fn outcome(shape: &Outcome) -> TokenStream {
+    match shape {
+        Outcome::Collected(id) => {
+            let state = Resource::State(*id);
+            quote!(#state.0)
+        }
+        Outcome::Tuple(parts) => {
+            let parts = parts.iter().map(outcome);
+            quote!((#(#parts,)*))
+        }
+    }
+}

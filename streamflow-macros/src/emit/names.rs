@@ -1,0 +1,54 @@
+//! The variables of emitted code. None of them is visible to the user's closures.
+
+use crate::graph::{NodeId, Port};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident};
+
+pub(super) fn hidden(span: Span) -> Span {
+    Span::mixed_site().located_at(span)
+}
+
+/// The variable that holds one node's `what`.
+pub(super) fn local(what: &str, node: NodeId) -> Ident {
+    format_ident!("{what}_{node}", span = Span::mixed_site())
+}
+
+/// The same variable, for an error about it to be blamed on `span`.
+pub(super) fn blamed(mut name: Ident, span: Span) -> Ident {
+    name.set_span(hidden(span));
+    name
+}
+
+/// The variable that stands for the type of a port's records.
+pub(super) fn type_of(port: Port) -> Ident {
+    format_ident!("type_{}_{}", port.node, port.index, span = Span::mixed_site())
+}
+
+/// Something that glue changes. Its variable is always a `&mut`, and closures take it as a parameter.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Resource {
+    State(NodeId),
+    Gauge(NodeId),
+    Subtotal(NodeId),
+    Printer,
+    /// Where a stage puts what it sends on.
+    Out,
+}
+
+impl Resource {
+    pub(super) fn name(self) -> Ident {
+        match self {
+            Self::State(node) => local("state", node),
+            Self::Gauge(node) => local("gauge", node),
+            Self::Subtotal(node) => local("subtotal", node),
+            Self::Printer => Ident::new("printer", Span::mixed_site()),
+            Self::Out => Ident::new("out", Span::mixed_site()),
+        }
+    }
+}
+
+impl ToTokens for Resource {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        self.name().to_tokens(tokens);
+    }
+}

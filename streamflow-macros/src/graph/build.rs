@@ -1,0 +1,250 @@
+//! Walks the statements of a pipeline, giving names their values and each step its node.
+
+use super::argument::{self, Function, Hoisted};
+use super::value::{Stream, Value};
+use super::{Graph, Kind, Modifier, Node, NodeId, Outcome, Port, Sink, Time};
+use crate::check;
+use crate::parse::{self, Argument, Body, Call, Chain, Head, Pattern};
+use crate::steps::{self, Signature};
+use proc_macro2::{Ident, Span};
+use syn::{Error, Result};
+
+pub(super) struct Builder<'a> {
+    pub(super) graph: Graph,
+    pub(super) is_move: bool,
+    names: Vec<Binding>,
+    errors: &'a mut Vec<Error>,
+}
+
+struct Binding {
+    name: Ident,
+    value: Value,
+    is_used: bool,
+}
+
+/// A call, with the calls after it that only modify it.
+pub(super) struct Step<'a> {
+    pub(super) call: &'a Call,
+    pub(super) signature: &'static Signature,
+    pub(super) modifiers: &'a [Call],
+    /// How many streams the `let` around it names, or 1.
+    pub(super) wanted: usize,
+}
+
+impl Step<'_> {
+    pub(super) fn modifier(&self, name: &str) -> Option<&Call> {
+        self.modifiers.iter().find(|modifier| modifier.name == name)
+    }
+}
+
+/// With errors, the graph has only the steps that came before each mistake.
+pub(crate) fn build(body: &Body, errors: &mut Vec<Error>) -> Graph {
+    let mut builder = Builder { graph: Graph::default(), is_move: body.is_move, names: Vec::new(), errors };
+    let mut loose_ends = Vec::new();
+    for statement in &body.statements {
+        let wanted = if let Some(Pattern::Tuple(parts, _)) = &statement.pattern { parts.len() } else { 1 };
+        let value = builder.chain(&statement.value, wanted);
+        match &statement.pattern {
+            Some(pattern) => builder.bind(pattern, value),
+            None => loose_ends.push((value, statement.value.span())),
+        }
+    }
+    if let Some(result) = &body.result {
+        let value = builder.chain(result, 1);
+        builder.graph.outcome = builder.outcome(&value);
+        loose_ends.push((value, result.span()));
+    }
+    // A mistake can leave a stream unused, which is then not a second mistake.
+    if builder.errors.is_empty() {
+        let unused = builder.names.drain(..).filter(|binding| !binding.is_used);
+        let ends = unused.map(|binding| (binding.value, binding.name.span())).chain(loose_ends);
+        builder.errors.extend(ends.filter_map(|(value, span)| check::has_ended(&value, span).err()));
+    }
+    if builder.errors.is_empty() {
+        builder.check_results();
+    }
+    builder.graph
+}
+
+impl Builder<'_> {
+    fn report(&mut self, result: Result<Value>) -> Value {
+        result.unwrap_or_else(|error| {
+            self.errors.push(error);
+            Value::Unknown
+        })
+    }
+
+    fn bind(&mut self, pattern: &Pattern, value: Value) {
+        match (pattern, value) {
+            (Pattern::Name(name), Value::Stream(stream)) if name == "_" => {
+                self.add(&Ident::new("discard", name.span()), Kind::Sink(Sink::Discard), &[&stream], 0);
+            }
+            (Pattern::Name(name), value) => self.names.push(Binding { name: name.clone(), value, is_used: false }),
+            (Pattern::Tuple(parts, _), Value::Tuple(values)) if parts.len() == values.len() => {
+                parts.iter().zip(values).for_each(|(part, value)| self.bind(part, value));
+            }
+            (Pattern::Tuple(parts, span), value) => {
+                let given = if let Value::Tuple(values) = &value { values.len() } else { 1 };
+                let problem = format!("this pattern names {} streams, but the chain gives {given}", parts.len());
+                let help = "`partition`, `with_errors` and `with_late` each give one more, and a closure with an \
+                            `out` or `ctx` up to two more";
+                if !matches!(value, Value::Unknown) {
+                    self.errors.push(check::error(*span, problem, help));
+                }
+                parts.iter().for_each(|part| self.bind(part, Value::Unknown));
+            }
+        }
+    }
+
+    fn chain(&mut self, chain: &Chain, wanted: usize) -> Value {
+        let mut calls = &chain.calls[..];
+        let head = match &chain.head {
+            Head::Call(call) => self.source(call, &mut calls),
+            Head::Name(name) => self.named(name),
+            Head::Tuple(parts, _) => Ok(Value::Tuple(parts.iter().map(|part| self.chain(part, 1)).collect())),
+            Head::Unreadable => Ok(Value::Unknown),
+        };
+        let mut value = self.report(head);
+        while let [call, rest @ ..] = calls
+            && !matches!(value, Value::Unknown)
+        {
+            calls = rest;
+            let next = check::step_fits(call, &value).and_then(|signature| {
+                let modifiers = take_modifiers(call, &mut calls)?;
+                self.step(value, &Step { call, signature, modifiers, wanted: if calls.is_empty() { wanted } else { 1 } })
+            });
+            value = self.report(next);
+        }
+        if chain.is_cut_short { Value::Unknown } else { value }
+    }
+
+    fn named(&mut self, name: &Ident) -> Result<Value> {
+        let Some(binding) = self.names.iter_mut().rev().find(|binding| binding.name == *name) else {
+            let help = format!("name one with `let {name} = ..;` above, or to read a value, write `source({name})`");
+            return Err(check::error(name.span(), format!("this pipeline has no stream called `{name}`"), help));
+        };
+        binding.is_used = true;
+        Ok(match binding.value.clone() {
+            Value::Stream(stream) => Value::Stream(Stream { span: name.span(), ..stream }),
+            value => value,
+        })
+    }
+
+    fn source(&mut self, call: &Call, rest: &mut &[Call]) -> Result<Value> {
+        if call.name != "source" {
+            let help = format!("write `source({}(..))`", call.name);
+            return Err(check::error(call.name.span(), "a chain starts with `source(..)` or the name of a stream", help));
+        }
+        check::arguments_fit(call, [&steps::SOURCE].into_iter())?;
+        let outputs = 1 + usize::from(!take_modifiers(call, rest)?.is_empty());
+        let Argument { tokens, expression } = &call.arguments[0];
+        let parses = expression.as_ref().ok().and_then(argument::parsed_type);
+        let id = self.add(&call.name, Kind::Source { input: tokens.clone(), parses }, &[], outputs);
+        self.graph.nodes[id].time = Time { clocks: [id].into(), sources: [id].into(), ..Time::default() };
+        Ok(self.outputs_of(id))
+    }
+
+    fn step(&mut self, value: Value, step: &Step<'_>) -> Result<Value> {
+        match value {
+            Value::Stream(stream) => self.on_stream(stream, step),
+            value => self.on_unfinished(value, step),
+        }
+    }
+
+    /// The value of an argument that is a chain of its own.
+    pub(super) fn nested(&mut self, argument: &Argument) -> Value {
+        let chain = parse::chain(&parse::flatten(argument.tokens.clone()), self.errors);
+        self.chain(&chain, 1)
+    }
+
+    /// The stream that is the step's `index`th argument, or `None` after a mistake in it.
+    pub(super) fn other_stream(&mut self, step: &Step<'_>, index: usize) -> Result<Option<Stream>> {
+        let argument = &step.call.arguments[index];
+        match self.nested(argument) {
+            Value::Unknown => Ok(None),
+            value => check::is_a_stream(value, step.call, argument.span()).map(Some),
+        }
+    }
+
+    pub(super) fn closure(&mut self, step: &Step<'_>, index: usize) -> Result<Function> {
+        self.function(&step.call.arguments[index], step.signature.arity(index))
+    }
+
+    pub(super) fn value(&mut self, step: &Step<'_>, index: usize) -> Hoisted {
+        self.hoist(&step.call.arguments[index])
+    }
+
+    pub(super) fn modifier(&mut self, call: &Call) -> Modifier {
+        Modifier { name: call.name.clone(), argument: call.arguments.first().map(|only| self.hoist(only)) }
+    }
+
+    pub(super) fn add(&mut self, name: &Ident, kind: Kind, inputs: &[&Stream], outputs: usize) -> NodeId {
+        let time = inputs.iter().map(|input| input.time.clone()).reduce(|all, time| all.merged(&time));
+        let inputs = inputs.iter().map(|input| input.as_input()).collect();
+        let mut node = Node { name: name.clone(), kind, inputs, outputs, time: time.unwrap_or_default() };
+        node.time.is_past_state |= node.keeps_state();
+        self.graph.nodes.push(node);
+        self.graph.nodes.len() - 1
+    }
+
+    pub(super) fn output(&self, node: NodeId, index: usize) -> Stream {
+        let Node { name, time, .. } = &self.graph.nodes[node];
+        Stream { port: Port { node, index }, key: None, ttl: None, time: time.clone(), span: name.span() }
+    }
+
+    pub(super) fn outputs_of(&self, node: NodeId) -> Value {
+        match self.graph.nodes[node].outputs {
+            0 => Value::Ended(node),
+            1 => Value::Stream(self.output(node, 0)),
+            several => Value::Tuple((0..several).map(|index| Value::Stream(self.output(node, index))).collect()),
+        }
+    }
+
+    fn outcome(&self, value: &Value) -> Outcome {
+        match value {
+            Value::Ended(id) if matches!(self.graph.nodes[*id].kind, Kind::Sink(Sink::Collect)) => Outcome::Collected(*id),
+            Value::Tuple(parts) => Outcome::Tuple(parts.iter().map(|part| self.outcome(part)).collect()),
+            _ => Outcome::default(),
+        }
+    }
+
+    fn check_results(&mut self) {
+        fn returns(outcome: &Outcome, id: NodeId) -> bool {
+            match outcome {
+                Outcome::Collected(collected) => *collected == id,
+                Outcome::Tuple(parts) => parts.iter().any(|part| returns(part, id)),
+            }
+        }
+        if self.graph.nodes.is_empty() {
+            let help = "start with `source(..)`, and end with a sink such as `.collect()`";
+            self.errors.push(check::error(Span::call_site(), "this pipeline is empty", help));
+        }
+        for (id, node) in self.graph.nodes.iter().enumerate() {
+            if matches!(node.kind, Kind::Sink(Sink::Collect)) && !returns(&self.graph.outcome, id) {
+                let help = "make it the pipeline's last expression, without a `;`, or part of a tuple there";
+                self.errors.push(check::error(node.name.span(), "what this collects is never returned", help));
+            }
+        }
+    }
+}
+
+/// Takes the calls that modify `call` off the front of `rest`.
+fn take_modifiers<'a>(call: &Call, rest: &mut &'a [Call]) -> Result<&'a [Call]> {
+    let owner = call.name.to_string();
+    // It reads as well after the step whose state it limits as before it.
+    let takes_ttl = steps::is_aggregate(&owner)
+        || ["distinct", "map_with_state", "process", "join", "left_join"].contains(&owner.as_str());
+    let modifies = |next: &&Call| {
+        steps::named(&next.name.to_string()).any(|form| form.follows(&owner)) || takes_ttl && next.name == "state_ttl"
+    };
+    let modifiers;
+    (modifiers, *rest) = rest.split_at(rest.iter().take_while(modifies).count());
+    for (index, modifier) in modifiers.iter().enumerate() {
+        check::arguments_fit(modifier, steps::named(&modifier.name.to_string()).take(1))?;
+        if modifiers[..index].iter().any(|earlier| earlier.name == modifier.name) {
+            let problem = format!("`{}` is given twice", modifier.name);
+            return Err(check::error(modifier.name.span(), problem, "remove one of them"));
+        }
+    }
+    Ok(modifiers)
+}

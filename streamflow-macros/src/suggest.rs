@@ -1,0 +1,82 @@
+//! What to write in place of a step that does not exist.
+
+use crate::steps::{self, STEPS, Shape};
+
+/// Names from Flink and from iterators, in lower case and without underscores.
+const OTHER_NAMES: &[(&[&str], &str)] = &[
+    (&["addsink", "sinkto", "writeastext", "writeascsv", "write"], "`.sink(..)`"),
+    (&["groupby", "partitionby"], "`.key_by(|record| key)`"),
+    (&["assigntimestampsandwatermarks"], "`.event_time(|record| time).watermark(delay, Late::Fail)`"),
+    (&["timewindow"], "`.window(tumbling(size))`"),
+    (&["timewindowall"], "`.window_all(tumbling(size))`"),
+    (&["countwindow"], "`.window(count_window(n))`"),
+    (&["countwindowall"], "`.window_all(count_window(n))`"),
+    (&["sideoutputlatedata"], "`.with_late()`, and name both streams: `let (results, late) = ..;`"),
+    (&["getsideoutput"], "a tuple pattern: `let (main, side) = stream.process(..);`"),
+    (&["executeandcollect", "collectasync"], "`.collect()`"),
+    (&["where", "equalto"], "`.key_by(|record| key)` on both streams, before the join"),
+    (&["between"], "`.interval_join(stream, lower, upper, |left, right| result)`"),
+    (&["split", "select"], "`.partition(|record| condition)`"),
+    (&["merge", "chain"], "`.union(stream)`"),
+    (&["avg", "average"], "`.mean(|record| value)`"),
+    (&["unique", "dedup"], "`.distinct()`, after `.key_by(..)`"),
+    (&["scan"], "`.map_with_state(initial, |state, record| result)`"),
+    (&["flatten"], "`.flat_map(|items| items)`"),
+    (&["cloned"], "`.map(|record| record.clone())`"),
+    (&["copied"], "`.map(|record| *record)`"),
+];
+
+/// Methods of the job, and Flink's names for them.
+const JOB_METHODS: &[(&str, &str)] = &[
+    ("run", "run()"),
+    ("execute", "run()"),
+    ("parallelism", "parallelism(n)"),
+    ("setparallelism", "parallelism(n)"),
+    ("batchsize", "batch_size(n)"),
+    ("metrics", "metrics()"),
+    ("explain", "explain()"),
+];
+
+fn folded(name: &str) -> String {
+    name.to_lowercase().replace('_', "")
+}
+
+pub(crate) fn job_method(name: &str) -> Option<String> {
+    let (_, method) = JOB_METHODS.iter().find(|(known, _)| *known == folded(name))?;
+    Some(format!("call it on the job, outside the macro: `pipeline! {{ .. }}.{method}`"))
+}
+
+pub(crate) fn step(name: &str, shape: Shape) -> String {
+    let wanted = folded(name);
+    if let Some((_, advice)) = OTHER_NAMES.iter().find(|(names, _)| names.contains(&wanted.as_str())) {
+        return format!("write {advice}");
+    }
+    if let Some(advice) = job_method(name) {
+        return advice;
+    }
+    let distances = STEPS.iter().map(|step| (strsim::osa_distance(&wanted, &folded(step.name)), step));
+    match distances.min_by_key(|(distance, step)| (*distance, !step.is_on(shape))) {
+        Some((distance, step)) if distance <= wanted.len() / 3 => format!("write {}", step.usage()),
+        _ => format!("the steps that can come here are {}", list(shape)),
+    }
+}
+
+pub(crate) fn list(shape: Shape) -> String {
+    let mut names: Vec<_> = steps::STEPS.iter().filter(|step| step.is_on(shape)).map(|step| step.name).collect();
+    names.sort_unstable();
+    names.dedup();
+    format!("`{}`", names.join("`, `"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn knows_flink_spellings_and_typos() {
+        assert_eq!(step("keyBy", Shape::Plain), "write `.key_by(|record| key)`");
+        assert_eq!(step("addSink", Shape::Plain), "write `.sink(..)`");
+        assert_eq!(step("fitler", Shape::Plain), "write `.filter(|record| condition)`");
+        assert!(step("frobnicate", Shape::AtEnd).contains("`count`, `fold`"));
+    }
+}

@@ -1,0 +1,150 @@
+//! The steps that end a stream. Each is a [`Sink`], so emitted code treats them all alike.
+
+use super::Type;
+use super::stateless::Failure;
+use crate::connector::{Connector, Stdout, stdout};
+use crate::error::Flow;
+use crate::format::Lines;
+use crate::runtime::blame;
+use crate::runtime::round::{Round, SinkTask, Task};
+use crate::sink::{JobInfo, Sink};
+use std::fmt::{self, Debug, Display};
+
+/// Calls what the round asks of a sink, if anything.
+#[inline]
+pub fn tend<T, S: Sink<T>>(_: Type<T>, step: &'static str, sink: &mut S, round: &Round) -> Flow {
+    let Task::Sinks(task) = round.task else { return Ok(()) };
+    blame::attempt(step, || match task {
+        SinkTask::Open => sink.open(&JobInfo { is_bounded: round.is_bounded.iter().all(|&is_bounded| is_bounded) }),
+        SinkTask::Flush => sink.flush(),
+        SinkTask::Finish => sink.finish(),
+        SinkTask::Commit => sink.commit(),
+    })
+}
+
+#[inline(always)]
+pub fn write<T, S: Sink<T>>(step: &'static str, sink: &mut S, record: T) -> Flow {
+    blame::attempt(
+        step,
+        #[inline(always)]
+        || sink.write(record),
+    )
+}
+
+/// The user's sink, as one that is known to take `T`. If it does not, that is reported only here.
+pub fn checked_sink<T, S: Sink<T>>(_: Type<T>, sink: &mut S) -> impl Sink<T> {
+    Lent(sink)
+}
+
+struct Lent<'a, S>(&'a mut S);
+
+impl<T, S: Sink<T>> Sink<T> for Lent<'_, S> {
+    fn open(&mut self, job: &JobInfo) -> Flow {
+        self.0.open(job)
+    }
+
+    #[inline(always)]
+    fn write(&mut self, record: T) -> Flow {
+        self.0.write(record)
+    }
+
+    fn flush(&mut self) -> Flow {
+        self.0.flush()
+    }
+
+    fn finish(&mut self) -> Flow {
+        self.0.finish()
+    }
+
+    fn commit(&mut self) -> Flow {
+        self.0.commit()
+    }
+}
+
+pub struct Collected<T>(pub Vec<T>);
+
+impl<T> Collected<T> {
+    /// Ties the type of the result to that of the stream.
+    pub fn of(&self, _: Type<T>) {}
+}
+
+impl<T> Sink<T> for Collected<T> {
+    #[inline(always)]
+    fn write(&mut self, record: T) -> Flow {
+        self.0.push(record);
+        Ok(())
+    }
+}
+
+pub struct Calls<F>(F);
+
+impl<T, F: FnMut(T) -> Flow> Sink<T> for Calls<F> {
+    #[inline(always)]
+    fn write(&mut self, record: T) -> Flow {
+        (self.0)(record)
+    }
+}
+
+pub fn for_each<T>(_: Type<T>, mut function: impl FnMut(T)) -> Calls<impl FnMut(T) -> Flow> {
+    Calls(
+        #[inline(always)]
+        move |record| {
+            function(record);
+            Ok(())
+        },
+    )
+}
+
+pub fn try_for_each<T, E: Failure>(
+    _: Type<T>,
+    mut function: impl FnMut(T) -> Result<(), E>,
+) -> Calls<impl FnMut(T) -> Flow> {
+    Calls(
+        #[inline(always)]
+        move |record| function(record).map_err(Failure::into_error),
+    )
+}
+
+/// Where `print` writes.
+pub fn printer() -> Connector<Stdout, Lines> {
+    stdout().lines()
+}
+
+/// The record type of the [`printer`].
+pub const PRINTED: Type<&dyn Display> = Type::UNKNOWN;
+
+pub fn print<T>(step: &'static str, printer: &mut Connector<Stdout, Lines>, style: Style<T>, record: &T) -> Flow {
+    write(step, printer, &fmt::from_fn(|f| style(record, f)) as &dyn Display)
+}
+
+/// How a record is printed.
+pub type Style<T> = fn(&T, &mut fmt::Formatter<'_>) -> fmt::Result;
+
+/// Method resolution gives this the `style` of `Display` if it can, and otherwise that of `Debug`.
+pub struct Printed<T>(pub Type<T>);
+
+impl<T: Display> Printed<T> {
+    pub fn style(self) -> Style<T> {
+        Display::fmt
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`print` cannot show records of type `{Self}`",
+    note = "derive `Debug` on the record, implement `Display`, or `map` it to text first"
+)]
+pub trait Printable: Debug {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Debug> Printable for T {}
+
+pub trait ByDebug<T> {
+    fn style(&self) -> Style<T>
+    where
+        T: Printable,
+    {
+        Debug::fmt
+    }
+}
+
+impl<T> ByDebug<T> for Printed<T> {}

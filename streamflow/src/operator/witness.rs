@@ -1,0 +1,139 @@
+//! Carries types from step to step for emitted code, and holds the bounds that users can miss there.
+//!
+//! Each bound is asked for in one place, so that one mistake gives one error.
+
+use super::{Either, Emitted, NoSideOutput, Operator, Type};
+use crate::aggregate::fold::Fold;
+use crate::key::{Probe, Seed, Stored};
+use crate::runtime::blame;
+
+/// Calls a key closure where it is written, so that the key may borrow from the record.
+#[inline(always)]
+pub fn key_of<T, K>(label: &'static str, record: T, function: impl Fn(T) -> K + Sync) -> K {
+    blame::watch(
+        label,
+        #[inline(always)]
+        || function(record),
+    )
+}
+
+#[inline(always)]
+pub fn hash(label: &'static str, key: &impl Probe, seed: &Seed) -> u64 {
+    blame::watch(
+        label,
+        #[inline(always)]
+        || key.hash(seed),
+    )
+}
+
+pub fn key_type<T, K>(_: Type<T>, _: impl Fn(&T) -> Type<K>) -> Type<K> {
+    Type::UNKNOWN
+}
+
+pub fn stored<P: Probe>(_: P) -> Type<P::Stored> {
+    Type::UNKNOWN
+}
+
+/// The key type of a stream that can meet one that is keyed by `K`.
+#[diagnostic::on_unimplemented(
+    message = "both streams need keys of one type, but they have `{K}` and `{Self}`",
+    label = "this key is `{Self}`",
+    note = "convert one of them in its `key_by`"
+)]
+pub trait SameKey<K> {
+    type Then<X>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K> SameKey<K> for K {
+    type Then<X> = X;
+}
+
+pub fn same_key<L: Stored, R: Stored<Key: SameKey<L::Key>>>(
+    _: Type<L>,
+    _: Type<R>,
+) -> Type<<R::Key as SameKey<L::Key>>::Then<L>> {
+    Type::UNKNOWN
+}
+
+pub fn output_of<O: Operator>(_: &O) -> Type<O::Output> {
+    Type::UNKNOWN
+}
+
+pub fn input_of<O: Operator>(_: &O) -> Type<O::Input> {
+    Type::UNKNOWN
+}
+
+pub fn value_of<T, F: Fold<T>>(_: Type<T>, _: &F) -> Type<F::Value> {
+    Type::UNKNOWN
+}
+
+pub fn either<L, R>(_: Type<L>, _: Type<R>) -> Type<Either<L, R>> {
+    Type::UNKNOWN
+}
+
+pub fn one_output<U>(_: Type<Emitted<U, NoSideOutput, NoSideOutput>>) -> (Type<U>,) {
+    (Type::UNKNOWN,)
+}
+
+pub fn two_outputs<U, S>(_: Type<Emitted<U, S, NoSideOutput>>) -> (Type<U>, Type<S>) {
+    (Type::UNKNOWN, Type::UNKNOWN)
+}
+
+pub fn three_outputs<U, S, R>(_: Type<Emitted<U, S, R>>) -> (Type<U>, Type<S>, Type<R>) {
+    (Type::UNKNOWN, Type::UNKNOWN, Type::UNKNOWN)
+}
+
+/// The arm of a match for a case that has no records.
+#[inline(always)]
+pub fn unnamed(record: NoSideOutput) {
+    match record {}
+}
+
+/// Lets a closure that is bound to a name have an attribute.
+#[inline(always)]
+pub fn closure<F>(closure: F) -> F {
+    closure
+}
+
+/// A record that can go two ways.
+#[diagnostic::on_unimplemented(
+    message = "this stream is used twice, so its records must be `Clone`, and `{Self}` is not",
+    note = "derive `Clone` on the record, or `map` it to what both uses need before naming the stream"
+)]
+pub trait Forkable: Clone {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> Forkable for T {}
+
+#[inline(always)]
+pub fn fork<T: Forkable>(label: &'static str, record: &T) -> T {
+    blame::watch(
+        label,
+        #[inline(always)]
+        || record.clone(),
+    )
+}
+
+/// The record type of a stream that can be merged with one of `T`.
+#[diagnostic::on_unimplemented(
+    message = "streams that are merged need records of one type, but these have `{T}` and `{Self}`",
+    label = "this gives `{Self}`",
+    note = "`map` both to a common type, or use `connect` and `process`, which take two"
+)]
+pub trait SameRecord<T> {
+    fn into_same(self) -> T;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> SameRecord<T> for T {
+    #[inline(always)]
+    fn into_same(self) -> T {
+        self
+    }
+}
+
+/// Gives one stream's records the type of another's, which they already have.
+pub fn union<T, U: SameRecord<T>>(_: Type<T>, _: Type<U>) -> impl Fn(U) -> T {
+    U::into_same
+}

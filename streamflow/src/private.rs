@@ -1,0 +1,33 @@
+//! Everything that the output of `pipeline!` names. It can change in any release.
+
+pub use crate::aggregate::build as aggregate;
+pub use crate::job::assemble;
+pub use crate::join::build as join;
+pub use crate::key::{ByReference, ByValue, Found, NoKey, Part};
+pub use crate::operator::keyed::Keyed;
+pub use crate::operator::ledger::Located;
+pub use crate::operator::partition::{Combining, Partition};
+pub use crate::operator::stateless::*;
+pub use crate::operator::terminal::*;
+pub use crate::operator::total::{Deposits, Folding, Subtotal, Total};
+pub use crate::operator::witness::*;
+pub use crate::operator::{Either, Emitted, NO_TIME, Timed, Type, Untimed};
+pub use crate::process::build as process;
+pub use crate::runtime::cpu::vectorized;
+pub use crate::runtime::exchange::{Arrival, Inbound};
+pub use crate::runtime::inlet::{Inlet, inlet, parsing_inlet};
+pub use crate::runtime::lane::{Lane, Outflow, Routed};
+pub use crate::runtime::layer::{Merge, layer};
+pub use crate::runtime::morsel::{Morsels, Records, apart};
+pub use crate::runtime::plan::{Plan, SourcePlan, WatermarkPlan, Wiring};
+pub use crate::runtime::round::{Round, Task};
+pub use crate::runtime::scatter::{Claim, Parcel, scatter, serial_source};
+pub use crate::source::BadRecord;
+pub use crate::source::feed::Parsed;
+pub use crate::time::clock::{Gauge, Tide};
+pub use crate::time::watermark::Watermark;
+pub use crate::window::build as window;
+pub use crate::error::Flow;
+pub use std::iter::{repeat, zip};
+pub use std::prelude::rust_2024::{Clone, Err, From, Ok, Some, Vec};
+pub use streamflow_macros::compile;

@@ -1,0 +1,139 @@
+//! Queues whose memory outlives the type of their items.
+//!
+//! Records may borrow from their round, so a `Vec` of them cannot be kept for the next. Its
+//! allocation can: a pool keeps that, and knows only the layout of an item.
+#![allow(unsafe_code)]
+
+use std::alloc::{Layout, dealloc};
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A larger allocation came from a burst, and is not worth keeping.
+const MAX_SPARE_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub(crate) struct Pool(Mutex<Vec<Spare>>);
+
+/// The allocation of an empty `Vec` whose items had the layout `item`. It is not of size zero.
+struct Spare {
+    start: *mut u8,
+    capacity: usize,
+    item: Layout,
+}
+
+// SAFETY: a spare owns its allocation, which holds no value.
+unsafe impl Send for Spare {}
+
+impl Drop for Spare {
+    fn drop(&mut self) {
+        // SAFETY: this is the layout that a `Vec` of that capacity allocated `start` with.
+        unsafe {
+            let size = self.item.size() * self.capacity;
+            dealloc(self.start, Layout::from_size_align_unchecked(size, self.item.align()));
+        }
+    }
+}
+
+impl Pool {
+    /// An empty queue, in the memory that was given back first.
+    pub(crate) fn take<T>(&self) -> Buffer<'_, T> {
+        let mut spares = self.spares();
+        let found = spares.iter().position(|spare| spare.item == Layout::new::<T>());
+        let items = found.map_or_else(Vec::new, |index| {
+            let spare = ManuallyDrop::new(spares.remove(index));
+            // SAFETY: a `Vec` allocated this for `capacity` items of the same size and alignment.
+            unsafe { Vec::from_raw_parts(spare.start.cast(), 0, spare.capacity) }
+        });
+        Buffer { items, head: 0, home: self }
+    }
+
+    fn spares(&self) -> MutexGuard<'_, Vec<Spare>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A first-in, first-out queue that gives its memory back to its pool.
+pub(crate) struct Buffer<'pool, T> {
+    /// Those from `head` on are initialized, and `head` is at most the length.
+    items: Vec<MaybeUninit<T>>,
+    head: usize,
+    home: &'pool Pool,
+}
+
+impl<T> Buffer<'_, T> {
+    #[inline(always)]
+    pub(crate) fn push(&mut self, item: T) {
+        self.items.push(MaybeUninit::new(item));
+    }
+
+    #[inline(always)]
+    pub(crate) fn pop(&mut self) -> Option<T> {
+        let item = self.items.get(self.head)?;
+        self.head += 1;
+        // SAFETY: the item was at `head`, so it is initialized, and it is now behind it.
+        Some(unsafe { item.assume_init_read() })
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_slice(&self) -> &[T] {
+        // SAFETY: `head` is in range, and the items from there on are initialized.
+        unsafe { self.items.get_unchecked(self.head..).assume_init_ref() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.items.len() - self.head
+    }
+
+    /// Reuses the room of the items that were popped.
+    pub(crate) fn compact(&mut self) {
+        self.items.drain(..std::mem::take(&mut self.head));
+    }
+}
+
+impl<T> Drop for Buffer<'_, T> {
+    fn drop(&mut self) {
+        while self.pop().is_some() {}
+        if (1..=MAX_SPARE_BYTES).contains(&(self.items.capacity() * size_of::<T>())) {
+            let mut items = ManuallyDrop::new(std::mem::take(&mut self.items));
+            let (start, capacity) = (items.as_mut_ptr().cast(), items.capacity());
+            self.home.spares().push(Spare { start, capacity, item: Layout::new::<T>() });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::VecDeque;
+    use std::rc::Rc;
+
+    #[test]
+    fn behaves_as_a_deque_and_drops_each_item_once() {
+        let (pool, mut rng, alive) = (Pool::default(), fastrand::Rng::with_seed(1), Rc::new(()));
+        for _ in 0..20 {
+            let (mut buffer, mut model) = (pool.take(), VecDeque::new());
+            for n in 0..rng.u32(..300) {
+                match rng.u8(..8) {
+                    0 => buffer.compact(),
+                    1..4 => assert_eq!(buffer.pop(), model.pop_front()),
+                    _ => {
+                        buffer.push((n, alive.clone()));
+                        model.push_back((n, alive.clone()));
+                    }
+                }
+                assert!(buffer.as_slice().iter().eq(&model));
+            }
+        }
+        assert_eq!(Rc::strong_count(&alive), 1);
+    }
+
+    #[test]
+    fn memory_is_reused_only_for_the_same_layout() {
+        let pool = Pool::default();
+        pool.take().push(1u64);
+        pool.take().push(());
+        assert_eq!(pool.take::<[u32; 2]>().items.capacity(), 0);
+        assert!(pool.take::<f64>().items.capacity() > 0);
+    }
+}

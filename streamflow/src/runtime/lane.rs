@@ -1,0 +1,170 @@
+//! One partition's share of a keyed layer: its records in order, and every tide.
+//!
+//! Each output is labelled with its [`Place`] in the order of a single loop. A lane pauses when it
+//! holds [`QUOTA`] outputs, so that a firing or a join of any size needs no more memory.
+
+use super::buffer::{Buffer, Pool};
+use super::exchange::{Bucket, Entry, ScheduledTide};
+use super::morsel::Cause;
+use crate::error::{Error, Flow};
+use crate::operator::Rank;
+use crate::time::clock::Tide;
+use std::collections::VecDeque;
+
+const QUOTA: usize = 1 << 15;
+/// How many records ahead a key's entry is fetched. Its slot is fetched twice as far ahead.
+const LOOKAHEAD: usize = 16;
+
+/// A position, and below it which of the layer's steps is firing. 0 there is a record's own output.
+pub(super) type Order = u64;
+const STEP_BITS: u32 = 16;
+/// Outputs go by order, and those of one firing step by the highest rank so far.
+pub(super) type Place = (Order, Rank);
+pub(super) const LAST_PLACE: Place = (Order::MAX, Rank::LAST);
+
+#[inline(always)]
+pub(super) fn is_firing(order: Order) -> bool {
+    order & ((1 << STEP_BITS) - 1) != 0
+}
+
+/// After all that happens at `position`.
+#[inline(always)]
+pub(super) fn order_after(position: u64) -> Order {
+    ((position + 1) << STEP_BITS) - 1
+}
+
+pub(super) struct Outgoing<E> {
+    pub(super) order: Order,
+    pub(super) cause: Cause,
+    pub(super) item: E,
+}
+
+/// A lane's outputs that have not been merged yet.
+pub struct Outflow<'pool, E> {
+    pub(super) items: Buffer<'pool, Outgoing<E>>,
+    /// One for each item that a firing made.
+    pub(super) ranks: Buffer<'pool, Rank>,
+    /// Where the lane has come to. Nothing that it makes later goes before this.
+    pub(super) place: Place,
+    pub(super) cause: Cause,
+}
+
+impl<E> Outflow<'_, E> {
+    #[inline(always)]
+    pub fn push(&mut self, item: E) {
+        let (order, rank) = self.place;
+        if is_firing(order) {
+            self.ranks.push(rank);
+        }
+        self.items.push(Outgoing { order, cause: self.cause, item });
+    }
+
+    /// Starts or resumes the firing of the layer's `step`th step, from 1.
+    #[inline]
+    pub(crate) fn begin_firing(&mut self, step: u16) {
+        let order = self.place.0 >> STEP_BITS << STEP_BITS | Order::from(step);
+        if order > self.place.0 {
+            self.place = (order, Rank::FIRST);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn admit(&mut self, rank: Rank) -> bool {
+        self.place.1 = self.place.1.max(rank);
+        !self.is_full()
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.items.len() >= QUOTA
+    }
+}
+
+/// A record in its lane.
+pub struct Routed<E> {
+    pub hash: u64,
+    pub position: u64,
+    pub item: E,
+}
+
+pub struct Lane<'a, 'pool, E, F> {
+    inbox: VecDeque<Bucket<'pool, (u64, E)>>,
+    /// Whether the first lookups of the first bucket have been prefetched.
+    is_primed: bool,
+    tides: &'a [ScheduledTide],
+    pub(super) outflow: Outflow<'pool, F>,
+    pub(super) failure: Option<Error>,
+}
+
+impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
+    pub(super) fn new(
+        pool: &'pool Pool,
+        inbox: VecDeque<Bucket<'pool, (u64, E)>>,
+        tides: &'a [ScheduledTide],
+    ) -> Self {
+        let outflow =
+            Outflow { items: pool.take(), ranks: pool.take(), place: (0, Rank::FIRST), cause: Cause::NONE };
+        Self { inbox, is_primed: false, tides, outflow, failure: None }
+    }
+
+    pub(super) fn can_run(&self) -> bool {
+        self.failure.is_none() && self.outflow.place != LAST_PLACE && !self.outflow.is_full()
+    }
+
+    /// Works until the lane is done or full. `on_tide` says whether it has fired all that is due.
+    #[inline(always)]
+    pub fn drain<C>(
+        &mut self,
+        context: &mut C,
+        prefetch: impl Fn(&C, u64, u64),
+        on_record: impl Fn(&mut C, Routed<E>, &mut Outflow<'pool, F>) -> Flow,
+        on_tide: impl Fn(&mut C, &Tide, &mut Outflow<'pool, F>) -> Result<bool, Error>,
+    ) -> Flow {
+        let out = &mut self.outflow;
+        out.items.compact();
+        out.ranks.compact();
+        loop {
+            let next_tide = self.tides.first().map_or(u64::MAX, |tide| tide.position);
+            while let Some(bucket) = self.inbox.front_mut() {
+                if !std::mem::replace(&mut self.is_primed, true) {
+                    prime(bucket.entries.as_slice(), |sooner, later| prefetch(context, sooner, later));
+                }
+                while let Some(Entry { sequence, cause, item: (hash, item) }) = bucket.pop_before(next_tide) {
+                    let coming = bucket.entries.as_slice();
+                    if let Some(last) = coming.len().checked_sub(1) {
+                        let hash_at = |index: usize| coming[index.min(last)].item.0;
+                        prefetch(context, hash_at(LOOKAHEAD - 1), hash_at(2 * LOOKAHEAD - 1));
+                    }
+                    let position = bucket.start + u64::from(sequence);
+                    (out.place.0, out.cause) = (position << STEP_BITS, cause);
+                    on_record(context, Routed { hash, position, item }, out)?;
+                    if out.is_full() {
+                        return Ok(());
+                    }
+                }
+                if bucket.entries.len() > 0 {
+                    break;
+                }
+                self.inbox.pop_front();
+                self.is_primed = false;
+            }
+            let Some((next, later)) = self.tides.split_first() else {
+                out.place = LAST_PLACE;
+                return Ok(());
+            };
+            (out.place.0, out.cause) = (out.place.0.max(next.position << STEP_BITS), next.cause);
+            if !on_tide(context, &next.tide, out)? {
+                return Ok(());
+            }
+            self.tides = later;
+        }
+    }
+}
+
+/// Catches up on the prefetches that records before these would have made.
+#[inline]
+fn prime<E>(entries: &[Entry<(u64, E)>], prefetch: impl Fn(u64, u64)) {
+    let hashes = || entries.iter().map(|entry| entry.item.0);
+    hashes().take(2 * LOOKAHEAD).for_each(|hash| prefetch(0, hash));
+    hashes().take(LOOKAHEAD).for_each(|hash| prefetch(hash, 0));
+}

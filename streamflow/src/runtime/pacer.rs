@@ -1,0 +1,240 @@
+//! Chooses how to run each round of a source, by measuring. No result depends on the choice.
+//!
+//! One mode leads. Now and then another gets a short trial, and takes the lead if it is faster. A
+//! mode that loses waits in proportion to the time it lost, so trials cost about 1% each.
+
+use super::morsel::MAX_MORSELS;
+use std::cell::Cell;
+use std::time::Duration;
+
+/// Long enough to hide the cost of a round, and short enough for its records to stay in cache.
+const MORSEL_TIME: Duration = Duration::from_micros(50);
+const MORSELS_PER_THREAD: usize = 4;
+const MAX_LIMIT: usize = 1 << 16;
+/// How long a mode runs before its speed is judged.
+const STINT: Duration = Duration::from_millis(1);
+const MIN_WAIT: Duration = Duration::from_millis(4);
+const MAX_WAIT: Duration = Duration::from_secs(4);
+/// A staged morsel buffers what it yields, so records that each yield this many stay fused.
+const MAX_STAGED_YIELD: u64 = 1 << 16;
+
+thread_local! {
+    static FANNED_OUT: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Tells the pacer that one record became `count`, if that is many.
+#[inline(always)]
+pub(crate) fn note_fan_out(count: u64) {
+    #[cold]
+    fn note(count: u64) {
+        FANNED_OUT.set(FANNED_OUT.get().saturating_add(count));
+    }
+    if count >= 256 {
+        note(count);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Mode {
+    Fused,
+    Staged { threads: usize },
+}
+
+/// What the user has fixed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pacing {
+    pub(crate) batch_size: Option<usize>,
+    /// Whether to change mode every round, whatever the speed.
+    pub(crate) rotates: bool,
+}
+
+/// How to read and run a round.
+pub(super) struct Pace {
+    pub(super) mode: Mode,
+    pub(super) morsels: usize,
+    /// Records in a morsel.
+    pub(super) limit: usize,
+}
+
+struct Contender {
+    mode: Mode,
+    next_trial: Duration,
+    /// The longest wait after a loss. It doubles, so that one unlucky trial is soon repeated.
+    max_wait: Duration,
+}
+
+#[derive(Default)]
+struct Tally {
+    records: usize,
+    time: Duration,
+}
+
+impl Tally {
+    fn add(&mut self, records: usize, time: Duration) {
+        self.records += records;
+        self.time += time;
+    }
+
+    fn seconds_per_record(&self) -> f64 {
+        self.time.as_secs_f64() / self.records as f64
+    }
+}
+
+pub(super) struct Pacer {
+    pacing: Pacing,
+    contenders: Vec<Contender>,
+    leader: usize,
+    running: usize,
+    /// The leader's last three stints, in seconds per record. Their median ignores a hiccup.
+    form: [f64; 3],
+    /// The rounds of a trial that wake threads and fill caches, and are not judged.
+    warm_up: Tally,
+    stint: Tally,
+    elapsed: Duration,
+    limit: usize,
+}
+
+impl Pacer {
+    /// `threads` lists the numbers of threads that are worth trying, the likeliest first.
+    pub(super) fn new(pacing: Pacing, threads: &[usize]) -> Self {
+        let modes = threads.iter().map(|&threads| Mode::Staged { threads });
+        let contender = |mode| Contender { mode, next_trial: Duration::ZERO, max_wait: MIN_WAIT };
+        let contenders: Vec<_> = [Mode::Fused].into_iter().chain(modes).map(contender).collect();
+        let most_threads = threads.iter().zip(1..).filter(|(threads, _)| **threads > 1).max();
+        let leader = most_threads.filter(|_| pacing.batch_size.is_some()).map_or(0, |(_, index)| index);
+        FANNED_OUT.set(0);
+        Self {
+            pacing,
+            contenders,
+            leader,
+            running: leader,
+            form: [f64::INFINITY; 3],
+            warm_up: Tally::default(),
+            stint: Tally::default(),
+            elapsed: Duration::ZERO,
+            limit: pacing.batch_size.unwrap_or(4),
+        }
+    }
+
+    pub(super) fn pace(&self) -> Pace {
+        let mode = self.contenders[self.running].mode;
+        let morsels = match mode {
+            Mode::Fused => 1,
+            Mode::Staged { threads } => (threads * MORSELS_PER_THREAD).min(MAX_MORSELS),
+        };
+        Pace { mode, morsels, limit: self.limit }
+    }
+
+    pub(super) fn leading_mode(&self) -> Mode {
+        self.contenders[self.leader].mode
+    }
+
+    /// Whether a round that is too small to share should be staged all the same.
+    pub(super) fn is_fixed(&self) -> bool {
+        self.pacing.batch_size.is_some()
+    }
+
+    /// Learns from a round that was run at [`pace`](Self::pace). `yielded` is what it buffered.
+    pub(super) fn record(&mut self, records: usize, yielded: u64, time: Duration) {
+        let yield_per_record = yielded.max(FANNED_OUT.take()) / records as u64;
+        if self.pacing.rotates {
+            self.leader = (self.leader + 1) % self.contenders.len();
+            self.running = self.leader;
+        } else if yield_per_record >= MAX_STAGED_YIELD {
+            self.contenders.truncate(1);
+            (self.leader, self.running) = (0, 0);
+        }
+        if self.is_fixed() {
+            return;
+        }
+        self.resize(records, time);
+        self.elapsed += time;
+        if self.running != self.leader && self.warm_up.time < STINT / 4 {
+            return self.warm_up.add(records, time);
+        }
+        self.stint.add(records, time);
+        if self.stint.time >= STINT {
+            self.judge();
+        }
+    }
+
+    fn resize(&mut self, records: usize, time: Duration) {
+        let threads = match self.contenders[self.running].mode {
+            Mode::Fused => 1,
+            Mode::Staged { threads } => threads,
+        };
+        let fitting = records as f64 * MORSEL_TIME.div_duration_f64(time) / threads as f64;
+        // One slow round, such as one in which a table grew, says little about the next.
+        let (lowest, highest) = (self.limit - self.limit / 4, self.limit * 16);
+        let lowest = if time > STINT * 50 { 1 } else { lowest.min(self.limit - 1).max(1) };
+        self.limit = (fitting as usize).clamp(lowest, highest).min(MAX_LIMIT);
+    }
+
+    fn judge(&mut self) {
+        let (stint, warm_up) = (std::mem::take(&mut self.stint), std::mem::take(&mut self.warm_up));
+        let cost = stint.seconds_per_record();
+        if self.running == self.leader {
+            let earlier = self.form.map(|earlier| if earlier.is_finite() { earlier } else { cost });
+            self.form = [earlier[1], earlier[2], cost];
+            let is_due = |&index: &usize| index != self.leader && self.contenders[index].next_trial <= self.elapsed;
+            self.running = (0..self.contenders.len()).find(is_due).unwrap_or(self.leader);
+            return;
+        }
+        let mut form = self.form;
+        form.sort_by(f64::total_cmp);
+        if cost < form[1] * 0.97 {
+            self.contenders[self.leader].next_trial = self.elapsed + MIN_WAIT;
+            self.contenders[self.leader].max_wait = MIN_WAIT * 2;
+            (self.leader, self.form) = (self.running, [cost; 3]);
+        } else {
+            let par = Duration::from_secs_f64(form[1] * (stint.records + warm_up.records) as f64);
+            let lost = (stint.time + warm_up.time).saturating_sub(par);
+            let loser = &mut self.contenders[self.running];
+            loser.max_wait = (loser.max_wait * 4).min(MAX_WAIT.max(lost * 100));
+            loser.next_trial = self.elapsed + (lost * 100).clamp(MIN_WAIT, loser.max_wait);
+            self.running = self.leader;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The time that `records` take, given the nanoseconds that each costs in a mode.
+    fn simulate(pacer: &mut Pacer, records: usize, cost: impl Fn(Mode) -> u64) -> Duration {
+        let (mut done, mut total) = (0, Duration::ZERO);
+        while done < records {
+            let Pace { mode, morsels, limit } = pacer.pace();
+            let time = Duration::from_nanos(cost(mode) * (morsels * limit) as u64);
+            pacer.record(morsels * limit, 0, time);
+            (done, total) = (done + morsels * limit, total + time);
+        }
+        total
+    }
+
+    #[test]
+    fn follows_the_fastest_mode_as_that_changes() {
+        let mut pacer = Pacer::new(Pacing::default(), &[2, 1]);
+        for fastest in [Mode::Staged { threads: 2 }, Mode::Fused, Mode::Staged { threads: 1 }] {
+            let time = simulate(&mut pacer, 400_000_000, |mode| if mode == fastest { 10 } else { 20 });
+            assert_eq!(pacer.leading_mode(), fastest);
+            assert!(time < Duration::from_secs_f64(4.2), "{time:?}");
+        }
+    }
+
+    #[test]
+    fn slow_records_are_shared_at_once() {
+        let mut pacer = Pacer::new(Pacing::default(), &[8, 1]);
+        let cost = |mode| if mode == (Mode::Staged { threads: 8 }) { 125_000_000 } else { 1_000_000_000 };
+        assert!(simulate(&mut pacer, 1000, cost) < Duration::from_secs(160));
+    }
+
+    #[test]
+    fn a_huge_fan_out_stays_fused() {
+        let mut pacer = Pacer::new(Pacing::default(), &[2, 1]);
+        note_fan_out(1 << 30);
+        pacer.record(4, 0, Duration::from_secs(1));
+        assert_eq!(pacer.pace().mode, Mode::Fused);
+    }
+}

@@ -1,0 +1,65 @@
+//! Which sources may be read now.
+//!
+//! A source waits for preloaded rules, and for a peer that is behind it in event time, since
+//! whatever it read meanwhile would only pile up in state.
+
+use super::plan::Plan;
+use crate::source::Status;
+
+/// How long a bounded source waits for a quiet peer. An endless one never does: its writer might be
+/// the one that the peer is waiting for.
+pub(super) const PATIENCE_MILLIS: i64 = 1000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Standing {
+    pub(super) status: Status,
+    pub(super) is_bounded: bool,
+    pub(super) is_preloading: bool,
+    /// When it last gave a record.
+    pub(super) heard_at: i64,
+    /// Its own watermark, if it has one.
+    pub(super) progress: Option<i64>,
+}
+
+pub(super) fn may_read(source: usize, standings: &[Standing], plan: &Plan, now: i64) -> bool {
+    let own = standings[source];
+    if own.status == Status::End {
+        return false;
+    }
+    if standings.iter().any(|other| other.is_preloading) {
+        return own.is_preloading;
+    }
+    let holds_back = |peer: Standing| {
+        let is_behind = matches!((peer.progress, own.progress), (Some(theirs), Some(ours)) if theirs < ours);
+        is_behind
+            && match peer.status {
+                Status::More => true,
+                Status::Quiet => own.is_bounded && now - peer.heard_at < PATIENCE_MILLIS,
+                Status::End => false,
+            }
+    };
+    !plan.sources[source].peers.iter().any(|&peer| holds_back(standings[peer]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::plan::SourcePlan;
+
+    const SOURCE: SourcePlan = SourcePlan { step: "", peers: &[0, 1], is_preloaded: false, is_serial: false };
+    const PLAN: Plan = Plan { sources: &[SOURCE, SOURCE], watermarks: &[], explanation: "" };
+
+    fn at(progress: i64, status: Status) -> Standing {
+        Standing { status, is_bounded: true, is_preloading: false, heard_at: 0, progress: Some(progress) }
+    }
+
+    #[test]
+    fn a_source_that_is_ahead_waits_but_not_forever() {
+        let ahead = at(9, Status::More);
+        assert!(!may_read(0, &[ahead, at(5, Status::More)], &PLAN, 0));
+        assert!(may_read(1, &[ahead, at(5, Status::More)], &PLAN, 0));
+        assert!(!may_read(0, &[ahead, at(5, Status::Quiet)], &PLAN, 0));
+        assert!(may_read(0, &[ahead, at(5, Status::Quiet)], &PLAN, PATIENCE_MILLIS));
+        assert!(may_read(0, &[ahead, at(5, Status::End)], &PLAN, 0));
+    }
+}

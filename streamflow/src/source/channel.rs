@@ -1,0 +1,29 @@
+//! A crossbeam channel as a source. It is endless, though it does end when every sender is gone.
+
+use super::{Request, Source, Status, Wake};
+use crate::Error;
+use crossbeam::channel::{Receiver, TryRecvError};
+
+impl<T: Send> Source for Receiver<T> {
+    type Record = T;
+    type Batch = Vec<T>;
+
+    fn is_bounded(&self) -> bool {
+        false
+    }
+
+    fn read(&mut self, batch: &mut Vec<T>, request: &mut Request<'_>) -> Result<Status, Error> {
+        while batch.len() < request.limit {
+            match self.try_recv() {
+                Ok(record) => batch.push(record),
+                Err(TryRecvError::Empty) => return Ok(Status::Quiet),
+                Err(TryRecvError::Disconnected) => return Ok(Status::End),
+            }
+        }
+        Ok(Status::More)
+    }
+
+    fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
+        wake.on(self);
+    }
+}

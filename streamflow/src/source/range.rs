@@ -1,0 +1,85 @@
+//! A range of integers as a source. A batch is just its bounds.
+
+use super::{Batch, IntoSource, Request, Row, Rows, Source, Status};
+use crate::Error;
+use std::ops::{Range, RangeInclusive};
+
+/// One impl covers every range, so that `0..10` infers as it does in a `for` loop.
+pub trait Integer: Copy + Default + Ord + Send {
+    fn wrapping_plus(self, count: u32) -> Self;
+    /// How far `self` is above `lower`.
+    fn distance_from(self, lower: Self) -> u128;
+}
+
+macro_rules! integer {
+    ($($integer:ty)*) => {$(
+        impl Integer for $integer {
+            #[inline(always)]
+            fn wrapping_plus(self, count: u32) -> Self {
+                self.wrapping_add(count as Self)
+            }
+
+            fn distance_from(self, lower: Self) -> u128 {
+                self.abs_diff(lower) as u128
+            }
+        }
+    )*};
+}
+integer!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
+
+/// Both the source and its batch.
+#[derive(Default)]
+pub struct Count<T> {
+    next: T,
+    left: u128,
+}
+
+impl<T: Integer> Batch for Count<T> {
+    type Record = T;
+
+    fn size(&self) -> usize {
+        self.left as usize
+    }
+
+    #[inline]
+    fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
+        let Self { next, left } = std::mem::take(self);
+        let rows = (0..left as u32).map(move |offset| (offset, Ok(next.wrapping_plus(offset))));
+        Ok(Rows { first_number: None, rows })
+    }
+}
+
+impl<T: Integer> Source for Count<T> {
+    type Record = T;
+    type Batch = Self;
+
+    fn is_bounded(&self) -> bool {
+        true
+    }
+
+    fn read(&mut self, batch: &mut Self, request: &mut Request<'_>) -> Result<Status, Error> {
+        let taken = self.left.min(request.limit as u128).min(u32::MAX.into());
+        *batch = Self { next: self.next, left: taken };
+        *self = Self { next: self.next.wrapping_plus(taken as u32), left: self.left - taken };
+        Ok(if self.left == 0 { Status::End } else { Status::More })
+    }
+}
+
+impl<T: Integer> IntoSource for Range<T> {
+    type Record = T;
+    type Source = Count<T>;
+
+    fn into_source(self) -> Count<T> {
+        Count { next: self.start, left: self.end.max(self.start).distance_from(self.start) }
+    }
+}
+
+impl<T: Integer> IntoSource for RangeInclusive<T> {
+    type Record = T;
+    type Source = Count<T>;
+
+    fn into_source(self) -> Count<T> {
+        let left = if self.is_empty() { 0 } else { self.end().distance_from(*self.start()).saturating_add(1) };
+        Count { next: *self.start(), left }
+    }
+}
