@@ -26,9 +26,14 @@ pub(crate) fn step_fits(call: &Call, value: &Value) -> Result<&'static Signature
             return Err(error(span, problem, format!("name them first: `let ({names}) = ..;`")));
         }
         Value::Ended(_) => {
-            let help = suggest::job_method(&name)
-                .unwrap_or_else(|| "move it before the sink, or name the stream with `let` and use it twice".into());
-            return Err(error(span, format!("`{name}` comes after a sink, where the stream has ended"), help));
+            let help = suggest::job_method(&name).unwrap_or_else(|| {
+                "move it before the sink, or name the stream with `let` and use it twice".into()
+            });
+            return Err(error(
+                span,
+                format!("`{name}` comes after a sink, where the stream has ended"),
+                help,
+            ));
         }
         value => value.shape(),
     };
@@ -60,7 +65,11 @@ pub(crate) fn arguments_fit(
         several => format!("{several} arguments"),
     };
     let usages = forms.map(|form| form.usage().replace(".source", "source")).collect::<Vec<_>>().join(" or ");
-    Err(error(call.name.span(), format!("`{}` cannot take {given} here", call.name), format!("write {usages}")))
+    Err(error(
+        call.name.span(),
+        format!("`{}` cannot take {given} here", call.name),
+        format!("write {usages}"),
+    ))
 }
 
 fn misplaced(step: &Signature, shape: Shape) -> (String, String) {
@@ -98,19 +107,26 @@ fn misplaced(step: &Signature, shape: Shape) -> (String, String) {
 /// What is missing after a step that is only the first half of something.
 fn unfinished(shape: Shape) -> (&'static str, String) {
     let (problem, help) = match shape {
-        Shape::Plain | Shape::Keyed => return ("this stream reaches no sink", format!("end it with {SINKS}")),
+        Shape::Plain | Shape::Keyed => {
+            return ("this stream reaches no sink", format!("end it with {SINKS}"));
+        }
         Shape::Windowed => (
             "the window has no function yet",
             "follow it with an aggregate such as `.count()` or `.sum(..)`, or with `.apply(..)` or `.process(..)`",
         ),
-        Shape::AtEnd => ("`at_end` has no aggregate yet", "follow it with one, such as `.count()` or `.sum(..)`"),
+        Shape::AtEnd => {
+            ("`at_end` has no aggregate yet", "follow it with one, such as `.count()` or `.sum(..)`")
+        }
         Shape::Joining => (
             "the join has no window yet",
             "follow it with `.window(..).apply(..)`, or join without windows: `.join(stream, |left, right| result)`",
         ),
         Shape::JoiningInWindows => ("the join has no function yet", "follow its window with `.apply(..)`"),
         Shape::Connected => {
-            return ("the streams are only connected so far", format!("follow `connect` with one of {}", suggest::list(shape)));
+            return (
+                "the streams are only connected so far",
+                format!("follow `connect` with one of {}", suggest::list(shape)),
+            );
         }
         Shape::Ruled => (
             "the stream is only connected to its broadcast so far",
@@ -141,7 +157,9 @@ pub(crate) fn is_a_stream(value: Value, call: &Call, span: Span) -> Result<Strea
     let (problem, help) = match value {
         Value::Stream(stream) => return Ok(stream),
         Value::Ended(_) => ("this one has ended in a sink", "remove the sink".to_owned()),
-        Value::Tuple(_) => ("there are several here", "name them first: `let (first, second) = ..;`".to_owned()),
+        Value::Tuple(_) => {
+            ("there are several here", "name them first: `let (first, second) = ..;`".to_owned())
+        }
         value => unfinished(value.shape()),
     };
     Err(error(span, format!("`{}` needs a stream, but {problem}", call.name), help))
@@ -150,7 +168,11 @@ pub(crate) fn is_a_stream(value: Value, call: &Call, span: Span) -> Result<Strea
 pub(crate) fn is_keyed(stream: &Stream, call: &Call, span: Span) -> Result<()> {
     match stream.key {
         Some(_) => Ok(()),
-        None => Err(error(span, format!("`{}` needs both streams to be keyed", call.name), "add `.key_by(..)` to this one")),
+        None => Err(error(
+            span,
+            format!("`{}` needs both streams to be keyed", call.name),
+            "add `.key_by(..)` to this one",
+        )),
     }
 }
 

@@ -79,7 +79,8 @@ pub(crate) fn body(input: TokenStream, errors: &mut Vec<Error>) -> Body {
     let mut input = input.into_iter();
     let krate = input.next().expect("`pipeline!` passes the path of its crate");
     let mut tokens = flatten(input.skip(1).collect());
-    let is_move = matches!(&tokens[..], [word, a, b, ..] if is_word(word, "move") && is(a, '|') && is(b, '|'));
+    let is_move =
+        matches!(&tokens[..], [word, a, b, ..] if is_word(word, "move") && is(a, '|') && is(b, '|'));
     if is_move {
         tokens.drain(..3);
     }
@@ -135,16 +136,24 @@ fn statement(tokens: &[TokenTree], errors: &mut Vec<Error>) -> Statement {
     let equals = tokens.iter().position(|token| is(token, '=')).filter(|&at| at > 1 && at + 1 < tokens.len());
     let Some(equals) = equals else {
         errors.push(Error::new(tokens[0].span(), "expected `let name = stream;`"));
-        return Statement { pattern: None, value: Chain { head: Head::Unreadable, calls: vec![], is_cut_short: true } };
+        return Statement {
+            pattern: None,
+            value: Chain { head: Head::Unreadable, calls: vec![], is_cut_short: true },
+        };
     };
-    Statement { pattern: Some(pattern(&tokens[1..equals], errors)), value: chain(&tokens[equals + 1..], errors) }
+    Statement {
+        pattern: Some(pattern(&tokens[1..equals], errors)),
+        value: chain(&tokens[equals + 1..], errors),
+    }
 }
 
 fn pattern(tokens: &[TokenTree], errors: &mut Vec<Error>) -> Pattern {
     match tokens {
         [TokenTree::Ident(name)] => Pattern::Name(name.clone()),
         [only] if let Some(group) = parenthesized(only) => match elements(group) {
-            Ok(parts) => Pattern::Tuple(parts.iter().map(|part| pattern(part, errors)).collect(), group.span()),
+            Ok(parts) => {
+                Pattern::Tuple(parts.iter().map(|part| pattern(part, errors)).collect(), group.span())
+            }
             Err(inner) => pattern(&inner, errors),
         },
         _ => {
@@ -172,9 +181,10 @@ pub(crate) fn chain(tokens: &[TokenTree], errors: &mut Vec<Error>) -> Chain {
             (starting(Head::Name(name.clone())), rest)
         }
         [first, rest @ ..] if let Some(group) = parenthesized(first) => match elements(group) {
-            Ok(parts) => {
-                (starting(Head::Tuple(parts.iter().map(|part| chain(part, errors)).collect(), group.span())), rest)
-            }
+            Ok(parts) => (
+                starting(Head::Tuple(parts.iter().map(|part| chain(part, errors)).collect(), group.span())),
+                rest,
+            ),
             Err(inner) => (chain(&inner, errors), rest),
         },
         _ => {
@@ -203,7 +213,10 @@ fn starting(head: Head) -> Chain {
 
 fn call(tokens: &[TokenTree]) -> Result<(Call, &[TokenTree]), Error> {
     match tokens {
-        [dot, TokenTree::Ident(name), next, rest @ ..] if is(dot, '.') && let Some(group) = parenthesized(next) => {
+        [dot, TokenTree::Ident(name), next, rest @ ..]
+            if is(dot, '.')
+                && let Some(group) = parenthesized(next) =>
+        {
             Ok((Call { name: name.clone(), arguments: arguments(group.stream()) }, rest))
         }
         [dot, TokenTree::Ident(name), colon, ..] if is(dot, '.') && is(colon, ':') => {
@@ -213,7 +226,9 @@ fn call(tokens: &[TokenTree]) -> Result<(Call, &[TokenTree]), Error> {
         [dot, TokenTree::Ident(name), ..] if is(dot, '.') => {
             Err(Error::new(name.span(), format!("a step is a call\nhelp: write `.{name}(..)`")))
         }
-        [dot, ..] if is(dot, '.') => Err(Error::new(dot.span(), "expected the name of a step after this `.`")),
+        [dot, ..] if is(dot, '.') => {
+            Err(Error::new(dot.span(), "expected the name of a step after this `.`"))
+        }
         _ => Err(Error::new(tokens[0].span(), "expected `.` and a step here, or a `;` before this")),
     }
 }

@@ -36,7 +36,9 @@ pub(crate) fn is_a_destination(node: &Node) -> bool {
 
 impl Plan {
     pub(crate) fn of(graph: &Graph) -> Self {
-        let all = |wanted: fn(&Kind) -> bool| graph.ids().filter(|&id| wanted(&graph.nodes[id].kind)).collect::<Vec<_>>();
+        let all = |wanted: fn(&Kind) -> bool| {
+            graph.ids().filter(|&id| wanted(&graph.nodes[id].kind)).collect::<Vec<_>>()
+        };
         let sources = all(|kind| matches!(kind, Kind::Source { .. }));
         let is_broadcast = |node: &Node| matches!(node.kind, Kind::Broadcast { .. });
         let serial = sources.iter().copied().filter(|&source| graph.reaches(source, is_broadcast)).collect();
@@ -45,10 +47,13 @@ impl Plan {
         for (id, node) in graph.nodes.iter().enumerate() {
             let inputs = || node.inputs.iter().map(|input| input.port.node);
             let rules = node.stateful().and_then(|stateful| stateful.rules);
-            let before = inputs().chain(rules).map(|input| plan.stages[input]).max().unwrap_or(Stage::Morsels);
+            let before =
+                inputs().chain(rules).map(|input| plan.stages[input]).max().unwrap_or(Stage::Morsels);
             let stage = match (&node.kind, before) {
                 (Kind::Stateful(_), Stage::Morsels) if graph.reaches(id, Node::is_keyed) => Stage::Layer(1),
-                (Kind::Stateful(_), Stage::Layer(layer)) if graph.reaches(id, Node::is_keyed) => Stage::Layer(layer + 1),
+                (Kind::Stateful(_), Stage::Layer(layer)) if graph.reaches(id, Node::is_keyed) => {
+                    Stage::Layer(layer + 1)
+                }
                 _ if is_a_destination(node) => Stage::Tail,
                 _ => before,
             };
@@ -74,12 +79,21 @@ impl Plan {
 
     /// The steps with state that a staged round runs in `stage`.
     pub(crate) fn staged_in(&self, graph: &Graph, stage: Stage) -> Vec<NodeId> {
-        graph.ids().filter(|&id| graph.nodes[id].keeps_state() && self.first_stages[id] == Some(stage)).collect()
+        graph
+            .ids()
+            .filter(|&id| graph.nodes[id].keeps_state() && self.first_stages[id] == Some(stage))
+            .collect()
     }
 
     /// The stage of a staged round that comes after `stage`.
     pub(crate) fn after(&self, stage: Stage) -> Stage {
-        self.first_stages.iter().flatten().copied().filter(|&later| later > stage).min().unwrap_or(Stage::Tail)
+        self.first_stages
+            .iter()
+            .flatten()
+            .copied()
+            .filter(|&later| later > stage)
+            .min()
+            .unwrap_or(Stage::Tail)
     }
 
     /// The edges whose records leave `stage` for a later one, or pass through it on their way.
@@ -95,14 +109,22 @@ impl Plan {
 
     /// Whether the node may take records in the first stage, and spare them the exchange.
     pub(crate) fn is_combiner(&self, graph: &Graph, id: NodeId) -> bool {
-        let is_at_end = graph.nodes[id].stateful().is_some_and(|step| matches!(step.operation, Operation::AtEnd(_)));
+        let is_at_end =
+            graph.nodes[id].stateful().is_some_and(|step| matches!(step.operation, Operation::AtEnd(_)));
         is_at_end && self.first_stages[id] == Some(Stage::Layer(1))
     }
 
     /// The sources whose event time meets that of `source` in some step.
     pub(crate) fn peers(&self, graph: &Graph, source: NodeId) -> BTreeSet<usize> {
-        let meetings = graph.nodes.iter().filter(|node| node.stateful().is_some() && node.time.sources.contains(&source));
-        meetings.flat_map(|node| &node.time.sources).filter(|&&peer| peer != source).map(|&peer| self.clock(peer)).collect()
+        let meetings = graph
+            .nodes
+            .iter()
+            .filter(|node| node.stateful().is_some() && node.time.sources.contains(&source));
+        meetings
+            .flat_map(|node| &node.time.sources)
+            .filter(|&&peer| peer != source)
+            .map(|&peer| self.clock(peer))
+            .collect()
     }
 }
 

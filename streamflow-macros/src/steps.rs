@@ -70,7 +70,11 @@ const fn on(shapes: &'static [Shape], name: &'static str, parameters: &'static [
     Signature { name, parameters, place: Place::On(shapes) }
 }
 
-const fn after(steps: &'static [&'static str], name: &'static str, parameters: &'static [&'static str]) -> Signature {
+const fn after(
+    steps: &'static [&'static str],
+    name: &'static str,
+    parameters: &'static [&'static str],
+) -> Signature {
     Signature { name, parameters, place: Place::After(steps) }
 }
 

@@ -62,7 +62,8 @@ pub(crate) fn step(name: &str, shape: Shape) -> String {
 }
 
 pub(crate) fn list(shape: Shape) -> String {
-    let mut names: Vec<_> = steps::STEPS.iter().filter(|step| step.is_on(shape)).map(|step| step.name).collect();
+    let mut names: Vec<_> =
+        steps::STEPS.iter().filter(|step| step.is_on(shape)).map(|step| step.name).collect();
     names.sort_unstable();
     names.dedup();
     format!("`{}`", names.join("`, `"))

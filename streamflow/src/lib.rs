@@ -1,4 +1,26 @@
 //! Flink's DataStream API as a Rust library.
+//!
+//! [`pipeline!`] checks a dataflow at compile time, and turns it into loops that run in your process.
+//!
+//! ```
+//! use streamflow::prelude::*;
+//!
+//! let readings = [("oslo", 1_000_i64, 4), ("rome", 2_000, 19), ("oslo", 61_000, 5), ("oslo", 3_000, 6)];
+//! let highs = pipeline! {
+//!     source(readings)
+//!         .event_time(|reading| reading.1)
+//!         .key_by(|reading| reading.0)
+//!         .window(tumbling(minutes(1)))
+//!         .max(|reading| reading.2)
+//!         .map(|high| format!("{} {}", high.key, high.value))
+//!         .collect()
+//! }
+//! .run()?;
+//! assert_eq!(highs, ["oslo 6", "rome 19", "oslo 5"]);
+//! # Ok::<(), streamflow::Error>(())
+//! ```
+//!
+//! A job gives the same output, in the same order, on any number of threads.
 
 /// Calls a macro with the type parameters and indexes of each size of tuple.
 macro_rules! for_each_tuple {
@@ -18,14 +40,23 @@ macro_rules! for_each_tuple {
     };
 }
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 pub mod aggregate;
 pub mod connector;
 mod error;
 pub mod format;
+mod job;
 mod join;
+#[allow(missing_docs, reason = "most of it is public only for emitted code")]
 mod key;
+mod metrics;
+#[allow(missing_docs, reason = "most of it is public only for emitted code")]
 mod operator;
+pub mod prelude;
 pub mod process;
+#[allow(missing_docs, reason = "most of it is public only for emitted code")]
 mod runtime;
 pub mod sink;
 pub mod source;
@@ -35,6 +66,39 @@ pub mod time;
 pub mod window;
 
 pub use error::{Error, ErrorKind};
+pub use job::{Job, Pipeline};
 pub use join::excluded;
 pub use key::Key;
+pub use metrics::Metrics;
 pub use operator::{Collector, Either, NoSideOutput};
+
+/// Compiles a dataflow into a [`Job`].
+///
+/// A chain starts at `source(..)` and ends in a sink. `let` names a stream, using a name twice forks
+/// it, and the last expression is what [`run`](Job::run) returns.
+///
+/// ```
+/// use streamflow::prelude::*;
+///
+/// let limit = 3;
+/// let (small, total) = pipeline! {
+///     let (small, large) = source(1..=5).partition(|n| *n < limit);
+///     (small.collect(), large.at_end().sum(|n| *n).collect())
+/// }
+/// .run()?;
+/// assert_eq!((small, total), (vec![1, 2], vec![12]));
+/// # Ok::<(), streamflow::Error>(())
+/// ```
+///
+/// Closures borrow what they use, and `pipeline!(move || { .. })` makes the job own it. They may run on
+/// any thread, except those of `for_each` and `try_for_each`. Arguments other than closures and paths
+/// are evaluated once, when the job is made. Written as `pipeline!({ .. })`, the body is formatted by
+/// rustfmt.
+///
+#[doc = include_str!("steps.md")]
+#[macro_export]
+macro_rules! pipeline {
+    ($($body:tt)*) => {
+        $crate::__private::compile! { $crate; $($body)* }
+    };
+}

@@ -1,6 +1,7 @@
 //! Everything that the output of `pipeline!` names. It can change in any release.
 
 pub use crate::aggregate::build as aggregate;
+pub use crate::error::Flow;
 pub use crate::job::assemble;
 pub use crate::join::build as join;
 pub use crate::key::{ByReference, ByValue, Found, NoKey, Part};
@@ -27,7 +28,6 @@ pub use crate::source::feed::Parsed;
 pub use crate::time::clock::{Gauge, Tide};
 pub use crate::time::watermark::Watermark;
 pub use crate::window::build as window;
-pub use crate::error::Flow;
 pub use std::iter::{repeat, zip};
 pub use std::prelude::rust_2024::{Clone, Err, From, Ok, Some, Vec};
 pub use streamflow_macros::compile;

@@ -48,7 +48,8 @@ impl Emitter<'_> {
                 quote_spanned!(span=> #filter let #second = #output;)
             }
             Kind::Collecting(function) => {
-                let (collecting, outputs) = (simple("collecting", function), self.split_outputs(id, node.outputs));
+                let (collecting, outputs) =
+                    (simple("collecting", function), self.split_outputs(id, node.outputs));
                 quote!(#collecting #outputs)
             }
             Kind::TryMap(function) => {
@@ -98,7 +99,8 @@ impl Emitter<'_> {
     pub(super) fn split_outputs(&self, id: NodeId, count: usize) -> TokenStream {
         let (span, sf) = self.at(self.graph.nodes[id].name.span());
         let ports = (0..count).map(|index| type_of(Port { node: id, index }));
-        let (first, constructor) = (type_of(Port { node: id, index: 0 }), ["one_output", "two_outputs", "three_outputs"][count - 1]);
+        let (first, constructor) =
+            (type_of(Port { node: id, index: 0 }), ["one_output", "two_outputs", "three_outputs"][count - 1]);
         let constructor = Ident::new(constructor, span);
         quote_spanned!(span=> let (#(#ports,)*) = #sf::#constructor(#first);)
     }
@@ -107,7 +109,8 @@ impl Emitter<'_> {
     pub(super) fn begin_round(&self) -> TokenStream {
         let mut tokens: TokenStream = self.graph.ids().map(|id| self.begin(id)).collect();
         if let Some(print) = self.first_print() {
-            let ((span, sf), label, printer) = (self.at(print.name.span()), label(&print.name), Resource::Printer);
+            let ((span, sf), label, printer) =
+                (self.at(print.name.span()), label(&print.name), Resource::Printer);
             tokens.extend(quote_spanned!(span=> #sf::tend(#sf::PRINTED, #label, #printer, round)?;));
         }
         tokens
@@ -134,7 +137,9 @@ impl Emitter<'_> {
             Kind::Stateful(_) => {
                 let (wiring, combines) = (wiring(), local("combines", id));
                 let combiner = self.plan.is_combiner(self.graph, id);
-                let choice = combiner.then(|| quote_spanned!(span=> let #combines = #sf::Keyed::combines(#state, &#step, round);));
+                let choice = combiner.then(
+                    || quote_spanned!(span=> let #combines = #sf::Keyed::combines(#state, &#step, round);),
+                );
                 quote_spanned!(span=> #sf::Keyed::begin(#state, &#step, #wiring, round)?; #choice)
             }
             Kind::Total(_) => {

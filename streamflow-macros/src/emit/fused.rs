@@ -17,8 +17,10 @@ impl Emitter<'_> {
     fn fused_round(&self, glue: &mut Glue<'_>, index: usize, id: NodeId) -> TokenStream {
         let (span, sf) = self.at(self.graph.nodes[id].name.span());
         let (body, resources) = glue.tracking(|glue| glue.leave_source(id));
-        let watermarks = self.plan.watermarks.iter().copied().filter(|&id| resources.contains(&Resource::Gauge(id)));
-        let (gauges, clocks): (Vec<_>, Vec<_>) = watermarks.map(|id| (Resource::Gauge(id), self.plan.clock(id))).unzip();
+        let watermarks =
+            self.plan.watermarks.iter().copied().filter(|&id| resources.contains(&Resource::Gauge(id)));
+        let (gauges, clocks): (Vec<_>, Vec<_>) =
+            watermarks.map(|id| (Resource::Gauge(id), self.plan.clock(id))).unzip();
         let morsels = local("step", id);
         quote_spanned! {span=>
             #sf::Task::Fuse { source: #index, morsel } => {
@@ -42,7 +44,8 @@ impl Glue<'_> {
     pub(super) fn call_advance(&mut self, only_the_tail: bool) -> TokenStream {
         let Emitter { graph, plan, .. } = self.emitter;
         let (span, sf) = self.emitter.at(Span::call_site());
-        let is_here = |&id: &NodeId| graph.nodes[id].keeps_state() && (plan.stages[id] == Stage::Tail) == only_the_tail;
+        let is_here =
+            |&id: &NodeId| graph.nodes[id].keeps_state() && (plan.stages[id] == Stage::Tail) == only_the_tail;
         let mut steps: Vec<_> = graph.ids().filter(is_here).collect();
         steps.sort_by_key(|&id| plan.stages[id]);
         let key = if only_the_tail { ClosureKey::AdvanceTail } else { ClosureKey::Advance };
@@ -57,7 +60,8 @@ impl Glue<'_> {
     fn advance(&mut self, id: NodeId) -> TokenStream {
         let node = &self.emitter.graph.nodes[id];
         let (span, sf) = self.emitter.at(node.name.span());
-        let holder = format_ident!("{}", if node.stateful().is_some() { "Keyed" } else { "Total" }, span = span);
+        let holder =
+            format_ident!("{}", if node.stateful().is_some() { "Keyed" } else { "Total" }, span = span);
         let (state, step, label) = (self.uses(Resource::State(id)), local("step", id), label(&node.name));
         let results = self.results(id);
         quote_spanned! {span=>

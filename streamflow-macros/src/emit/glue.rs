@@ -56,7 +56,10 @@ impl<'a> Glue<'a> {
     }
 
     /// What `write` writes, and the resources that it needs.
-    pub(super) fn tracking(&mut self, write: impl FnOnce(&mut Self) -> TokenStream) -> (TokenStream, BTreeSet<Resource>) {
+    pub(super) fn tracking(
+        &mut self,
+        write: impl FnOnce(&mut Self) -> TokenStream,
+    ) -> (TokenStream, BTreeSet<Resource>) {
         let outer = std::mem::take(&mut self.used);
         let tokens = write(self);
         (tokens, std::mem::replace(&mut self.used, outer))
@@ -95,7 +98,9 @@ impl<'a> Glue<'a> {
     pub(super) fn leave_by_closure(&mut self, port: Port) -> TokenStream {
         let graph = self.emitter.graph;
         let (span, sf) = self.emitter.at(graph.nodes[port.node].name.span());
-        let follows = |wanted: fn(&Node) -> bool| graph.consumers(port).iter().any(|edge| graph.reaches(edge.node, wanted));
+        let follows = |wanted: fn(&Node) -> bool| {
+            graph.consumers(port).iter().any(|edge| graph.reaches(edge.node, wanted))
+        };
         let is_early = follows(|node| matches!(node.kind, Kind::Watermark { .. }));
         let key = if is_early { ClosureKey::EarlyOutput } else { ClosureKey::Output }(Reverse(port));
         // Forcing every closure inline would double the code at each level that has two callers.
@@ -157,7 +162,9 @@ impl<'a> Glue<'a> {
             Kind::Filter(_) => quote_spanned!(span=> if #peek { #rest }),
             Kind::Inspect(_) => quote_spanned!(span=> #peek; #rest),
             Kind::FilterMap(_) => quote_spanned!(span=> if let #sf::Some(record) = #call { #rest }),
-            Kind::EventTime(_) => quote_spanned!(span=> let time = #sf::Step::time_of(&#step, &record); #rest),
+            Kind::EventTime(_) => {
+                quote_spanned!(span=> let time = #sf::Step::time_of(&#step, &record); #rest)
+            }
             Kind::FlatMap(_) => {
                 quote_spanned!(span=> #sf::Step::flatten(&#step, record, #[inline(always)] |record| { #rest #sf::Ok(()) })?;)
             }
@@ -275,7 +282,12 @@ impl<'a> Glue<'a> {
         }
     }
 
-    fn sort_emitted(&mut self, id: NodeId, outputs: usize, leave: fn(&mut Self, Port) -> TokenStream) -> TokenStream {
+    fn sort_emitted(
+        &mut self,
+        id: NodeId,
+        outputs: usize,
+        leave: fn(&mut Self, Port) -> TokenStream,
+    ) -> TokenStream {
         let (span, sf) = self.emitter.at(self.emitter.graph.nodes[id].name.span());
         let [main, side, second] = [0, 1, 2].map(|index| match index < outputs {
             true => leave(self, Port { node: id, index }),

@@ -97,7 +97,9 @@ impl Emitter<'_> {
     }
 
     fn inlet(&self, source: &Node) -> TokenStream {
-        let Kind::Source { input, parses } = &source.kind else { unreachable!("the plan lists only sources") };
+        let Kind::Source { input, parses } = &source.kind else {
+            unreachable!("the plan lists only sources")
+        };
         let (span, sf) = self.at(source.name.span());
         match parses {
             Some(_) => quote_spanned!(span=> #sf::parsing_inlet(#input)),
@@ -109,8 +111,9 @@ impl Emitter<'_> {
     fn state(&self) -> Vec<(TokenStream, TokenStream)> {
         let (span, sf) = self.at(Span::call_site());
         let arguments = self.graph.hoisted.iter().enumerate();
-        let mut state: Vec<_> =
-            arguments.map(|(index, value)| (Hoisted { index, span }.to_token_stream(), value.clone())).collect();
+        let mut state: Vec<_> = arguments
+            .map(|(index, value)| (Hoisted { index, span }.to_token_stream(), value.clone()))
+            .collect();
         for (id, node) in self.graph.nodes.iter().enumerate() {
             let value = match &node.kind {
                 Kind::Stateful(_) => quote_spanned!(span=> #sf::Keyed::empty()),

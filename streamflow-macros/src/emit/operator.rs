@@ -80,7 +80,9 @@ impl Emitter<'_> {
             }
             _ => quote_spanned!(span=> #sf::process::no_rules()),
         };
-        let named = |name: &str| format_ident!("{}{name}", if node.inputs.len() == 2 { "co_" } else { "" }, span = span);
+        let named = |name: &str| {
+            format_ident!("{}{name}", if node.inputs.len() == 2 { "co_" } else { "" }, span = span)
+        };
         let shaped = |aggregate: &Aggregate| {
             let shape = if node.is_keyed() && !aggregate.keeps_the_record() { "WithKey" } else { "Bare" };
             let (fold, shape) = (self.fold(aggregate, first), Ident::new(shape, span));
@@ -89,7 +91,9 @@ impl Emitter<'_> {
         match &stateful.operation {
             Operation::Rolling(aggregate) => match (shaped(aggregate), stateful.ttl) {
                 (fold, None) => quote_spanned!(span=> #sf::aggregate::rolling(#types, #fold)),
-                (fold, Some(_)) => quote_spanned!(span=> #sf::aggregate::rolling_with_ttl(#types, #ttl, #fold)),
+                (fold, Some(_)) => {
+                    quote_spanned!(span=> #sf::aggregate::rolling_with_ttl(#types, #ttl, #fold))
+                }
             },
             Operation::AtEnd(aggregate) => {
                 let fold = shaped(aggregate);
@@ -100,7 +104,8 @@ impl Emitter<'_> {
                 quote_spanned!(span=> #sf::window::aggregate(#types, #windowing, #fold))
             }
             Operation::WindowFunction { windowing, constructor, function } => {
-                let (windowing, constructor) = (self.windowing(node, windowing), Ident::new(constructor, span));
+                let (windowing, constructor) =
+                    (self.windowing(node, windowing), Ident::new(constructor, span));
                 quote_spanned!(span=> #sf::window::#constructor(#types, #windowing, #function))
             }
             Operation::Distinct => quote_spanned!(span=> #sf::process::distinct(#types, #ttl)),
@@ -132,12 +137,20 @@ impl Emitter<'_> {
     fn records(&self, node: &Node, span: Span) -> TokenStream {
         let (span, sf) = self.at(span);
         let types = node.inputs.iter().map(|input| type_of(input.port));
-        if node.inputs.len() == 2 { quote_spanned!(span=> #sf::either(#(#types),*)) } else { quote!(#(#types)*) }
+        if node.inputs.len() == 2 {
+            quote_spanned!(span=> #sf::either(#(#types),*))
+        } else {
+            quote!(#(#types)*)
+        }
     }
 
     fn timing(&self, node: &Node, span: Span) -> TokenStream {
         let (span, sf) = self.at(span);
-        if node.time.is_timed { quote_spanned!(span=> #sf::Timed) } else { quote_spanned!(span=> #sf::Untimed) }
+        if node.time.is_timed {
+            quote_spanned!(span=> #sf::Timed)
+        } else {
+            quote_spanned!(span=> #sf::Untimed)
+        }
     }
 
     fn windowing(&self, node: &Node, Windowing { windows, modifiers }: &Windowing) -> TokenStream {
@@ -148,8 +161,12 @@ impl Emitter<'_> {
                 quote_spanned!(span=> #sf::window::windowing(#timing, &*#windows) #(#modifiers)*)
             }
             Windows::SessionBy { gap, is_processing_time, span } => {
-                let ((span, sf), timing, records) = (self.at(*span), self.timing(node, *span), self.records(node, *span));
-                let constructor = Ident::new(if *is_processing_time { "processing_windowing_by" } else { "windowing_by" }, span);
+                let ((span, sf), timing, records) =
+                    (self.at(*span), self.timing(node, *span), self.records(node, *span));
+                let constructor = Ident::new(
+                    if *is_processing_time { "windowing_by_processing_time" } else { "windowing_by" },
+                    span,
+                );
                 quote_spanned!(span=> #sf::window::#constructor(#timing, #records, #gap) #(#modifiers)*)
             }
         }
@@ -158,7 +175,9 @@ impl Emitter<'_> {
     pub(super) fn fold(&self, aggregate: &Aggregate, input: Port) -> TokenStream {
         let records = type_of(input);
         let (name, setting, operand) = match aggregate {
-            Aggregate::BuiltIn { name, setting, operand } => (name, setting.iter().map(by_reference), operand),
+            Aggregate::BuiltIn { name, setting, operand } => {
+                (name, setting.iter().map(by_reference), operand)
+            }
             Aggregate::Custom(custom) => {
                 let (span, sf) = self.at(custom.span);
                 return quote_spanned!(span=> #sf::aggregate::custom(#records, &*#custom));

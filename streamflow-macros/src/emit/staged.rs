@@ -17,11 +17,13 @@ impl Emitter<'_> {
     pub(super) fn staged_round(&self, tail: &mut Glue<'_>) -> TokenStream {
         let (span, sf) = self.at(Span::call_site());
         let sources = self.plan.sources.iter().enumerate().filter(|&(_, &id)| !self.plan.is_serial(id));
-        let (indexes, scatters): (Vec<_>, Vec<_>) = sources.map(|(index, &id)| (index, self.scatter(id))).unzip();
+        let (indexes, scatters): (Vec<_>, Vec<_>) =
+            sources.map(|(index, &id)| (index, self.scatter(id))).unzip();
         if indexes.is_empty() {
             return TokenStream::new();
         }
-        let (deposits, folds): (Vec<_>, Vec<_>) = self.totals().map(|id| (local("deposits", id), local("step", id))).unzip();
+        let (deposits, folds): (Vec<_>, Vec<_>) =
+            self.totals().map(|id| (local("deposits", id), local("step", id))).unzip();
         let (rest, collect) = (self.receive(Stage::Morsels, tail), self.collect_deposits());
         quote_spanned! {span=>
             #sf::Task::Stage { source, .. } => {
@@ -51,9 +53,11 @@ impl Emitter<'_> {
     /// Runs `work` with a subtotal for each total among `resources`, and then deposits those.
     fn with_subtotals(&self, resources: &BTreeSet<Resource>, work: TokenStream) -> TokenStream {
         let (span, sf) = self.at(Span::call_site());
-        let totals: Vec<_> = self.totals().filter(|&id| resources.contains(&Resource::Subtotal(id))).collect();
+        let totals: Vec<_> =
+            self.totals().filter(|&id| resources.contains(&Resource::Subtotal(id))).collect();
         let subtotals: Vec<_> = totals.iter().map(|&id| Resource::Subtotal(id)).collect();
-        let [folds, deposits] = ["step", "deposits"].map(|what| totals.iter().map(|&id| local(what, id)).collect::<Vec<_>>());
+        let [folds, deposits] =
+            ["step", "deposits"].map(|what| totals.iter().map(|&id| local(what, id)).collect::<Vec<_>>());
         quote_spanned! {span=>
             #(let #subtotals = &mut #sf::Subtotal::new(&#folds);)*
             #work?;
@@ -79,14 +83,18 @@ impl Emitter<'_> {
         let mut glue = Glue::staged(self, Stage::Morsels);
         let (body, resources) = glue.tracking(|glue| glue.leave_source(source));
         let closures = glue.closures();
-        let combiners: Vec<_> = self.graph.ids().filter(|&id| resources.contains(&Resource::State(id))).collect();
+        let combiners: Vec<_> =
+            self.graph.ids().filter(|&id| resources.contains(&Resource::State(id))).collect();
         let (workers, own) = self.lend(&combiners, |id| {
             let (state, step, combines) = (Resource::State(id), local("step", id), local("combines", id));
             quote_spanned!(span=> #sf::Keyed::spread(#state, &#step, #combines, round))
         });
-        let watermarks = self.plan.watermarks.iter().copied().filter(|&id| resources.contains(&Resource::Gauge(id)));
-        let (crests, clocks): (Vec<_>, Vec<_>) = watermarks.map(|id| (Resource::Gauge(id), self.plan.clock(id))).unzip();
-        let each = quote_spanned!(span=> #sf::Records::each(records, #[inline(always)] |row, offset| { #body }));
+        let watermarks =
+            self.plan.watermarks.iter().copied().filter(|&id| resources.contains(&Resource::Gauge(id)));
+        let (crests, clocks): (Vec<_>, Vec<_>) =
+            watermarks.map(|id| (Resource::Gauge(id), self.plan.clock(id))).unzip();
+        let each =
+            quote_spanned!(span=> #sf::Records::each(records, #[inline(always)] |row, offset| { #body }));
         let mut work = self.with_subtotals(&resources, each);
         work = quote_spanned!(span=> #(let #crests = &mut { #crests };)* #work);
         // Only a loop with no state but accumulators can use vector instructions.
@@ -112,7 +120,8 @@ impl Emitter<'_> {
         let (span, sf) = self.at(Span::call_site());
         let stage = self.plan.after(sender);
         if stage != Stage::Tail {
-            let exchange = (sender != Stage::Morsels).then(|| quote_spanned!(span=> let inbound = #sf::Merge::exchange(inbound, pools);));
+            let exchange = (sender != Stage::Morsels)
+                .then(|| quote_spanned!(span=> let inbound = #sf::Merge::exchange(inbound, pools);));
             let layer = self.layer(sender, stage, tail);
             return quote!(#exchange #layer);
         }
@@ -140,12 +149,15 @@ impl Emitter<'_> {
                 false => glue.send(edge),
             })
         });
-        let (on_tide, more) = glue.tracking(|glue| (1..).zip(&steps).map(|(index, &id)| glue.advance_lane(index, id)).collect());
+        let (on_tide, more) = glue
+            .tracking(|glue| (1..).zip(&steps).map(|(index, &id)| glue.advance_lane(index, id)).collect());
         resources.extend(more);
         resources.remove(&Resource::Out);
-        let (names, indexes): (Vec<_>, Vec<_>) = resources.iter().zip((0..).map(syn::Index::from)).unzip();
+        let (names, indexes): (Vec<_>, Vec<_>) =
+            resources.iter().copied().zip((0..).map(syn::Index::from)).unzip();
         let unpack = quote_spanned!(span=> let offset = 0u32; #(let #names = &mut *context.#indexes;)*);
-        let (states, operators): (Vec<_>, Vec<_>) = steps.iter().map(|&id| (Resource::State(id), local("step", id))).unzip();
+        let (states, operators): (Vec<_>, Vec<_>) =
+            steps.iter().map(|&id| (Resource::State(id), local("step", id))).unzip();
         let drain = quote_spanned! {span=>
             #sf::Lane::drain(
                 lane,
@@ -162,9 +174,11 @@ impl Emitter<'_> {
             let (state, step) = (Resource::State(id), local("step", id));
             quote_spanned!(span=> #sf::Keyed::split(#state, &#step, positions))
         });
-        let is_watching = |id: NodeId| self.graph.nodes[id].stateful().is_some() && self.plan.stages[id] > stage;
+        let is_watching =
+            |id: NodeId| self.graph.nodes[id].stateful().is_some() && self.plan.stages[id] > stage;
         let forwards_every_tide = self.graph.ids().any(is_watching);
-        let (closures, work, next) = (glue.closures(), self.with_subtotals(&resources, drain), self.receive(stage, tail));
+        let (closures, work, next) =
+            (glue.closures(), self.with_subtotals(&resources, drain), self.receive(stage, tail));
         quote_spanned! {span=>
             let positions = #sf::Inbound::positions(&inbound);
             #sf::layer(inbound, (round, pools), #forwards_every_tide, #lanes, |lane, own| { #own #closures #work }, |inbound| {
@@ -180,7 +194,8 @@ impl Emitter<'_> {
         let (span, sf) = self.at(Span::call_site());
         let edges = self.plan.crossing(self.graph, sender);
         let arms = edges.iter().map(|&edge| {
-            let (pattern, records, body) = (self.pack(sender, edge), type_of(self.graph.input(edge).port), arm(edge));
+            let (pattern, records, body) =
+                (self.pack(sender, edge), type_of(self.graph.input(edge).port), arm(edge));
             let time = (!self.needs_time(edge)).then(|| quote_spanned!(span=> let time = #sf::NO_TIME;));
             quote_spanned!(span=> #pattern => { let record = #sf::Type::of(#records, record); #time #body })
         });
@@ -239,7 +254,9 @@ impl Glue<'_> {
         };
         match (self.stage, next) {
             (Stage::Morsels, Stage::Tail) => quote_spanned!(span=> #sf::Parcel::pass(#out, offset, #item);),
-            (Stage::Morsels, _) => quote_spanned!(span=> let hash = #hash; #sf::Parcel::route(#out, offset, hash, #item);),
+            (Stage::Morsels, _) => {
+                quote_spanned!(span=> let hash = #hash; #sf::Parcel::route(#out, offset, hash, #item);)
+            }
             (_, Stage::Tail) => quote_spanned!(span=> #sf::Outflow::push(#out, #item);),
             _ => quote_spanned!(span=> let hash = #hash; #sf::Outflow::push(#out, (hash, #item));),
         }

@@ -10,7 +10,11 @@ use syn::{Expr, Result};
 
 pub(crate) enum Aggregate {
     /// `setting` is the `n` of `top`, or the initial value of `fold`.
-    BuiltIn { name: Ident, setting: Option<Hoisted>, operand: Option<Operand> },
+    BuiltIn {
+        name: Ident,
+        setting: Option<Hoisted>,
+        operand: Option<Operand>,
+    },
     Custom(Hoisted),
     Together(Vec<Aggregate>, Span),
 }

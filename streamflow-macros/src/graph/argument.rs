@@ -66,7 +66,8 @@ impl Builder<'_> {
         let callee = match &argument.expression {
             Ok(Expr::Closure(closure)) => {
                 if let (Some(keyword), false) = (closure.capture, self.is_move) {
-                    let problem = "a step cannot be `move`: it is made anew for each batch, and would change a copy";
+                    let problem =
+                        "a step cannot be `move`: it is made anew for each batch, and would change a copy";
                     let help = "remove `move` to borrow, or make the whole job own what it uses: \
                                 `pipeline!(move || { .. })`";
                     return Err(check::error(keyword.span, problem, help));
@@ -83,14 +84,16 @@ impl Builder<'_> {
             }
         };
         // Called from a closure, a generic function is free to take a new lifetime each time.
-        let parameters: Vec<_> = (0..arity).map(|index| format_ident!("input_{index}", span = span)).collect();
+        let parameters: Vec<_> =
+            (0..arity).map(|index| format_ident!("input_{index}", span = span)).collect();
         Ok(Function(quote_spanned!(span=> |#(#parameters),*| #callee(#(#parameters),*))))
     }
 
     pub(super) fn key(&mut self, step: &Ident, argument: &Argument) -> Result<Key> {
         let (elements, span) = match &argument.expression {
             Ok(Expr::Closure(closure)) => {
-                let span = flatten(closure.body.to_token_stream()).last().map_or(step.span(), TokenTree::span);
+                let span =
+                    flatten(closure.body.to_token_stream()).last().map_or(step.span(), TokenTree::span);
                 (tuple_length(&closure.body), span)
             }
             _ => (None, argument.span()),
@@ -142,7 +145,8 @@ pub(super) fn written_arity(argument: &Argument) -> Option<usize> {
 pub(super) fn parsed_type(input: &Expr) -> Option<TokenStream> {
     let Expr::MethodCall(call) = input else { return None };
     let record = call.turbofish.as_ref().filter(|_| call.method == "json" || call.method == "csv");
-    let Some(record) = record.and_then(|generics| generics.args.first()).map(ToTokens::to_token_stream) else {
+    let Some(record) = record.and_then(|generics| generics.args.first()).map(ToTokens::to_token_stream)
+    else {
         return parsed_type(&call.receiver);
     };
     // A lifetime may be left out, as in `Order` for `Order<'_>`, but a user's own source may have a `json` too.
@@ -159,6 +163,8 @@ pub(super) fn called(expression: &Expr) -> Option<(&Ident, Vec<Argument>)> {
     let Expr::Path(path) = &*call.func else { return None };
     let mut segments = path.path.segments.iter().rev().map(|segment| &segment.ident);
     let name = segments.next()?;
-    let is_ours = segments.next().is_none_or(|module| ["prelude", "connector", "window"].iter().any(|ours| module == ours));
+    let is_ours = segments
+        .next()
+        .is_none_or(|module| ["prelude", "connector", "window"].iter().any(|ours| module == ours));
     is_ours.then(|| (name, call.args.iter().cloned().map(Argument::of).collect()))
 }

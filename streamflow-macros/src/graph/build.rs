@@ -79,13 +79,16 @@ impl Builder<'_> {
             (Pattern::Name(name), Value::Stream(stream)) if name == "_" => {
                 self.add(&Ident::new("discard", name.span()), Kind::Sink(Sink::Discard), &[&stream], 0);
             }
-            (Pattern::Name(name), value) => self.names.push(Binding { name: name.clone(), value, is_used: false }),
+            (Pattern::Name(name), value) => {
+                self.names.push(Binding { name: name.clone(), value, is_used: false })
+            }
             (Pattern::Tuple(parts, _), Value::Tuple(values)) if parts.len() == values.len() => {
                 parts.iter().zip(values).for_each(|(part, value)| self.bind(part, value));
             }
             (Pattern::Tuple(parts, span), value) => {
                 let given = if let Value::Tuple(values) = &value { values.len() } else { 1 };
-                let problem = format!("this pattern names {} streams, but the chain gives {given}", parts.len());
+                let problem =
+                    format!("this pattern names {} streams, but the chain gives {given}", parts.len());
                 let help = "`partition`, `with_errors` and `with_late` each give one more, and a closure with an \
                             `out` or `ctx` up to two more";
                 if !matches!(value, Value::Unknown) {
@@ -111,7 +114,10 @@ impl Builder<'_> {
             calls = rest;
             let next = check::step_fits(call, &value).and_then(|signature| {
                 let modifiers = take_modifiers(call, &mut calls)?;
-                self.step(value, &Step { call, signature, modifiers, wanted: if calls.is_empty() { wanted } else { 1 } })
+                self.step(
+                    value,
+                    &Step { call, signature, modifiers, wanted: if calls.is_empty() { wanted } else { 1 } },
+                )
             });
             value = self.report(next);
         }
@@ -120,8 +126,13 @@ impl Builder<'_> {
 
     fn named(&mut self, name: &Ident) -> Result<Value> {
         let Some(binding) = self.names.iter_mut().rev().find(|binding| binding.name == *name) else {
-            let help = format!("name one with `let {name} = ..;` above, or to read a value, write `source({name})`");
-            return Err(check::error(name.span(), format!("this pipeline has no stream called `{name}`"), help));
+            let help =
+                format!("name one with `let {name} = ..;` above, or to read a value, write `source({name})`");
+            return Err(check::error(
+                name.span(),
+                format!("this pipeline has no stream called `{name}`"),
+                help,
+            ));
         };
         binding.is_used = true;
         Ok(match binding.value.clone() {
@@ -133,7 +144,11 @@ impl Builder<'_> {
     fn source(&mut self, call: &Call, rest: &mut &[Call]) -> Result<Value> {
         if call.name != "source" {
             let help = format!("write `source({}(..))`", call.name);
-            return Err(check::error(call.name.span(), "a chain starts with `source(..)` or the name of a stream", help));
+            return Err(check::error(
+                call.name.span(),
+                "a chain starts with `source(..)` or the name of a stream",
+                help,
+            ));
         }
         check::arguments_fit(call, [&steps::SOURCE].into_iter())?;
         let outputs = 1 + usize::from(!take_modifiers(call, rest)?.is_empty());
@@ -196,13 +211,17 @@ impl Builder<'_> {
         match self.graph.nodes[node].outputs {
             0 => Value::Ended(node),
             1 => Value::Stream(self.output(node, 0)),
-            several => Value::Tuple((0..several).map(|index| Value::Stream(self.output(node, index))).collect()),
+            several => {
+                Value::Tuple((0..several).map(|index| Value::Stream(self.output(node, index))).collect())
+            }
         }
     }
 
     fn outcome(&self, value: &Value) -> Outcome {
         match value {
-            Value::Ended(id) if matches!(self.graph.nodes[*id].kind, Kind::Sink(Sink::Collect)) => Outcome::Collected(*id),
+            Value::Ended(id) if matches!(self.graph.nodes[*id].kind, Kind::Sink(Sink::Collect)) => {
+                Outcome::Collected(*id)
+            }
             Value::Tuple(parts) => Outcome::Tuple(parts.iter().map(|part| self.outcome(part)).collect()),
             _ => Outcome::default(),
         }
@@ -222,7 +241,11 @@ impl Builder<'_> {
         for (id, node) in self.graph.nodes.iter().enumerate() {
             if matches!(node.kind, Kind::Sink(Sink::Collect)) && !returns(&self.graph.outcome, id) {
                 let help = "make it the pipeline's last expression, without a `;`, or part of a tuple there";
-                self.errors.push(check::error(node.name.span(), "what this collects is never returned", help));
+                self.errors.push(check::error(
+                    node.name.span(),
+                    "what this collects is never returned",
+                    help,
+                ));
             }
         }
     }
@@ -235,7 +258,8 @@ fn take_modifiers<'a>(call: &Call, rest: &mut &'a [Call]) -> Result<&'a [Call]> 
     let takes_ttl = steps::is_aggregate(&owner)
         || ["distinct", "map_with_state", "process", "join", "left_join"].contains(&owner.as_str());
     let modifies = |next: &&Call| {
-        steps::named(&next.name.to_string()).any(|form| form.follows(&owner)) || takes_ttl && next.name == "state_ttl"
+        steps::named(&next.name.to_string()).any(|form| form.follows(&owner))
+            || takes_ttl && next.name == "state_ttl"
     };
     let modifiers;
     (modifiers, *rest) = rest.split_at(rest.iter().take_while(modifies).count());

@@ -82,7 +82,10 @@ pub(crate) struct Time {
 
 pub(crate) enum Kind {
     /// `parses` is the `T` of a `.json::<T>()` whose records may borrow.
-    Source { input: TokenStream, parses: Option<TokenStream> },
+    Source {
+        input: TokenStream,
+        parses: Option<TokenStream>,
+    },
     Map(Function),
     Filter(Function),
     FlatMap(Function),
@@ -94,8 +97,16 @@ pub(crate) enum Kind {
     Partition(Function),
     Union,
     EventTime(Function),
-    Watermark { delay: Hoisted, policy: Hoisted, options: Vec<Modifier> },
-    Broadcast { initial: Hoisted, update: Function, is_preloaded: bool },
+    Watermark {
+        delay: Hoisted,
+        policy: Hoisted,
+        options: Vec<Modifier>,
+    },
+    Broadcast {
+        initial: Hoisted,
+        update: Function,
+        is_preloaded: bool,
+    },
     Stateful(Box<Stateful>),
     /// `at_end` without a key.
     Total(Aggregate),
@@ -132,13 +143,28 @@ pub(crate) enum Operation {
     AtEnd(Aggregate),
     WindowAggregate(Windowing, Aggregate),
     /// `constructor` is in `window::build`.
-    WindowFunction { windowing: Windowing, constructor: &'static str, function: Function },
+    WindowFunction {
+        windowing: Windowing,
+        constructor: &'static str,
+        function: Function,
+    },
     Distinct,
     /// With a function for each input.
-    MapWithState { initial: Hoisted, functions: Vec<Function> },
-    Process { initial: Hoisted, functions: Vec<Function>, on_timer: Option<Function> },
+    MapWithState {
+        initial: Hoisted,
+        functions: Vec<Function>,
+    },
+    Process {
+        initial: Hoisted,
+        functions: Vec<Function>,
+        on_timer: Option<Function>,
+    },
     ProcessWith(Hoisted),
-    IntervalJoin { lower: Hoisted, upper: Hoisted, function: Function },
+    IntervalJoin {
+        lower: Hoisted,
+        upper: Hoisted,
+        function: Function,
+    },
     /// `join` or `left_join`, without windows.
     Join(Function),
 }
@@ -153,7 +179,11 @@ pub(crate) struct Windowing {
 pub(crate) enum Windows {
     Given(Hoisted),
     /// `session_by(f)`, whose closure has to be checked against the stream.
-    SessionBy { gap: Function, is_processing_time: bool, span: Span },
+    SessionBy {
+        gap: Function,
+        is_processing_time: bool,
+        span: Span,
+    },
 }
 
 impl Operation {
@@ -213,7 +243,8 @@ impl Graph {
 
     /// The steps that read a broadcast.
     pub(crate) fn readers(&self, broadcast: NodeId) -> Vec<NodeId> {
-        let reads = |id: &NodeId| self.nodes[*id].stateful().is_some_and(|step| step.rules == Some(broadcast));
+        let reads =
+            |id: &NodeId| self.nodes[*id].stateful().is_some_and(|step| step.rules == Some(broadcast));
         self.ids().filter(reads).collect()
     }
 

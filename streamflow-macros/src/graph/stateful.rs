@@ -33,14 +33,22 @@ impl Builder<'_> {
     pub(super) fn on_unfinished(&mut self, mut value: Value, step: &Step<'_>) -> Result<Value> {
         let name = step.signature.name;
         match (&mut value, name) {
-            (Value::Windowed { with_late, .. } | Value::Joining { with_late, .. }, "with_late") => *with_late = true,
-            (Value::Joining { windowing, .. }, "window") => *windowing = Some(self.windowing(&step.call.arguments[0])?),
+            (Value::Windowed { with_late, .. } | Value::Joining { with_late, .. }, "with_late") => {
+                *with_late = true
+            }
+            (Value::Joining { windowing, .. }, "window") => {
+                *windowing = Some(self.windowing(&step.call.arguments[0])?)
+            }
             (
                 Value::Windowed { windowing, .. } | Value::Joining { windowing: Some(windowing), .. },
                 "trigger" | "evictor" | "allowed_lateness" | "early",
             ) => {
                 if windowing.modifiers.iter().any(|earlier| earlier.name == name) {
-                    return Err(check::error(step.call.name.span(), format!("`{name}` is given twice"), "remove one of them"));
+                    return Err(check::error(
+                        step.call.name.span(),
+                        format!("`{name}` is given twice"),
+                        "remove one of them",
+                    ));
                 }
                 windowing.modifiers.push(self.modifier(step.call));
             }
@@ -86,7 +94,9 @@ impl Builder<'_> {
                 let operation = Operation::WindowFunction { windowing, constructor, function };
                 self.add_stateful(step, operation, &[&sides[0], &sides[1]], None, with_late)
             }
-            Value::Connected(sides) if matches!(step.signature.name, "map" | "flat_map") => self.co_map(&sides, step),
+            Value::Connected(sides) if matches!(step.signature.name, "map" | "flat_map") => {
+                self.co_map(&sides, step)
+            }
             Value::Connected(sides) => {
                 if sides.iter().any(|side| side.key.is_some()) {
                     sides.iter().try_for_each(|side| check::is_keyed(side, step.call, side.span))?;
@@ -112,9 +122,11 @@ impl Builder<'_> {
             expression => (expression.as_ref().ok(), false),
         };
         let windows = match base.and_then(argument::called) {
-            Some((name, arguments)) if name == "session_by" && arguments.len() == 1 => {
-                Windows::SessionBy { gap: self.function(&arguments[0], 1)?, is_processing_time, span: name.span() }
-            }
+            Some((name, arguments)) if name == "session_by" && arguments.len() == 1 => Windows::SessionBy {
+                gap: self.function(&arguments[0], 1)?,
+                is_processing_time,
+                span: name.span(),
+            },
             _ => Windows::Given(self.hoist(given)),
         };
         Ok(Windowing { windows, modifiers: Vec::new() })
@@ -125,7 +137,9 @@ impl Builder<'_> {
         Ok(match self.nested(given) {
             Value::Unknown => Value::Unknown,
             Value::Broadcast(rules) => Value::Ruled(stream, rules),
-            other => Value::Connected(Box::new([stream, check::is_a_stream(other, step.call, given.span())?])),
+            other => {
+                Value::Connected(Box::new([stream, check::is_a_stream(other, step.call, given.span())?]))
+            }
         })
     }
 
@@ -137,7 +151,12 @@ impl Builder<'_> {
             1 => {
                 self.refuse_ttl(step, &[&left, &right])?;
                 let sides = Box::new([left, right]);
-                return Ok(Value::Joining { how: call.name.clone(), sides, windowing: None, with_late: false });
+                return Ok(Value::Joining {
+                    how: call.name.clone(),
+                    sides,
+                    windowing: None,
+                    with_late: false,
+                });
             }
             2 => Operation::Join(self.closure(step, 1)?),
             _ => {
@@ -155,7 +174,11 @@ impl Builder<'_> {
         let count = step.call.arguments.len();
         if count == 1 && matches!(step.call.arguments[0].expression, Ok(Expr::Closure(_))) {
             let help = "write `.process(initial, |state, record, ctx| ..)`, with `()` if there is no state";
-            return Err(check::error(step.call.name.span(), "`process` needs the initial state before its closure", help));
+            return Err(check::error(
+                step.call.name.span(),
+                "`process` needs the initial state before its closure",
+                help,
+            ));
         }
         let initial = self.value(step, 0);
         let functions = (1..count).map(|index| self.closure(step, index)).collect::<Result<_>>()?;
@@ -172,7 +195,10 @@ impl Builder<'_> {
     fn refuse_ttl(&mut self, step: &Step<'_>, inputs: &[&Stream]) -> Result<()> {
         inputs.iter().try_for_each(|input| check::has_no_ttl(input, step.call))?;
         let Some(ttl) = step.modifier("state_ttl") else { return Ok(()) };
-        let problem = format!("`state_ttl` has no effect on this `{}`, whose state ends with its window", step.call.name);
+        let problem = format!(
+            "`state_ttl` has no effect on this `{}`, whose state ends with its window",
+            step.call.name
+        );
         Err(check::error(ttl.name.span(), problem, "remove it"))
     }
 
@@ -190,7 +216,11 @@ impl Builder<'_> {
         }
         if let (Some(on_timer), false) = (step.modifier("on_timer"), matches!(operation, Process { .. })) {
             let help = "a `Process` has an `on_timer` method, and a window has a `trigger`";
-            return Err(check::error(on_timer.name.span(), "`on_timer` goes only with `process(initial, ..)`", help));
+            return Err(check::error(
+                on_timer.name.span(),
+                "`on_timer` goes only with `process(initial, ..)`",
+                help,
+            ));
         }
         let mut ttls: Vec<_> = inputs.iter().filter_map(|input| input.ttl.clone()).collect();
         if let Some(after) = step.modifier("state_ttl") {
@@ -201,10 +231,13 @@ impl Builder<'_> {
             return Err(check::error(second.step, problem, "remove this one"));
         }
         let late = usize::from(with_late);
-        let emitted = if operation.has_collector() { step.wanted.saturating_sub(late).clamp(1, 3) } else { 1 };
+        let emitted =
+            if operation.has_collector() { step.wanted.saturating_sub(late).clamp(1, 3) } else { 1 };
         let stateful = Stateful { operation, ttl: ttls.first().map(|ttl| ttl.duration), rules, with_late };
         let id = self.add(&step.call.name, Kind::Stateful(Box::new(stateful)), inputs, emitted + late);
-        if let Some(rules) = rules.map(|rules| self.graph.nodes[rules].time.clone()).filter(|time| time.is_timed) {
+        if let Some(rules) =
+            rules.map(|rules| self.graph.nodes[rules].time.clone()).filter(|time| time.is_timed)
+        {
             let time = &mut self.graph.nodes[id].time;
             *time = time.clone().merged(&rules);
         }

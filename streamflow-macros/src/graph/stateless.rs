@@ -85,7 +85,8 @@ impl Builder<'_> {
         for (index, side) in sides.iter().enumerate() {
             check::has_no_ttl(side, step.call)?;
             let is_flat = step.call.name == "flat_map";
-            let kind = if is_flat { self.flat_map(step, index)? } else { Kind::Map(self.closure(step, index)?) };
+            let kind =
+                if is_flat { self.flat_map(step, index)? } else { Kind::Map(self.closure(step, index)?) };
             let id = self.add(&step.call.name, kind, &[side], 1);
             mapped.push(Stream { span: step.call.arguments[index].span(), ..self.output(id, 0) });
         }

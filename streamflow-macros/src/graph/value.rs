@@ -7,10 +7,19 @@ use proc_macro2::{Ident, Span};
 #[derive(Clone)]
 pub(crate) enum Value {
     Stream(Stream),
-    Windowed { stream: Stream, windowing: Windowing, with_late: bool },
+    Windowed {
+        stream: Stream,
+        windowing: Windowing,
+        with_late: bool,
+    },
     AtEnd(Stream),
     /// `how` is `join`, `left_join` or `co_group`.
-    Joining { how: Ident, sides: Box<[Stream; 2]>, windowing: Option<Windowing>, with_late: bool },
+    Joining {
+        how: Ident,
+        sides: Box<[Stream; 2]>,
+        windowing: Option<Windowing>,
+        with_late: bool,
+    },
     Connected(Box<[Stream; 2]>),
     Ruled(Stream, NodeId),
     Broadcast(NodeId),

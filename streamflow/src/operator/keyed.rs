@@ -43,7 +43,8 @@ impl<S> Keyed<S> {
         if O::AWAITS_WATERMARK {
             round.require_progress(wiring.clocks)?;
         }
-        let policy = |input| wiring.inputs.get(input).map_or(Late::Fail, |clocks: &&[_]| round.late_policy(clocks));
+        let policy =
+            |input| wiring.inputs.get(input).map_or(Late::Fail, |clocks: &&[_]| round.late_policy(clocks));
         self.ledger = Ledger::new(wiring.clocks, [policy(0), policy(1)]);
         self.partitions.resize_with(round.partitions, || {
             let (state, ledger) = (operator.state(&round.seed), self.ledger.clone());
@@ -64,7 +65,11 @@ impl<S> Keyed<S> {
     }
 
     fn deadline<O: Operator<State = S>>(&self, operator: &O, domain: Domain) -> i64 {
-        self.partitions.iter().map(|partition| operator.deadline(&partition.state, domain)).min().unwrap_or(END)
+        self.partitions
+            .iter()
+            .map(|partition| operator.deadline(&partition.state, domain))
+            .min()
+            .unwrap_or(END)
     }
 
     #[inline(always)]

@@ -27,7 +27,9 @@ impl Gate {
         let lowest = match *self.clocks {
             [only] if only == tide.clock => tide.mark,
             _ => {
-                let Some(index) = self.clocks.iter().position(|&clock| clock == tide.clock) else { return false };
+                let Some(index) = self.clocks.iter().position(|&clock| clock == tide.clock) else {
+                    return false;
+                };
                 self.marks[index] = tide.mark;
                 self.marks.iter().copied().fold(tide.mark, Mark::min)
             }

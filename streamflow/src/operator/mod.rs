@@ -5,6 +5,8 @@
 //! one partition at a time, and nothing it emits may depend on which other keys share it.
 
 mod collector;
+#[cfg(test)]
+pub(crate) mod harness;
 pub(crate) mod keyed;
 pub(crate) mod ledger;
 pub(crate) mod partition;
@@ -12,8 +14,6 @@ pub(crate) mod stateless;
 pub(crate) mod terminal;
 pub(crate) mod total;
 pub(crate) mod witness;
-#[cfg(test)]
-pub(crate) mod harness;
 
 pub(crate) use collector::forward_collector_methods;
 pub use collector::{Collector, Emitted, NoSideOutput, with_collector};

@@ -69,7 +69,9 @@ impl<S> Partition<S> {
         operator: &O,
         mut outlet: LaneOutlet<'_, 'pool, E, impl FnMut(O::Output, i64, &mut Outflow<'pool, E>) -> Flow>,
     ) -> Flow {
-        blame::attempt(step, || operator.fire(&mut self.state, self.ledger.sweep(Domain::Event), &mut outlet))?;
+        blame::attempt(step, || {
+            operator.fire(&mut self.state, self.ledger.sweep(Domain::Event), &mut outlet)
+        })?;
         self.pending = outlet.refused;
         self.ledger.due = operator.deadline(&self.state, Domain::Event);
         Ok(())
@@ -99,7 +101,9 @@ struct LaneOutlet<'a, 'pool, E, F> {
     refused: Option<Rank>,
 }
 
-impl<'pool, T, E, F: FnMut(T, i64, &mut Outflow<'pool, E>) -> Flow> Outlet<T> for LaneOutlet<'_, 'pool, E, F> {
+impl<'pool, T, E, F: FnMut(T, i64, &mut Outflow<'pool, E>) -> Flow> Outlet<T>
+    for LaneOutlet<'_, 'pool, E, F>
+{
     #[inline(always)]
     fn admit(&mut self, rank: Rank) -> bool {
         let is_admitted = self.outflow.admit(rank);

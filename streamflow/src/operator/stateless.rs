@@ -18,7 +18,11 @@ pub fn map<T, U, F: Fn(T) -> U + Sync>(_: Type<T>, label: &'static str, function
     (Step { label, function }, Type::UNKNOWN)
 }
 
-pub fn filter<T, F: Fn(&T) -> bool + Sync>(t: Type<T>, label: &'static str, function: F) -> (Step<F>, Type<T>) {
+pub fn filter<T, F: Fn(&T) -> bool + Sync>(
+    t: Type<T>,
+    label: &'static str,
+    function: F,
+) -> (Step<F>, Type<T>) {
     (Step { label, function }, t)
 }
 
@@ -66,7 +70,12 @@ pub fn try_map<T, U, E, F: Fn(T) -> Result<U, E> + Sync>(
     (Step { label, function }, Type::UNKNOWN, Type::UNKNOWN)
 }
 
-pub fn broadcast<T, B, F: Fn(&mut B, T) + Sync>(_: Type<T>, label: &'static str, _: &B, function: F) -> Step<F> {
+pub fn broadcast<T, B, F: Fn(&mut B, T) + Sync>(
+    _: Type<T>,
+    label: &'static str,
+    _: &B,
+    function: F,
+) -> Step<F> {
     Step { label, function }
 }
 
@@ -159,4 +168,3 @@ impl<F> Step<F> {
         Ok(())
     }
 }
-

@@ -15,7 +15,9 @@ use std::fmt::{self, Debug, Display};
 pub fn tend<T, S: Sink<T>>(_: Type<T>, step: &'static str, sink: &mut S, round: &Round) -> Flow {
     let Task::Sinks(task) = round.task else { return Ok(()) };
     blame::attempt(step, || match task {
-        SinkTask::Open => sink.open(&JobInfo { is_bounded: round.is_bounded.iter().all(|&is_bounded| is_bounded) }),
+        SinkTask::Open => {
+            sink.open(&JobInfo { is_bounded: round.is_bounded.iter().all(|&is_bounded| is_bounded) })
+        }
         SinkTask::Flush => sink.flush(),
         SinkTask::Finish => sink.finish(),
         SinkTask::Commit => sink.commit(),
@@ -113,7 +115,12 @@ pub fn printer() -> Connector<Stdout, Lines> {
 /// The record type of the [`printer`].
 pub const PRINTED: Type<&dyn Display> = Type::UNKNOWN;
 
-pub fn print<T>(step: &'static str, printer: &mut Connector<Stdout, Lines>, style: Style<T>, record: &T) -> Flow {
+pub fn print<T>(
+    step: &'static str,
+    printer: &mut Connector<Stdout, Lines>,
+    style: Style<T>,
+    record: &T,
+) -> Flow {
     write(step, printer, &fmt::from_fn(|f| style(record, f)) as &dyn Display)
 }
 

@@ -3,8 +3,8 @@
 //! In a staged round, each thread adds to an accumulator of its own if the aggregate is exact.
 //! Otherwise the records go to the tail, and are added in order.
 
-use super::{END, Type};
 use super::ledger::Gate;
+use super::{END, Type};
 use crate::aggregate::fold::Fold;
 use crate::error::Flow;
 use crate::runtime::blame;
@@ -44,7 +44,9 @@ impl<S> Total<S> {
 
     #[inline]
     pub fn begin<T>(&mut self, folding: &Folding<T, impl Fold<T, State = S>>, wiring: &Wiring) {
-        self.0.get_or_insert_with(|| (blame::watch(wiring.step, || folding.fold.empty()), Gate::new(wiring.clocks)));
+        self.0.get_or_insert_with(|| {
+            (blame::watch(wiring.step, || folding.fold.empty()), Gate::new(wiring.clocks))
+        });
     }
 
     #[inline(always)]

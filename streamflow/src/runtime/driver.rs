@@ -44,7 +44,9 @@ fn cpus() -> usize {
 pub(crate) fn run(program: &mut dyn Program, plan: &'static Plan, settings: Settings) -> Flow {
     let parallelism = settings.parallelism.unwrap_or_else(cpus);
     if !(1..=MAX_PARALLELISM).contains(&parallelism) {
-        return Err(Error::setup(format!("parallelism must be from 1 to {MAX_PARALLELISM}, not {parallelism}")));
+        return Err(Error::setup(format!(
+            "parallelism must be from 1 to {MAX_PARALLELISM}, not {parallelism}"
+        )));
     }
     if settings.pacing.batch_size == Some(0) {
         return Err(Error::setup("the batch size must be at least 1"));
@@ -65,7 +67,12 @@ struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    fn new(program: &'a mut dyn Program, plan: &'static Plan, parallelism: usize, settings: Settings) -> Self {
+    fn new(
+        program: &'a mut dyn Program,
+        plan: &'static Plan,
+        parallelism: usize,
+        settings: Settings,
+    ) -> Self {
         // Fewer threads than asked for may be faster: with more than the CPUs, only closures that block gain.
         let mut threads = vec![parallelism.min(cpus()), parallelism, 1];
         threads.dedup();
@@ -100,7 +107,8 @@ impl<'a> Driver<'a> {
                     self.take_turn(source)?;
                 }
             }
-            let is_ready = |source: usize| self.standings[source].status == Status::More && self.may_read(source);
+            let is_ready =
+                |source: usize| self.standings[source].status == Status::More && self.may_read(source);
             if !sources.clone().any(is_ready) {
                 self.wait()?;
             }
@@ -264,7 +272,8 @@ impl<'a> Driver<'a> {
         }
         self.flush()?;
         let readable: Vec<_> = (0..self.standings.len()).filter(|&source| self.may_read(source)).collect();
-        let mut alarm = self.round.clocks.iter().fold(self.round.alarm, |alarm, clock| alarm.min(clock.alarm()));
+        let mut alarm =
+            self.round.clocks.iter().fold(self.round.alarm, |alarm, clock| alarm.min(clock.alarm()));
         if self.standings.iter().filter(|standing| standing.status != Status::End).count() > readable.len() {
             alarm = alarm.min(self.round.now + turns::PATIENCE_MILLIS);
         }

@@ -84,17 +84,10 @@ impl<'pool, E> Inbound<'pool, E> {
         let mut buckets = self.inboxes.swap_remove(0);
         loop {
             let next_tide = tides.as_slice().first().map_or(u64::MAX, |tide| tide.position);
-            let (cause, arrival) = match buckets.front_mut() {
-                Some(bucket) if bucket.entries.len() == 0 => {
-                    buckets.pop_front();
-                    continue;
-                }
-                Some(bucket)
-                    if let Some(entry) = bucket.pop_before(next_tide) =>
-                {
-                    (entry.cause, Arrival::Record(entry.item))
-                }
-                _ => match tides.pop() {
+            let (cause, arrival) = match buckets.front_mut().and_then(|bucket| bucket.pop_before(next_tide)) {
+                Some(entry) => (entry.cause, Arrival::Record(entry.item)),
+                None if buckets.pop_front_if(|bucket| bucket.entries.len() == 0).is_some() => continue,
+                None => match tides.pop() {
                     Some(next) => (next.cause, Arrival::Tide(next.tide)),
                     None => return failure.map_or(Ok(()), Err),
                 },

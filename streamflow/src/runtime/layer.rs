@@ -39,7 +39,9 @@ pub fn layer<'pool, W: Send, E: Send, F: Send>(
         round.crew.share(threads, &|worker| {
             // Each worker starts with the same lane every time, whose state is then in its cache.
             let (others, own) = lanes.split_at(worker * lanes.len() / threads);
-            for (_, lane) in own.iter().chain(others).map(|lane| &**lane).filter(|lane| !lane.0.swap(true, Relaxed)) {
+            for (_, lane) in
+                own.iter().chain(others).map(|lane| &**lane).filter(|lane| !lane.0.swap(true, Relaxed))
+            {
                 let (lane, state) = &mut *lane.lock().unwrap_or_else(PoisonError::into_inner);
                 if lane.can_run() {
                     lane.failure = blame::catch(|| body(lane, state)).err();
@@ -98,7 +100,8 @@ impl<E> Merge<'_, '_, E> {
 
     #[inline(always)]
     fn each(mut self, mut visit: impl FnMut(Cause, Arrival<E>) -> Flow) -> Flow {
-        let head = |outflow: &Outflow<'_, E>| outflow.items.as_slice().first().map_or(Order::MAX, |o| o.order);
+        let head =
+            |outflow: &Outflow<'_, E>| outflow.items.as_slice().first().map_or(Order::MAX, |o| o.order);
         let mut heads: Vec<Order> = self.outflows.iter().map(|outflow| head(outflow)).collect();
         let (tides, mut forwarded) = (self.tides.remaining(), 0);
         loop {
@@ -109,7 +112,8 @@ impl<E> Merge<'_, '_, E> {
             }
             let mut rank = Rank::FIRST;
             if order != Order::MAX && is_firing(order) {
-                let tied = self.outflows.iter().zip(&heads).enumerate().filter(|(_, (_, head))| **head == order);
+                let tied =
+                    self.outflows.iter().zip(&heads).enumerate().filter(|(_, (_, head))| **head == order);
                 let ranked = tied.map(|(index, (outflow, _))| (outflow.ranks.as_slice()[0], index));
                 (rank, lane) = ranked.min().unwrap_or((rank, lane));
             }

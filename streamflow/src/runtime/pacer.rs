@@ -176,7 +176,8 @@ impl Pacer {
         if self.running == self.leader {
             let earlier = self.form.map(|earlier| if earlier.is_finite() { earlier } else { cost });
             self.form = [earlier[1], earlier[2], cost];
-            let is_due = |&index: &usize| index != self.leader && self.contenders[index].next_trial <= self.elapsed;
+            let is_due =
+                |&index: &usize| index != self.leader && self.contenders[index].next_trial <= self.elapsed;
             self.running = (0..self.contenders.len()).find(is_due).unwrap_or(self.leader);
             return;
         }

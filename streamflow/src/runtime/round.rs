@@ -18,9 +18,15 @@ pub enum Task {
     /// Check the arguments and make the state. Nothing is open yet.
     Check,
     /// Run one morsel as one loop.
-    Fuse { source: usize, morsel: usize },
+    Fuse {
+        source: usize,
+        morsel: usize,
+    },
     /// Run all the morsels in stages, and then the tide if there is one.
-    Stage { source: usize, tide: Option<Tide> },
+    Stage {
+        source: usize,
+        tide: Option<Tide>,
+    },
     /// Fire what the tide makes due, on this thread.
     Advance(Tide),
     Sinks(SinkTask),
@@ -59,7 +65,12 @@ pub struct Round {
 pub struct Pools(pub(super) Vec<CachePadded<Pool>>);
 
 impl Round {
-    pub(crate) fn new(plan: &'static Plan, is_bounded: Vec<bool>, partitions: usize, metrics: Metrics) -> Self {
+    pub(crate) fn new(
+        plan: &'static Plan,
+        is_bounded: Vec<bool>,
+        partitions: usize,
+        metrics: Metrics,
+    ) -> Self {
         Self {
             task: Task::Check,
             plan,

@@ -79,7 +79,8 @@ impl<T: Integer> IntoSource for RangeInclusive<T> {
     type Source = Count<T>;
 
     fn into_source(self) -> Count<T> {
-        let left = if self.is_empty() { 0 } else { self.end().distance_from(*self.start()).saturating_add(1) };
+        let left =
+            if self.is_empty() { 0 } else { self.end().distance_from(*self.start()).saturating_add(1) };
         Count { next: *self.start(), left }
     }
 }

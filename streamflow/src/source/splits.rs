@@ -77,8 +77,13 @@ impl Splits {
             only.supply = Supply::Finished;
         }
         self.is_nameless = false;
-        let state =
-            SplitState { name: name.into(), supply: Supply::Backlog, records_read: 0, is_fresh: false, progress: i64::MIN };
+        let state = SplitState {
+            name: name.into(),
+            supply: Supply::Backlog,
+            records_read: 0,
+            is_fresh: false,
+            progress: i64::MIN,
+        };
         self.all.push(state);
         Split(self.all.len() as u32 - 1)
     }

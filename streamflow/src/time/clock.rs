@@ -104,7 +104,8 @@ impl Gauge {
             return None;
         }
         self.offset = Some(offset);
-        let mark = Mark { at: time.saturating_sub(self.lag), mover: self.first.plus(offset) }.min(self.others);
+        let mark =
+            Mark { at: time.saturating_sub(self.lag), mover: self.first.plus(offset) }.min(self.others);
         if mark.at <= self.current {
             return None;
         }
@@ -128,7 +129,8 @@ struct Tracks {
 
 impl Tracks {
     fn lowest(&self, except: Option<usize>) -> Option<(usize, Mark)> {
-        let holding = self.splits.iter().enumerate().filter(|&(index, track)| track.holds && Some(index) != except);
+        let holding =
+            self.splits.iter().enumerate().filter(|&(index, track)| track.holds && Some(index) != except);
         holding.map(|(index, track)| (index, track.mark)).min_by_key(|(_, mark)| mark.at)
     }
 
@@ -181,7 +183,11 @@ impl Clock {
     }
 
     pub(crate) fn crest(&self, now: i64) -> Crest {
-        Crest { clock: self.id, highest: NO_TIME, ceiling: now.saturating_add(self.settings.max_ahead.as_millis()) }
+        Crest {
+            clock: self.id,
+            highest: NO_TIME,
+            ceiling: now.saturating_add(self.settings.max_ahead.as_millis()),
+        }
     }
 
     /// Makes every split that is new, or has been read from, hold time back.
@@ -200,7 +206,8 @@ impl Clock {
         for tracks in &self.sources {
             if tracks.source == first.source as usize {
                 crest.highest = tracks.splits[first.split.index()].highest;
-                others = tracks.lowest(Some(first.split.index())).map_or(others, |(_, mark)| others.min(mark));
+                others =
+                    tracks.lowest(Some(first.split.index())).map_or(others, |(_, mark)| others.min(mark));
             } else {
                 others = others.min(tracks.level());
             }
@@ -209,7 +216,9 @@ impl Clock {
     }
 
     pub(crate) fn keep(&mut self, gauge: &Gauge) {
-        let (Some(offset), Some(index)) = (gauge.offset, self.index_of(gauge.first.source as usize)) else { return };
+        let (Some(offset), Some(index)) = (gauge.offset, self.index_of(gauge.first.source as usize)) else {
+            return;
+        };
         let track = &mut self.sources[index].splits[gauge.first.split.index()];
         track.highest = gauge.crest.highest;
         track.mark = Mark { at: track.highest.saturating_sub(gauge.lag), mover: gauge.first.plus(offset) };
@@ -306,7 +315,10 @@ mod tests {
     #[test]
     fn the_slowest_split_holds_time_until_it_finishes_or_idles() {
         let mut bench = Bench::new(3, |settings| settings);
-        assert_eq!([bench.record(0, 500), bench.record(1, 300), bench.record(2, 100)], [None, None, Some(90)]);
+        assert_eq!(
+            [bench.record(0, 500), bench.record(1, 300), bench.record(2, 100)],
+            [None, None, Some(90)]
+        );
         bench.splits.finish(Split(2));
         assert_eq!(bench.review(0), Some(290));
         bench.splits.caught_up(Split(1));

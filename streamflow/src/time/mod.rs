@@ -7,6 +7,7 @@ pub(crate) mod late;
 mod parse;
 mod serde;
 mod timestamp;
+#[allow(missing_docs, reason = "most of it is public only for emitted code")]
 pub(crate) mod watermark;
 
 pub use interval::{Interval, days, hours, millis, minutes, secs};

@@ -70,7 +70,8 @@ impl Watermark {
     }
 
     pub(crate) fn checked(self) -> Result<Self, Error> {
-        let lengths = [("the delay", self.delay), ("`idle_after`", self.idle_after), ("`max_ahead`", self.max_ahead)];
+        let lengths =
+            [("the delay", self.delay), ("`idle_after`", self.idle_after), ("`max_ahead`", self.max_ahead)];
         match lengths.into_iter().find(|(_, length)| length.as_millis() < 0) {
             Some((name, length)) => Err(Error::setup(format!("{name} cannot be negative, but is {length}"))),
             None => Ok(self),
