@@ -3,7 +3,7 @@
 //! A combiner adds records to whichever partition its thread holds, so that a key can have a partial
 //! result in several. [`Panes::gather`] brings those home, and must come before a pane is used.
 
-use super::{Table, Timeline};
+use super::{Recent, Table, Timeline};
 use crate::key::{Moved, Probe, Seed, Stored, partition_of};
 use crate::operator::{Moment, Stamp};
 use crate::window::TimeWindow;
@@ -21,6 +21,12 @@ pub struct Pane<K, S> {
     table: Table<K, S>,
     /// When each entry's first record arrived.
     stamps: Vec<Stamp>,
+}
+
+impl<K: Stored, S> Pane<K, S> {
+    fn new(seed: &Seed) -> Self {
+        Self { table: Table::new(seed), stamps: Vec::new() }
+    }
 }
 
 /// A pane that takes no more records, and gives up its entries in order of first arrival.
@@ -46,30 +52,36 @@ impl<K, S> Closed<K, S> {
 
 impl<K: Stored, S> Panes<K, S> {
     pub(crate) fn new(seed: &Seed) -> Self {
-        Self { open: Timeline::new(), mixed_until: None, entries: 0, records: 0, seed: seed.clone() }
+        Self {
+            open: Timeline::new(|| Pane::new(seed)),
+            mixed_until: None,
+            entries: 0,
+            records: 0,
+            seed: seed.clone(),
+        }
     }
 
     /// The pane that holds `time`. `span` is asked if it is not at hand, and may refuse to open it.
     #[inline(always)]
-    pub(crate) fn pane_of(&mut self, time: i64, span: impl FnOnce() -> Option<TimeWindow>) -> Option<usize> {
+    pub(crate) fn pane_of(&mut self, time: i64, span: impl FnOnce() -> Option<TimeWindow>) -> Option<Recent> {
         self.open.recent(time).or_else(|| self.open_asking(span))
     }
 
     #[cold]
     #[inline(never)]
-    fn open_asking(&mut self, span: impl FnOnce() -> Option<TimeWindow>) -> Option<usize> {
+    fn open_asking(&mut self, span: impl FnOnce() -> Option<TimeWindow>) -> Option<Recent> {
         Some(self.open(span()?))
     }
 
-    fn open(&mut self, span: TimeWindow) -> usize {
-        self.open.open(span, || Pane { table: Table::new(&self.seed), stamps: Vec::new() })
+    fn open(&mut self, span: TimeWindow) -> Recent {
+        self.open.open(span, || Pane::new(&self.seed))
     }
 
     /// The id of `key` in `pane`, for one more record.
     #[inline(always)]
     pub(crate) fn find_or_add(
         &mut self,
-        pane: usize,
+        pane: Recent,
         key: impl Probe<Stored = K>,
         hash: u64,
         moment: &mut Moment,
@@ -86,15 +98,13 @@ impl<K: Stored, S> Panes<K, S> {
     }
 
     #[inline(always)]
-    pub(crate) fn value(&mut self, pane: usize, id: usize) -> &mut S {
+    pub(crate) fn value(&mut self, pane: Recent, id: usize) -> &mut S {
         self.open.get(pane).table.value(id)
     }
 
     #[inline(always)]
     pub(crate) fn prefetch(&self, sooner: u64, later: u64) {
-        if let Some(pane) = self.open.likely() {
-            pane.table.prefetch(sooner, later);
-        }
+        self.open.likely().table.prefetch(sooner, later);
     }
 
     #[inline(always)]

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 const FEW: usize = 48;
+/// Up to this many, a scan from the end is quicker than a binary search.
+const SCANNED: usize = 4;
 
 pub enum TimeMap<V, const INLINE: usize> {
     Few(SmallVec<[(i64, V); INLINE]>),
@@ -56,7 +58,11 @@ impl<V, const INLINE: usize> TimeMap<V, INLINE> {
     #[inline(always)]
     pub(crate) fn floor(&mut self, time: i64) -> Option<(i64, &mut V)> {
         match self {
-            Self::Few(few) => few.iter_mut().rfind(|(at, _)| *at <= time).map(|(at, value)| (*at, value)),
+            Self::Few(few) => {
+                let within =
+                    if few.len() > SCANNED { few.partition_point(|(at, _)| *at <= time) } else { few.len() };
+                few[..within].iter_mut().rfind(|(at, _)| *at <= time).map(|(at, value)| (*at, value))
+            }
             Self::Many(many) => Self::floor_among_many(&mut many.0, time),
         }
     }

@@ -1,7 +1,7 @@
 //! Values for disjoint stretches of time, such as the open panes of a window.
 //!
 //! Only stretches that hold something exist. Records mostly fall into one of the two used last,
-//! which are told apart without a branch or a division.
+//! whose values lie in place and are told apart without a branch or a division.
 
 use crate::window::TimeWindow;
 use std::collections::BTreeMap;
@@ -10,76 +10,94 @@ use std::collections::BTreeMap;
 const SPARES: usize = 4;
 
 pub struct Timeline<V> {
-    /// In order of time.
+    /// In order of time, with an unused one first.
     recent: [Place; 2],
+    /// The values of `recent`. Each has changed places with a stand-in, which `parked` holds for it.
+    at_hand: [V; 2],
     by_start: BTreeMap<i64, Place>,
     /// The last millisecond of the first stretch.
     first_end: Option<i64>,
-    values: Vec<Option<V>>,
+    parked: Vec<Option<V>>,
     vacant: Vec<usize>,
     spares: Vec<V>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Place {
     span: TimeWindow,
     index: usize,
 }
 
-const NOWHERE: Place = Place { span: TimeWindow { start: i64::MAX, last: i64::MIN }, index: 0 };
+const NOWHERE: Place = Place { span: TimeWindow::NONE, index: 0 };
+
+/// One of the two stretches used last. It is valid until a stretch is opened or removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Recent {
+    is_later: bool,
+}
 
 impl<V> Timeline<V> {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(stand_in: impl Fn() -> V) -> Self {
         Self {
             recent: [NOWHERE; 2],
+            at_hand: [stand_in(), stand_in()],
             by_start: BTreeMap::new(),
             first_end: None,
-            values: Vec::new(),
+            parked: Vec::new(),
             vacant: Vec::new(),
             spares: Vec::new(),
         }
     }
 
-    /// The index of the value for `time`, if it is one of the two used last.
+    /// The stretch of `time`, if it is one of the two used last.
     #[inline(always)]
-    pub(crate) fn recent(&self, time: i64) -> Option<usize> {
-        let Place { span, index } = self.recent[usize::from(time >= self.recent[1].span.start)];
-        (span.start <= time && time <= span.last).then_some(index)
+    pub(crate) fn recent(&self, time: i64) -> Option<Recent> {
+        let is_later = time >= self.recent[1].span.start;
+        self.recent[usize::from(is_later)].span.contains(time).then_some(Recent { is_later })
     }
 
-    /// The index of the value for `span`, which is a spare or newly made if there was none.
-    pub(crate) fn open(&mut self, span: TimeWindow, make: impl FnOnce() -> V) -> usize {
+    /// The stretch `span`, whose value is a spare or newly made if it had none.
+    pub(crate) fn open(&mut self, span: TimeWindow, make: impl FnOnce() -> V) -> Recent {
         let place = *self.by_start.entry(span.start).or_insert_with(|| {
             let index = self.vacant.pop().unwrap_or_else(|| {
-                self.values.push(None);
-                self.values.len() - 1
+                self.parked.push(None);
+                self.parked.len() - 1
             });
-            self.values[index] = Some(self.spares.pop().unwrap_or_else(make));
+            self.parked[index] = Some(self.spares.pop().unwrap_or_else(make));
             self.first_end = Some(self.first_end.map_or(span.last, |end| end.min(span.last)));
             Place { span, index }
         });
         let [earlier, later] = self.recent;
-        self.recent = if later.span.start == span.start && later.span.last == span.last {
-            [earlier, place]
-        } else if later.span.last < span.start {
-            [later, place]
-        } else if earlier.span.start > span.last && earlier.span.start <= earlier.span.last {
-            [place, earlier]
-        } else {
-            [place, later]
-        };
-        place.index
+        if place != earlier && place != later {
+            let is_later = later == NOWHERE || later.span.last < span.start;
+            // The nearer of the two stays.
+            if is_later || (earlier != NOWHERE && span.last < earlier.span.start) {
+                self.recent.swap(0, 1);
+                self.at_hand.swap(0, 1);
+            }
+            self.bring(usize::from(is_later), place);
+        }
+        Recent { is_later: place == self.recent[1] }
+    }
+
+    /// Parks one of the values at hand, and brings that of `place` instead.
+    fn bring(&mut self, side: usize, place: Place) {
+        for moved in [std::mem::replace(&mut self.recent[side], place), place] {
+            if let Some(Some(parked)) = self.parked.get_mut(moved.index).filter(|_| moved != NOWHERE) {
+                std::mem::swap(parked, &mut self.at_hand[side]);
+            }
+        }
     }
 
     #[inline(always)]
-    pub(crate) fn get(&mut self, index: usize) -> &mut V {
-        self.values[index].as_mut().expect("an index is used only while its stretch is open")
+    pub(crate) fn get(&mut self, stretch: Recent) -> &mut V {
+        &mut self.at_hand[usize::from(stretch.is_later)]
     }
 
     /// The value of the later of the two stretches used last, which the next records likely need.
     #[inline(always)]
-    pub(crate) fn likely(&self) -> Option<&V> {
-        self.values.get(self.recent[1].index)?.as_ref()
+    pub(crate) fn likely(&self) -> &V {
+        &self.at_hand[1]
     }
 
     /// The last millisecond of the earliest stretch.
@@ -99,11 +117,13 @@ impl<V> Timeline<V> {
     /// Removes the earliest stretch, if it ends by `time`.
     pub(crate) fn pop_ended_by(&mut self, time: i64) -> Option<(TimeWindow, V)> {
         self.first_end.filter(|&end| end <= time)?;
-        let (_, Place { span, index }) = self.by_start.pop_first()?;
+        let (_, place) = self.by_start.pop_first()?;
         self.first_end = self.first().map(|first| first.last);
-        self.recent = [NOWHERE; 2];
-        self.vacant.push(index);
-        Some((span, self.values[index].take()?))
+        if let Some(side) = self.recent.iter().position(|&recent| recent == place) {
+            self.bring(side, NOWHERE);
+        }
+        self.vacant.push(place.index);
+        Some((place.span, self.parked[place.index].take()?))
     }
 
     /// Takes back a value that has been emptied.
@@ -120,17 +140,17 @@ mod tests {
 
     #[test]
     fn finds_each_time_its_own_stretch_in_any_order() {
-        let (mut timeline, mut random) = (Timeline::new(), fastrand::Rng::with_seed(2));
+        let (mut timeline, mut random) = (Timeline::new(|| -1), fastrand::Rng::with_seed(2));
         for step in 0..5000 {
             let time = step / 10 + random.i64(0..40);
             let span = TimeWindow { start: time / 10 * 10, last: time / 10 * 10 + 9 };
-            let index = timeline.recent(time).unwrap_or_else(|| timeline.open(span, || span.start));
-            assert_eq!(*timeline.get(index), span.start);
-            assert_eq!(timeline.recent(time), Some(index));
+            let stretch = timeline.recent(time).unwrap_or_else(|| timeline.open(span, || span.start));
+            assert_eq!(*timeline.get(stretch), span.start);
+            assert_eq!(timeline.recent(time), Some(stretch));
             while let Some((ended, start)) = timeline.pop_ended_by(step / 10 - 1) {
                 assert_eq!(ended.start, start);
             }
         }
-        assert!(timeline.values.len() <= 6);
+        assert!(timeline.parked.len() <= 6);
     }
 }

@@ -54,6 +54,12 @@ impl Clock for ByProcessingTime {
 
 impl Clock for Timeless {
     const DOMAIN: Domain = Domain::Event;
+
+    /// With this constant, finding the one window comes down to one comparison.
+    #[inline(always)]
+    fn time(_: &Moment) -> i64 {
+        END
+    }
 }
 
 /// The last millisecond that has passed in `domain`. The end of input passes all of them.

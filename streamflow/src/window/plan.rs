@@ -4,10 +4,12 @@
 //! Any modifier leads to [`General`]; without one, the choice is by layout and kind of function.
 
 use super::assign::{Assign, Counted, CountedOverlapping, Merging, Overlapping, Tiled, Tiling};
-use super::function::{Evicting, Folding, Function, InWindow, Look, Matcher, Pairing, Product, Take, Unite};
+use super::function::{
+    Evicting, Folding, Function, InWindow, Look, Matcher, Pairing, Product, Share, Take, Unite,
+};
 use super::operator::{
-    Buffered, Counting, General, Paned, PanedJoin, Policy, Sessions, Single, SlidingFold, Staggered,
-    Supports, Tally,
+    Buffered, Counting, General, Overlapped, Paned, PanedJoin, Policy, Sessions, Single, SlidingFold,
+    Staggered, Supports, Tally,
 };
 use super::trigger::Early;
 use super::{CountWindow, EndTrigger, Sliding, SlidingCount, Trigger, Window};
@@ -211,12 +213,15 @@ fastest!(Tiled, [Pairs], for[L: Send, R: Send, A: Tiling, M: Matcher<L, R>] (A, 
     => PanedJoin<K, Either<L, R>, A, M>, |windows, Pairing(product), _| PanedJoin::new(windows, product));
 
 fastest!(Overlapping, [Folds], for[T, C: Clock, F: AddRef<T>] (Sliding<C>, Folding<F, InWindow, Take>, T)
-    => SlidingFold<K, T, C, F>, |windows, fold, is_timed| SlidingFold(General::new(windows, AT_END, fold, is_timed)));
+    => SlidingFold<K, T, C, F>, |windows, fold, _| SlidingFold(Overlapped::new(windows, fold)));
+
+fastest!(Overlapping, [Lists], for[T, C: Clock, F: Share<K, T>] (Sliding<C>, F, T)
+    => Overlapped<K, T, C, F>, |windows, function, _| Overlapped::new(windows, function));
 
 fastest!(Merging, [Folds, Lists], for[T, A: Assign<T>, F: Unite<K, T>] (A, F, T)
     => Sessions<K, T, A, F>, |windows, function, _| Sessions::new(windows, function));
 
-fastest!(Overlapping, [Lists, Pairs], for[T, A: Assign<T>, F: Function<K, T>] (A, F, T)
+fastest!(Overlapping, [Pairs], for[T, A: Assign<T>, F: Function<K, T>] (A, F, T)
     where [A::Layout: Supports<K, T, F, EndTrigger>]
     => General<'static, K, T, A, EndTrigger, F>, |windows, f, is_timed| General::new(windows, AT_END, f, is_timed));
 

@@ -98,6 +98,7 @@ impl<C> Sliding<C> {
     }
 
     /// The earliest window that does not end before `time`.
+    #[inline]
     pub(crate) fn earliest_reaching(&self, time: i64) -> Option<TimeWindow> {
         let phase = self.phase(time);
         if phase >= self.size {
@@ -106,6 +107,19 @@ impl<C> Sliding<C> {
         let since_earliest = i64::try_from(time.abs_diff(i64::MIN)).unwrap_or(i64::MAX);
         let oldest = (self.size - 1).min(since_earliest.saturating_add(self.slide - 1));
         Some(self.aged(time, oldest - (oldest - phase) % self.slide))
+    }
+
+    /// The earliest window that holds `time`, of those that have not `passed`.
+    #[inline]
+    pub(crate) fn first_open(&self, time: i64, passed: i64) -> Option<TimeWindow> {
+        self.earliest_reaching(time.max(passed.saturating_add(1))).filter(|first| first.start <= time)
+    }
+
+    /// How many windows from `first` on hold `time`, given that it does.
+    #[inline]
+    pub(crate) fn count_from(&self, first: TimeWindow, time: i64) -> i64 {
+        let cut_off = if first.start == i64::MIN { self.phase(i64::MIN) } else { 0 };
+        (time - first.start + cut_off) / self.slide + 1
     }
 
     /// The window after `window`.

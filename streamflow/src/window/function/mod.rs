@@ -107,6 +107,12 @@ impl Firing {
         Self { window, rank: Rank { time: window.last, stamp }, watermark: sweep.watermark, now: sweep.now }
     }
 
+    /// Of a sliding window that fires whole. It is ranked by its start, as several end with all of time.
+    #[inline(always)]
+    pub(super) fn of_sliding(window: TimeWindow, stamp: Stamp, sweep: Sweep) -> Self {
+        Self { rank: Rank { time: window.start, stamp }, ..Self::at_end(window, stamp, sweep) }
+    }
+
     /// Of a window that a record fires. Its results are not ranked, as they go where the record went.
     #[inline(always)]
     pub(super) fn by_record(window: TimeWindow, moment: &Moment) -> Self {

@@ -5,6 +5,8 @@
 
 mod counting;
 mod general;
+mod hot_pane;
+mod overlapped;
 mod paned;
 mod paned_join;
 mod sessions;
@@ -12,9 +14,11 @@ mod sliding;
 mod spans;
 mod stacks;
 mod tally;
+mod wheel;
 
 pub(super) use counting::Counting;
 pub(super) use general::{General, Policy, Supports};
+pub(super) use overlapped::Overlapped;
 pub(super) use paned::Paned;
 pub(super) use paned_join::PanedJoin;
 pub(super) use sessions::Sessions;

@@ -8,7 +8,7 @@ use crate::aggregate::fold::Fold;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Combiner, Domain, END, Moment, Operator, Outlet, Sweep};
-use crate::state::{Closed, Panes};
+use crate::state::{Closed, Panes, Recent};
 use crate::window::assign::Tiling;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Folding, Function, Label, Lent, Take};
@@ -39,7 +39,7 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
     type Output = F::Output;
     type State = State<K, F::Contents>;
     /// The pane and the key's id in it, or `None` for a late record.
-    type Slot = Option<(usize, usize)>;
+    type Slot = Option<(Recent, usize)>;
 
     const FIRES: bool = true;
     const AWAITS_WATERMARK: bool = A::Clock::AWAITS_WATERMARK;

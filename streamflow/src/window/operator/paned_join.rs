@@ -7,7 +7,7 @@ use super::Over;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Domain, Either, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::{Table, Timeline};
+use crate::state::{Recent, Table, Timeline};
 use crate::window::TimeWindow;
 use crate::window::assign::Tiling;
 use crate::window::clock::{self, Clock};
@@ -45,6 +45,19 @@ struct Log<L, R> {
     /// For each record of either side: twice its key's id, plus one on the right.
     tags: Vec<u32>,
     stamps: Vec<Stamp>,
+}
+
+impl<L, R> Log<L, R> {
+    fn new() -> Self {
+        Self { lefts: Vec::new(), rights: Vec::new(), tags: Vec::new(), stamps: Vec::new() }
+    }
+
+    fn clear(&mut self) {
+        self.lefts.clear();
+        self.rights.clear();
+        self.tags.clear();
+        self.stamps.clear();
+    }
 }
 
 /// A window that is firing, and how far it has got.
@@ -117,9 +130,8 @@ impl Grouping {
 impl<K, L, R, A: Tiling, M> PanedJoin<K, Either<L, R>, A, M> {
     #[cold]
     #[inline(never)]
-    fn open(&self, logs: &mut Timeline<Log<L, R>>, time: i64, passed: i64) -> Option<usize> {
-        let empty = || Log { lefts: Vec::new(), rights: Vec::new(), tags: Vec::new(), stamps: Vec::new() };
-        Some(logs.open(self.windows.open_tile(time, passed)?, empty))
+    fn open(&self, logs: &mut Timeline<Log<L, R>>, time: i64, passed: i64) -> Option<Recent> {
+        Some(logs.open(self.windows.open_tile(time, passed)?, Log::new))
     }
 }
 
@@ -138,7 +150,7 @@ impl<K: Stored, L: Send, R: Send, A: Tiling, M: Matcher<L, R>> Operator for Pane
     }
 
     fn state(&self, seed: &Seed) -> Self::State {
-        let (keys, logs) = (Table::new(seed), Timeline::new());
+        let (keys, logs) = (Table::new(seed), Timeline::new(Log::new));
         State { keys, closed_until: None, logs, closing: None, grouping: Grouping::default() }
     }
 
@@ -212,10 +224,7 @@ impl<K: Stored, L: Send, R: Send, A: Tiling, M: Matcher<L, R>> Operator for Pane
                     return Ok(());
                 }
             }
-            log.lefts.clear();
-            log.rights.clear();
-            log.tags.clear();
-            log.stamps.clear();
+            log.clear();
             logs.recycle(log);
         }
     }

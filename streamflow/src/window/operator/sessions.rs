@@ -5,10 +5,11 @@
 
 use super::Over;
 use super::spans::{Open, Spans, merge_touched};
+use super::wheel::Wheel;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Domain, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::{Agenda, Alarm, Table};
+use crate::state::{Alarm, Table};
 use crate::window::TimeWindow;
 use crate::window::assign::Assign;
 use crate::window::clock::{self, Clock};
@@ -32,7 +33,7 @@ pub struct State<K, C> {
     keys: Table<K, Latest<C>>,
     /// By key id, the sessions before the latest. It grows when one is first needed.
     earlier: Vec<Spans<C>>,
-    agenda: Agenda,
+    wheel: Wheel,
 }
 
 struct Latest<C> {
@@ -68,13 +69,13 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Sessions<K, T, A, F> {
     #[inline(never)]
     fn place(
         &self,
-        State { keys, earlier, agenda }: &mut State<K, F::Contents>,
+        State { keys, earlier, wheel }: &mut State<K, F::Contents>,
         id: usize,
         (span, stamp): (TimeWindow, Stamp),
         record: T,
         passed: i64,
     ) -> Option<T> {
-        agenda.tidy(|alarm| review(keys, earlier, alarm));
+        wheel.tidy(|alarm| review(keys, earlier, alarm));
         let (latest, alarm) = (keys.value(id), Alarm { time: span.last, stamp, anchor: span.start, id });
         let is_last = latest.window == TimeWindow::NONE || latest.window.last.saturating_add(1) < span.start;
         if is_last && span.last <= passed {
@@ -93,7 +94,7 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Sessions<K, T, A, F> {
         if is_last {
             (latest.window, latest.stamp) = (span, stamp);
             self.function.add(&mut latest.contents, record, span.start);
-            agenda.set(alarm);
+            wheel.set(alarm);
             return None;
         }
 
@@ -102,7 +103,7 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Sessions<K, T, A, F> {
         let start = start.or_else(|| {
             (span.last > passed).then(|| {
                 sessions.insert(span.start, Open { last: span.last, stamp, value: self.function.empty() });
-                agenda.set(alarm);
+                wheel.set(alarm);
                 span.start
             })
         });
@@ -133,7 +134,7 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
     }
 
     fn state(&self, seed: &Seed) -> Self::State {
-        State { keys: Table::new(seed), earlier: Vec::new(), agenda: Agenda::default() }
+        State { keys: Table::new(seed), earlier: Vec::new(), wheel: Wheel::new() }
     }
 
     #[inline(always)]
@@ -174,16 +175,16 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
 
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
-        A::Clock::deadline(state.agenda.earliest(), domain)
+        A::Clock::deadline(state.wheel.earliest(), domain)
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<F::Output>) -> Flow {
         let Some(passed) = clock::swept(A::Clock::DOMAIN, sweep) else { return Ok(()) };
-        let State { keys, earlier, agenda } = state;
-        while let Some(alarm) = agenda.next_due(passed, |alarm| review(keys, earlier, alarm))
+        let State { keys, earlier, wheel } = state;
+        while let Some(alarm) = wheel.next_due(passed, |alarm| review(keys, earlier, alarm))
             && outlet.admit(alarm.rank())
         {
-            agenda.dismiss();
+            wheel.dismiss(alarm);
             let (key, latest) = keys.entry(alarm.id);
             let (start, contents) = if latest.stamp == alarm.stamp {
                 let Latest { window, contents, .. } = std::mem::replace(latest, self.vacant());

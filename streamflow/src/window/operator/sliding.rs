@@ -2,118 +2,54 @@
 //!
 //! An exact aggregate is updated once per record, in the record's *pane*: the stretch between two
 //! window edges. Panes move to the [`Stacks`] as windows close. Any other aggregate depends on the
-//! order of its records, so [`General`] updates it in each window.
+//! order of its records, so [`Overlapped`] updates it in each window.
 //!
-//! Two open panes at a time are *hot*: their accumulators lie in the keys' table entries. The rest
-//! have tables of their own. Which are hot depends on the other keys, so it must not show in results.
+//! Two open panes at a time are *hot*: their accumulators lie in an array by key id. The rest have
+//! tables of their own. Which are hot depends on the other keys, so it must not show in results.
 
-use super::General;
-use super::stacks::{Entries, Stacks};
+use super::Overlapped;
+use super::hot_pane::HotPane;
+use super::stacks::Stacks;
 use crate::aggregate::fold::{AddRef, Fold};
 use crate::error::{Error, Flow};
 use crate::key::{ByValue, Found, KeyOf, Part, Probe, Seed, Stored};
-use crate::operator::{Domain, Moment, Operator, Outlet, Rank, Stamp, Sweep};
+use crate::operator::{Domain, Moment, Operator, Outlet, Stamp, Sweep};
 use crate::state::{Panes, Table};
 use crate::window::clock::{self, Clock};
-use crate::window::function::{Folding, InWindow, Label, Lent, Take};
-use crate::window::{EndTrigger, Sliding, TimeWindow, Windowed};
+use crate::window::function::{Firing, Folding, Function, InWindow, Lent, Take};
+use crate::window::{TimeWindow, Windowed};
 
-type PerWindow<K, T, C, F> = General<'static, K, T, Sliding<C>, EndTrigger, Folding<F, InWindow, Take>>;
+type PerWindow<K, T, C, F> = Overlapped<K, T, C, Folding<F, InWindow, Take>>;
 
 pub struct SlidingFold<K, T, C, F>(pub(crate) PerWindow<K, T, C, F>);
 
+/// The stamp of a key that has no record in any open window.
+const ABSENT: Stamp = Stamp::MAX;
+
 pub struct State<K, S> {
-    keys: Table<K, Entry<S>>,
-    hot: [Hot; 2],
+    /// Each key's stamp: that of its first record since it was last `ABSENT`.
+    keys: Table<K, Stamp>,
+    /// By key id.
+    seats: Vec<Seat>,
+    hot: [HotPane<S>; 2],
     cold: Panes<KeyOf<u32>, S>,
     seed: Seed,
     stacks: Stacks<S>,
-    roster: Roster,
+    /// The stamps and ids of the keys that have records in the stacks, in order.
+    roster: Vec<(Stamp, u32)>,
     /// The next window that holds a record.
     due: Option<TimeWindow>,
     /// How many of its keys have been emitted, once it has begun to fire.
     emitted: Option<usize>,
 }
 
-struct Entry<S> {
-    hot: [S; 2],
-    is_in_hot: [bool; 2],
-    /// How many cold panes mention the key, plus one if the roster does.
-    holds: u32,
-}
-
-#[derive(Default)]
-struct Hot {
-    start: i64,
-    /// Zero while it is free.
-    length: u64,
-    /// Its keys' ids, with the stamps of their first records.
-    arrivals: Vec<(u32, Stamp)>,
-}
-
-impl Hot {
-    #[inline(always)]
-    fn contains(&self, time: i64) -> bool {
-        (time.wrapping_sub(self.start) as u64) < self.length
-    }
-}
-
-/// The keys that have records in the stacks. A key keeps its place while it is in every window.
-#[derive(Default)]
-struct Roster {
-    /// Stamps and ids. The first `settled` are in order; the others have joined for this window.
-    members: Vec<(Stamp, u32)>,
-    settled: usize,
-    /// By key id.
-    seats: Vec<Seat>,
-}
-
 #[derive(Clone, Copy, Default)]
 struct Seat {
-    /// The start of the key's latest pane.
+    /// The start of the key's latest pane in the stacks, if it is on the roster.
     reach: i64,
-    /// Zero off the roster. If above `settled`, one more than the key's index in `members`.
-    number: usize,
-}
-
-impl Roster {
-    /// Notes that a key is in the pane at `start` since `stamp`. Returns whether it has just joined.
-    #[inline(always)]
-    fn note(&mut self, id: u32, start: i64, stamp: Stamp) -> bool {
-        let seat = &mut self.seats[id as usize];
-        if seat.number == 0 {
-            self.members.push((stamp, id));
-            *seat = Seat { reach: start, number: self.members.len() };
-            return true;
-        }
-        seat.reach = seat.reach.max(start);
-        if seat.number > self.settled {
-            let (first, _) = &mut self.members[seat.number - 1];
-            *first = stamp.min(*first);
-        }
-        false
-    }
-
-    fn settle(&mut self) {
-        if self.settled < self.members.len() {
-            self.members[self.settled..].iter().for_each(|&(_, id)| self.seats[id as usize].number = 1);
-            self.members.sort();
-        }
-    }
-
-    /// Removes the keys that have no pane from `start` on, or all of them.
-    fn retire(&mut self, start: Option<i64>, mut release: impl FnMut(u32)) {
-        self.members.retain(|&(_, id)| {
-            let seat = &mut self.seats[id as usize];
-            let stays = start.is_some_and(|start| seat.reach >= start);
-            if !stays {
-                seat.number = 0;
-                release(id);
-            }
-            stays
-        });
-        self.settled = self.members.len();
-    }
+    is_on_roster: bool,
+    /// How many cold panes hold the key.
+    cold: u32,
 }
 
 impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
@@ -124,97 +60,120 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
 
     /// The pane of `time`, if an open window holds it. That window is then due in its turn.
     fn open_pane(&self, due: &mut Option<TimeWindow>, time: i64, passed: i64) -> Option<TimeWindow> {
-        let first = self.0.windows.earliest_reaching(time.max(passed.saturating_add(1)));
-        let first = first.filter(|first| first.start <= time)?;
+        let first = self.0.windows.first_open(time, passed)?;
         *due = Some(due.map_or(first, |due| due.min(first)));
         Some(self.0.windows.pane(time))
     }
 
-    /// The accumulator for a record that is in no hot pane, if any window takes it.
+    /// The accumulator for a record whose key is absent or whose pane is not hot, if any window takes it.
     #[inline(never)]
-    fn accumulator_elsewhere<'s>(
+    fn accumulator<'s>(
         &self,
         state: &'s mut State<K, F::State>,
         id: usize,
-        mut moment: Moment,
+        (time, passed, stamp): (i64, i64, Stamp),
     ) -> Option<&'s mut F::State> {
-        let State { keys, hot, cold, seed, due, .. } = state;
-        let (time, passed, entry) = (C::time(&moment), C::passed(&moment), keys.value(id));
-        if let Some(free) = hot.iter().position(|hot| hot.length == 0).filter(|_| time > passed) {
-            let pane = self.open_pane(due, time, passed)?;
-            (hot[free].start, hot[free].length) = (pane.start, pane.last.abs_diff(pane.start) + 1);
-            hot[free].arrivals.push((id as u32, moment.stamp()));
-            entry.is_in_hot[free] = true;
-            return Some(&mut entry.hot[free]);
+        let State { keys, seats, hot, cold, seed, roster, due, .. } = state;
+        let empty = || self.fold().empty();
+        seats.resize(keys.len(), Seat::default());
+        let mut which = hot.iter().position(|pane| pane.contains(time));
+        // Closing a hot pane looks at every id, which must not cost more than the firing does.
+        if which.is_none() && time > passed && keys.len() / 64 <= roster.len() + 1024 {
+            which = hot.iter().position(|pane| pane.start().is_none());
+            if let Some(free) = which {
+                hot[free].open(self.open_pane(due, time, passed)?);
+            }
         }
-        let pane = cold.pane_of(time, || self.open_pane(due, time, passed))?;
-        let probe = Found::new(id as u32).part().probe();
-        let hash = probe.hash(seed);
-        let id = cold.find_or_add(pane, probe, hash, &mut moment, || {
-            entry.holds += 1;
-            self.fold().empty()
-        });
-        Some(cold.value(pane, id))
+        let accumulator = if let Some(which) = which {
+            hot[which].reserve(keys.len(), empty);
+            hot[which].touch(id)?
+        } else {
+            let pane = cold.pane_of(time, || self.open_pane(due, time, passed))?;
+            let probe = Found::new(id as u32).part().probe();
+            let (hash, mut moment) = (probe.hash(seed), Moment::new(time, passed, 0, stamp));
+            let entry = cold.find_or_add(pane, probe, hash, &mut moment, || {
+                seats[id].cold += 1;
+                empty()
+            });
+            cold.value(pane, entry)
+        };
+        *keys.value(id) = stamp.min(*keys.value(id));
+        Some(accumulator)
     }
 
     /// Moves the open panes that start by `time` to the stacks, earliest first.
     fn close_panes(&self, state: &mut State<K, F::State>, time: i64) {
-        state.roster.seats.resize(state.keys.len(), Seat::default());
+        let settled = state.roster.len();
         while let Some((start, hot)) = state.first_open().filter(|&(start, _)| start <= time) {
-            let State { keys, roster, stacks, .. } = state;
-            let mut entries: Entries<F::State> = stacks.spare();
+            let State { keys, seats, roster, stacks, .. } = state;
+            let mut entries = stacks.spare();
             if let Some(which) = hot {
-                state.hot[which].length = 0;
-                entries.extend(state.hot[which].arrivals.drain(..).map(|(id, stamp)| {
-                    let entry = keys.value(id as usize);
-                    entry.is_in_hot[which] = false;
-                    entry.holds += u32::from(roster.note(id, start, stamp));
-                    (id, std::mem::replace(&mut entry.hot[which], self.fold().empty()))
-                }));
+                state.hot[which].close(&mut entries, || self.fold().empty());
             } else {
                 let mut closed = state.cold.close_ended_by(time).expect("no pane straddles a window's end");
-                while let Some((stamp, id, partial)) = closed.pop() {
-                    let id = id.into_key();
-                    keys.value(id as usize).holds -= u32::from(!roster.note(id, start, stamp));
-                    entries.push((id, partial));
+                while let Some((_, id, partial)) = closed.pop() {
+                    seats[*id.key() as usize].cold -= 1;
+                    entries.push((id.into_key(), partial));
                 }
                 state.cold.recycle(closed);
             }
-            stacks.push(self.fold(), start, entries, keys.len());
+            for &(id, _) in &entries {
+                let seat = &mut seats[id as usize];
+                if std::mem::replace(&mut seat.is_on_roster, true) {
+                    seat.reach = seat.reach.max(start);
+                } else {
+                    seat.reach = start;
+                    roster.push((*keys.value(id as usize), id));
+                }
+            }
+            stacks.push(self.fold(), start, entries, seats.len());
         }
-        state.roster.settle();
+        if state.roster.len() > settled {
+            state.roster.sort();
+        }
+    }
+
+    /// Forgets `window`, which has fired, and finds the next.
+    fn slide(&self, state: &mut State<K, F::State>, window: TimeWindow) {
+        let next = self.0.windows.after(window);
+        state.stacks.drop_before(self.fold(), next.map_or(i64::MAX, |next| next.start));
+        state.roster.retain(|&(_, id)| {
+            let (id, seat) = (id as usize, &mut state.seats[id as usize]);
+            seat.is_on_roster = next.is_some_and(|next| seat.reach >= next.start);
+            if !seat.is_on_roster && seat.cold == 0 && !state.hot.iter().any(|pane| pane.holds(id)) {
+                *state.keys.value(id) = ABSENT;
+            }
+            seat.is_on_roster
+        });
+        state.due = next.filter(|_| !state.roster.is_empty()).or_else(|| {
+            let (start, _) = state.first_open()?;
+            self.0.windows.earliest_reaching(start)
+        });
     }
 
     fn fire_panes(
         &self,
         state: &mut State<K, F::State>,
-        passed: i64,
+        sweep: Sweep,
         outlet: &mut impl Outlet<Windowed<K::Key, F::Value>>,
     ) -> Flow {
+        let Some(passed) = clock::swept(C::DOMAIN, sweep) else { return Ok(()) };
         while let Some(window) = state.due.filter(|window| window.last <= passed) {
             let first = state.emitted.take().unwrap_or_else(|| {
                 self.close_panes(state, window.last);
                 0
             });
             let State { keys, stacks, roster, .. } = state;
-            for (emitted, &(stamp, id)) in roster.members.iter().enumerate().skip(first) {
-                // By its start, since the windows at the end of time all have the same last millisecond.
-                if !outlet.admit(Rank { time: window.start, stamp }) {
+            for (emitted, &(stamp, id)) in roster.iter().enumerate().skip(first) {
+                let firing = Firing::of_sliding(window, stamp, sweep);
+                if !outlet.admit(firing.rank) {
                     state.emitted = Some(emitted);
                     return Ok(());
                 }
-                let value = self.fold().finish(stacks.total(self.fold(), id))?;
-                let key = Lent::Borrowed(keys.entry(id as usize).0);
-                InWindow::emit(key, window, value, |result, time| outlet.emit(result, time))?;
+                let (key, total) = (Lent::Borrowed(keys.entry(id as usize).0), stacks.total(self.fold(), id));
+                self.0.function.finish(key, total, firing, |result, time| outlet.emit(result, time))?;
             }
-
-            let next = self.0.windows.after(window);
-            roster.retire(next.map(|next| next.start), |id| keys.value(id as usize).holds -= 1);
-            stacks.drop_before(self.fold(), next.map_or(i64::MAX, |next| next.start));
-            state.due = next.filter(|_| !roster.members.is_empty()).or_else(|| {
-                let (start, _) = state.first_open()?;
-                self.0.windows.earliest_reaching(start)
-            });
+            self.slide(state, window);
         }
         Ok(())
     }
@@ -223,9 +182,8 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
 impl<K: Stored, S> State<K, S> {
     /// The start of the earliest open pane, and which of the hot ones it is.
     fn first_open(&self) -> Option<(i64, Option<usize>)> {
-        let hot = self.hot.iter().enumerate().filter(|(_, hot)| hot.length > 0);
-        let cold = self.cold.first().map(|pane| (pane.start, None));
-        hot.map(|(which, hot)| (hot.start, Some(which))).chain(cold).min()
+        let hot = (0..).zip(&self.hot).filter_map(|(which, pane)| Some((pane.start()?, Some(which))));
+        hot.chain(self.cold.first().map(|pane| (pane.start, None))).min()
     }
 }
 
@@ -246,8 +204,11 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
 
     fn state(&self, seed: &Seed) -> Self::State {
         let (keys, cold, stacks) = (Table::new(seed), Panes::new(seed), Stacks::new());
-        let (hot, roster, due, emitted) = Default::default();
-        (State { keys, hot, cold, seed: seed.clone(), stacks, roster, due, emitted }, self.0.state(seed))
+        let (hot, (seats, roster, due, emitted)) = ([HotPane::new(), HotPane::new()], Default::default());
+        (
+            State { keys, seats, hot, cold, seed: seed.clone(), stacks, roster, due, emitted },
+            self.0.state(seed),
+        )
     }
 
     #[inline(always)]
@@ -266,9 +227,7 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
         if !F::EXACT {
             return self.0.locate(per_window, key, hash, moment);
         }
-        let make =
-            || Entry { hot: [self.fold().empty(), self.fold().empty()], is_in_hot: [false; 2], holds: 0 };
-        state.keys.find_or_add(key, hash, make, |entry| entry.is_in_hot == [false; 2] && entry.holds == 0)
+        state.keys.find_or_add(key, hash, || ABSENT, |&stamp| stamp == ABSENT)
     }
 
     #[inline(always)]
@@ -283,21 +242,16 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
         if !F::EXACT {
             return self.0.apply(per_window, id, record, moment, emit);
         }
-        let (time, stamp) = (C::time(moment), moment.stamp());
-        let which = usize::from(state.hot[1].contains(time));
-        let hot = &mut state.hot[which];
-        if hot.contains(time) {
-            let entry = state.keys.value(id);
-            // Whether the key is new to the pane cannot be predicted, so this does not branch on it.
-            let is_known = std::mem::replace(&mut entry.is_in_hot[which], true);
-            hot.arrivals.push((id as u32, stamp));
-            hot.arrivals.truncate(hot.arrivals.len() - usize::from(is_known));
-            self.fold().add(&mut entry.hot[which], record);
+        let time = C::time(moment);
+        let pane = &mut state.hot[usize::from(state.hot[1].contains(time))];
+        if pane.contains(time)
+            && *state.keys.value(id) != ABSENT
+            && let Some(accumulator) = pane.touch(id)
+        {
+            self.fold().add(accumulator, record);
             return Ok(None);
         }
-        // A copy, so that the caller's can stay in registers.
-        let copy = Moment::new(moment.time, moment.watermark, moment.now, stamp);
-        match self.accumulator_elsewhere(state, id, copy) {
+        match self.accumulator(state, id, (time, C::passed(moment), moment.stamp())) {
             Some(accumulator) => self.fold().add(accumulator, record),
             None => return Ok((time <= C::passed(moment)).then_some(record)),
         }
@@ -319,10 +273,6 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
         sweep: Sweep,
         outlet: &mut impl Outlet<Self::Output>,
     ) -> Flow {
-        if F::EXACT {
-            clock::swept(C::DOMAIN, sweep).map_or(Ok(()), |passed| self.fire_panes(state, passed, outlet))
-        } else {
-            self.0.fire(per_window, sweep, outlet)
-        }
+        if F::EXACT { self.fire_panes(state, sweep, outlet) } else { self.0.fire(per_window, sweep, outlet) }
     }
 }

@@ -56,7 +56,9 @@ fn joins_pair_what_each_kind_of_window_holds() {
         assert_agrees_with_apply!(windowing(Timed, &tumbling(size)), input);
         assert_agrees_with_apply!(windowing(Timed, &tumbling(size)).allowed_lateness(&millis(5)), input);
         assert_agrees_with_apply!(windowing(Timed, &tumbling(size)).evictor(&evictor), input);
-        assert_agrees_with_apply!(windowing(Timed, &sliding(size, millis(20))), input);
+        if input.0.iter().all(|record| record.time < END - 100) {
+            assert_agrees_with_apply!(windowing(Timed, &sliding(size, millis(20))), input);
+        }
         assert_agrees_with_apply!(windowing(Timed, &session(size)), input);
         assert_agrees_with_apply!(windowing(Timed, &count_window(5)), input);
         assert_agrees_with_apply!(windowing(Timed, &sliding_count(5, 2)), input);

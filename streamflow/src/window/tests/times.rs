@@ -56,6 +56,12 @@ fn model(
     (results, late)
 }
 
+/// Sliding windows that all reach the end of time fire one after the other.
+fn by_start_at_the_end(mut rows: Vec<Row>) -> Vec<Row> {
+    rows.sort_by_key(|row| (row.1.last == END).then_some(row.1.start));
+    rows
+}
+
 /// Checks `apply` and an exact aggregate, with and without lateness.
 macro_rules! assert_matches_model {
     ($windows:expr, merges: $merges:expr, $random:expr) => {{
@@ -66,7 +72,8 @@ macro_rules! assert_matches_model {
         let (expected, late) = model(&windows, $merges, 0, &input);
         let mut listed = run(apply(key(), RECORD, plain(), list), &input);
         assert!(listed.output.iter().all(|(row, time)| matches!(row, Emitted::Main(row) if row.1.last == *time)));
-        assert_eq!((&main_output(listed.take()), &listed.late), (&expected, &late));
+        assert_eq!((by_start_at_the_end(main_output(listed.take())), &listed.late), (by_start_at_the_end(expected.clone()), &late));
+        assert_same_in_partitions(|| apply(key(), RECORD, plain(), list), &input);
 
         let mut summed = run(aggregate(key(), RECORD, plain(), total(), Bare), &input);
         let mut sums: Vec<_> =
@@ -119,7 +126,7 @@ fn sliding_aggregates_need_neither_an_inverse_nor_exactness() {
     for _ in 0..200 {
         let (windows, input) =
             (sliding(millis(random.i64(1..25)), millis(random.i64(1..9))), records(random));
-        let (rows, _) = model(&windows, false, 0, &input);
+        let rows = by_start_at_the_end(model(&windows, false, 0, &input).0);
 
         let scramble = |id: u32| id * 37 % 101;
         let highest = max(RECORD, |record| scramble(record.id));

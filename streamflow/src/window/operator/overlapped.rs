@@ -1,0 +1,134 @@
+//! Sliding windows that fire once, for a function that must see each record in each window.
+//!
+//! A key's windows lie side by side, so a record updates a run of them. Each open window lists its
+//! keys in order of first arrival, and windows close in order, so no key needs an alarm.
+
+use super::Over;
+use crate::error::{Error, Flow};
+use crate::key::{Probe, Seed, Stored};
+use crate::operator::{Domain, Moment, Operator, Outlet, Stamp, Sweep};
+use crate::state::{Table, TimeMap};
+use crate::window::assign::Assign;
+use crate::window::clock::{self, Clock};
+use crate::window::function::{Firing, Lent, Share};
+use crate::window::{Sliding, TimeWindow, Window};
+use std::collections::{BTreeMap, VecDeque};
+use std::convert::Infallible;
+use std::marker::PhantomData;
+
+pub struct Overlapped<K, T, C, F> {
+    pub(super) windows: Sliding<C>,
+    pub(super) function: F,
+    over: Over<K, T>,
+}
+
+impl<K, T, C, F> Overlapped<K, T, C, F> {
+    #[inline(always)]
+    pub(crate) fn new(windows: Sliding<C>, function: F) -> Self {
+        Self { windows, function, over: PhantomData }
+    }
+}
+
+pub struct State<K, S> {
+    /// Each key's windows, by their start.
+    keys: Table<K, TimeMap<S, 0>>,
+    /// Each window's keys, as stamps and ids.
+    rosters: BTreeMap<TimeWindow, VecDeque<(Stamp, usize)>>,
+    /// The last millisecond of the first window.
+    first_end: Option<i64>,
+}
+
+impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F> {
+    type Key = K;
+    type Input = T;
+    type Output = F::Output;
+    type State = State<K, F::Contents>;
+    type Slot = usize;
+
+    const FIRES: bool = true;
+    const AWAITS_WATERMARK: bool = C::AWAITS_WATERMARK;
+
+    fn check(&self) -> Flow {
+        self.windows.check()
+    }
+
+    fn state(&self, seed: &Seed) -> Self::State {
+        State { keys: Table::new(seed), rosters: BTreeMap::new(), first_end: None }
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, state: &Self::State, sooner: u64, later: u64) {
+        state.keys.prefetch(sooner, later);
+    }
+
+    #[inline(always)]
+    fn locate(
+        &self,
+        state: &mut Self::State,
+        key: impl Probe<Stored = K>,
+        hash: u64,
+        _: &mut Moment,
+    ) -> usize {
+        state.keys.find_or_add(key, hash, TimeMap::default, TimeMap::is_empty)
+    }
+
+    #[inline]
+    fn apply(
+        &self,
+        state: &mut Self::State,
+        id: usize,
+        record: T,
+        moment: &mut Moment,
+        _: impl FnMut(F::Output, i64) -> Flow,
+    ) -> Result<Option<T>, Error> {
+        let (time, passed) = (C::time(moment), C::passed(moment));
+        let Some(first) = self.windows.first_open(time, passed) else {
+            return Ok((time <= passed).then_some(record));
+        };
+        let (open, mut missing) = (state.keys.value(id), self.windows.count_from(first, time));
+        let Ok(()) = open.try_each_in(first.start..=time, |_, contents| {
+            self.function.share(contents, &record, time);
+            missing -= 1;
+            Ok::<_, Infallible>(())
+        });
+        if missing > 0 {
+            let earlier = |&window: &TimeWindow| Assign::<T>::earlier(&self.windows, window, time);
+            let mut windows = std::iter::successors(self.windows.latest_at(time), earlier);
+            for _ in 0..missing {
+                let window = windows.find(|window| open.get(window.start).is_none()).expect("one is missing");
+                let mut contents = self.function.empty();
+                self.function.share(&mut contents, &record, time);
+                open.insert(window.start, contents);
+                state.rosters.entry(window).or_default().push_back((moment.stamp(), id));
+            }
+            state.first_end = Some(state.first_end.map_or(first.last, |end| end.min(first.last)));
+        }
+        Ok(None)
+    }
+
+    #[inline(always)]
+    fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
+        C::deadline(state.first_end, domain)
+    }
+
+    fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<F::Output>) -> Flow {
+        let Some(passed) = clock::swept(C::DOMAIN, sweep) else { return Ok(()) };
+        while let Some(mut roster) = state.rosters.first_entry().filter(|first| first.key().last <= passed) {
+            while let Some(&(stamp, id)) = roster.get().front() {
+                let firing = Firing::of_sliding(*roster.key(), stamp, sweep);
+                if !outlet.admit(firing.rank) {
+                    return Ok(());
+                }
+                roster.get_mut().pop_front();
+                let (key, open) = state.keys.entry(id);
+                let (_, contents) = open.pop_first().expect("a key's windows close in order");
+                self.function.finish(Lent::Borrowed(key), contents, firing, |result, time| {
+                    outlet.emit(result, time)
+                })?;
+            }
+            roster.remove();
+            state.first_end = state.rosters.first_key_value().map(|(window, _)| window.last);
+        }
+        Ok(())
+    }
+}
