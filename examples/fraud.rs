@@ -52,7 +52,10 @@ fn main() -> Result<(), streamflow::Error> {
                     ctx.delete_timer(deadline);
                     let limit = ctx.broadcast().get(payment.country);
                     if payment.time <= deadline && limit.is_some_and(|limit| payment.cents > *limit) {
-                        ctx.emit(format!("card {}: {} cents after a tiny payment", payment.card, payment.cents));
+                        ctx.emit(format!(
+                            "card {}: {} cents after a tiny payment",
+                            payment.card, payment.cents
+                        ));
                     }
                 }
                 if payment.cents < TINY_CENTS {

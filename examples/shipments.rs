@@ -25,7 +25,8 @@ fn main() -> Result<(), streamflow::Error> {
     // A borrowed array gives references, so both joins can read each record without a copy.
     let (shipped, overdue) = pipeline!({
         let orders = source(&orders).event_time(|order| order.time).key_by(|order| order.id);
-        let shipments = source(&shipments).event_time(|shipment| shipment.time).key_by(|shipment| shipment.order);
+        let shipments =
+            source(&shipments).event_time(|shipment| shipment.time).key_by(|shipment| shipment.order);
 
         let shipped = orders.interval_join(shipments, secs(0), excluded(hours(2)), |order, shipment| {
             (order.item, shipment.time - order.time)

@@ -82,7 +82,10 @@ fn by_key() -> Result<(), Error> {
     show!("mean", source(&USERS).key_by(|user| user.city).at_end().mean(|user| user.age));
     show!("fold", source(&USERS).at_end().fold(String::new(), |initials, user| initials + &user.name[..1]));
     show!("top", source(&USERS).project(name, age).at_end().top(2, |pair| pair.1));
-    show!("aggregate", source(&USERS).at_end().aggregate((count(), min(|user| user.age), max(|user| user.age))));
+    show!(
+        "aggregate",
+        source(&USERS).at_end().aggregate((count(), min(|user| user.age), max(|user| user.age)))
+    );
     show!(
         "map_with_state",
         source(&USERS)
@@ -124,7 +127,11 @@ fn in_windows() -> Result<(), Error> {
 
     show!(
         "trigger",
-        source(&USERS).window_all(global()).trigger(count_trigger(1)).evictor(count_evictor(2)).sum(|user| user.age)
+        source(&USERS)
+            .window_all(global())
+            .trigger(count_trigger(1))
+            .evictor(count_evictor(2))
+            .sum(|user| user.age)
     );
     Ok(())
 }

@@ -1,1 +1,19 @@
 //! Compiles and runs the Rust snippets of the README and the manual.
+#![cfg(doctest)]
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)+) => {
+        $(#[doc = include_str!(concat!("../../", $path))] mod $name {})+
+    };
+}
+
+pages! {
+    readme: "README.md",
+    aggregates: "docs/aggregates.md",
+    connectors: "docs/connectors.md",
+    flink: "docs/flink.md",
+    joins: "docs/joins.md",
+    pipelines: "docs/pipelines.md",
+    state: "docs/state.md",
+    time: "docs/time.md",
+}
