@@ -11,10 +11,13 @@ const FEW: usize = 48;
 /// Up to this many, a scan from the end is quicker than a binary search.
 const SCANNED: usize = 4;
 
+/// Keyed by time, then by a count of insertions.
+type Tree<V> = BTreeMap<(i64, u64), V>;
+
 pub enum TimeMap<V, const INLINE: usize> {
     Few(SmallVec<[(i64, V); INLINE]>),
-    /// Never empty. Keyed by time, then by a count of insertions.
-    Many(Box<(BTreeMap<(i64, u64), V>, u64)>),
+    /// Never empty. With the number of insertions so far.
+    Many(Box<(Tree<V>, u64)>),
 }
 
 impl<V, const INLINE: usize> Default for TimeMap<V, INLINE> {
@@ -68,7 +71,7 @@ impl<V, const INLINE: usize> TimeMap<V, INLINE> {
     }
 
     #[inline(never)]
-    fn floor_among_many(map: &mut BTreeMap<(i64, u64), V>, time: i64) -> Option<(i64, &mut V)> {
+    fn floor_among_many(map: &mut Tree<V>, time: i64) -> Option<(i64, &mut V)> {
         map.range_mut(..=(time, u64::MAX)).next_back().map(|(&(at, _), value)| (at, value))
     }
 
@@ -123,25 +126,6 @@ impl<V, const INLINE: usize> TimeMap<V, INLINE> {
         matches!(self, Self::Few(few) if few.is_empty())
     }
 
-    /// Whether one more value would take more memory.
-    #[inline(always)]
-    pub(crate) fn is_full(&self) -> bool {
-        !matches!(self, Self::Few(few) if few.len() < few.capacity().min(FEW))
-    }
-
-    /// Drops the values before `time`.
-    #[inline]
-    pub(crate) fn drop_before(&mut self, time: i64) {
-        if let Self::Few(few) = self {
-            let expired = few.iter().filter(|(at, _)| *at < time).count();
-            few.drain(..expired);
-            return;
-        }
-        while self.first().is_some_and(|(at, _)| at < time) {
-            self.pop_first();
-        }
-    }
-
     /// Visits the values within `times` in order, until `visit` fails.
     #[inline(always)]
     pub(crate) fn try_each_in<E>(
@@ -192,8 +176,8 @@ mod tests {
             assert_eq!(map.floor(time).map(|(at, value)| (at, *value)), floor);
             match random.u32(0..300) {
                 0 => {
-                    map.drop_before(time * 2);
-                    model.retain(|&(at, _)| at >= time * 2);
+                    let doomed = model.partition_point(|&(at, _)| at < time * 2);
+                    model.drain(..doomed).for_each(|first| assert_eq!(map.pop_first(), Some(first)));
                 }
                 1..30 => assert_eq!(map.pop_first(), (!model.is_empty()).then(|| model.remove(0))),
                 30..90 => {

@@ -12,4 +12,4 @@ pub(crate) mod watermark;
 
 pub use interval::{Interval, days, hours, millis, minutes, secs};
 pub use timestamp::{EventTime, Timestamp};
-pub use watermark::Late;
+pub use watermark::{Late, Length};

@@ -1,19 +1,20 @@
 //! What emitted code calls to make the operator of a windowed step.
 //!
 //! Type witnesses come first, so that a closure is checked knowing its input. An operator's type is
-//! named through the bound that allows it, so a step that cannot work causes one error and no more.
+//! opaque, so a bound that it misses is reported here and not again at each use. Its state `Z` and its
+//! output `Y` are parameters, which keeps the closures' types out of them.
 
 use super::clock::{ByEventTime, Supplies};
 use super::function::{
     Apply, ApplyAll, CoGroup, Folding, Inner, Listing, Outer, Pairing, Process, Product, Shaped, Take,
 };
 use super::operator::Paned;
-use super::plan::{Aggregating, Folds, Lists, Pairs, Plan, Windowing};
-use super::{ByProcessingTime, Global, SessionBy, TimeWindow, Window, WindowContext, session_by};
+use super::plan::{Aggregating, Folds, IfWindow, Lists, Pairs, Plan, Windowing};
+use super::{ByProcessingTime, Global, SessionBy, TimeWindow, WindowContext, session_by};
 use crate::aggregate::fold::{Fold, Shape};
 use crate::key::Stored;
-use crate::operator::{Collector, Domain, Either, Emitted, Timing, Type};
-use crate::time::Interval;
+use crate::operator::{Collector, Domain, Either, Emitted, Operator, Timing, Type};
+use crate::time::Length;
 use std::marker::PhantomData;
 
 #[inline(always)]
@@ -23,8 +24,8 @@ fn is_timed<M: Timing>() -> bool {
 
 /// `window(windows)`, to which the modifiers are chained.
 #[inline(always)]
-pub fn windowing<M: Timing + Supplies<A::Clock>, A: Window + Clone>(_: M, windows: &A) -> Windowing<A> {
-    Windowing::new(windows.clone(), is_timed::<M>())
+pub fn windowing<M: Timing + Supplies<A::Clock>, A: IfWindow<J>, J>(_: M, windows: &A) -> A::Windowing {
+    windows.windowing(is_timed::<M>())
 }
 
 /// `window(session_by(gap))`.
@@ -32,7 +33,7 @@ pub fn windowing<M: Timing + Supplies<A::Clock>, A: Window + Clone>(_: M, window
 pub fn windowing_by<M, T, D, F>(_: M, _: Type<T>, gap: F) -> Windowing<SessionBy<F>>
 where
     M: Timing + Supplies<ByEventTime>,
-    D: Into<Interval>,
+    D: Length,
     F: Fn(&T) -> D + Sync,
 {
     Windowing::new(session_by(gap), is_timed::<M>())
@@ -47,7 +48,7 @@ pub fn windowing_by_processing_time<M, T, D, F>(
 ) -> Windowing<SessionBy<F, ByProcessingTime>>
 where
     M: Timing,
-    D: Into<Interval>,
+    D: Length,
     F: Fn(&T) -> D + Sync,
 {
     Windowing::new(session_by(gap).processing_time(), is_timed::<M>())
@@ -66,70 +67,110 @@ pub fn at_end<K: Stored, T, F: Fold<T>, S: Shape<K, F::Value>>(
 
 /// An aggregate of each window. The shape is for count and global windows, which give no `Windowed`.
 #[inline(always)]
-pub fn aggregate<K, T, W, F, S>(_: Type<K>, _: Type<T>, windowing: W, fold: F, _: S) -> W::Operator
+pub fn aggregate<K: Stored, T, W, F, S, Z: Send, Y>(
+    _: Type<K>,
+    _: Type<T>,
+    windowing: W,
+    fold: F,
+    _: S,
+) -> impl Operator<Key = K, Input = T, State = Z, Output = Y>
 where
     W: Aggregating + Plan<K, T, Folding<F, <W as Aggregating>::Label<S>, <W as Aggregating>::Read>, Folds>,
+    W::Operator: Operator<State = Z, Output = Y>,
 {
     windowing.plan(Folding::new(fold))
 }
 
 #[inline(always)]
-pub fn apply<K: Stored, T, W, O, S, R, F>(_: Type<K>, _: Type<T>, windowing: W, function: F) -> W::Operator
+pub fn apply<K: Stored, T, W, O, S, R, F, Z: Send, Y>(
+    _: Type<K>,
+    _: Type<T>,
+    windowing: W,
+    function: F,
+) -> impl Operator<Key = K, Input = T, State = Z, Output = Y>
 where
     F: Fn(&K::Key, TimeWindow, &[T], &mut Collector<'_, O, S, R>) + Sync,
     W: Plan<K, T, Listing<Apply<F>, Emitted<O, S, R>>, Lists>,
+    W::Operator: Operator<State = Z, Output = Y>,
 {
     windowing.plan(Listing::new(Apply(function)))
 }
 
 /// `apply` after `window_all`, where there is no key to pass.
 #[inline(always)]
-pub fn apply_all<K, T, W, O, S, R, F>(_: Type<K>, _: Type<T>, windowing: W, function: F) -> W::Operator
+pub fn apply_all<K: Stored, T, W, O, S, R, F, Z: Send, Y>(
+    _: Type<K>,
+    _: Type<T>,
+    windowing: W,
+    function: F,
+) -> impl Operator<Key = K, Input = T, State = Z, Output = Y>
 where
     F: Fn(TimeWindow, &[T], &mut Collector<'_, O, S, R>) + Sync,
     W: Plan<K, T, Listing<ApplyAll<F>, Emitted<O, S, R>>, Lists>,
+    W::Operator: Operator<State = Z, Output = Y>,
 {
     windowing.plan(Listing::new(ApplyAll(function)))
 }
 
 #[inline(always)]
-pub fn process<K: Stored, T, W, O, S, R, F>(_: Type<K>, _: Type<T>, windowing: W, function: F) -> W::Operator
+pub fn process<K: Stored, T, W, O, S, R, F, Z: Send, Y>(
+    _: Type<K>,
+    _: Type<T>,
+    windowing: W,
+    function: F,
+) -> impl Operator<Key = K, Input = T, State = Z, Output = Y>
 where
     F: Fn(&[T], &mut WindowContext<'_, K::Key, O, S, R>) + Sync,
     W: Plan<K, T, Listing<Process<F>, Emitted<O, S, R>>, Lists>,
+    W::Operator: Operator<State = Z, Output = Y>,
 {
     windowing.plan(Listing::new(Process(function)))
 }
 
 #[inline(always)]
-pub fn join<K, L, R, W, O, F>(_: Type<K>, _: Type<L>, _: Type<R>, windowing: W, pair: F) -> W::Operator
+pub fn join<K: Stored, L, R, W, O, F, Z: Send, Y>(
+    _: Type<K>,
+    _: Type<L>,
+    _: Type<R>,
+    windowing: W,
+    pair: F,
+) -> impl Operator<Key = K, Input = Either<L, R>, State = Z, Output = Y>
 where
     F: Fn(&L, &R) -> O + Sync,
     W: Plan<K, Either<L, R>, Pairing<Product<Inner<F>>>, Pairs>,
+    W::Operator: Operator<State = Z, Output = Y>,
 {
     windowing.plan(Pairing(Product(Inner(pair))))
 }
 
 #[inline(always)]
-pub fn left_join<K, L, R, W, O, F>(_: Type<K>, _: Type<L>, _: Type<R>, windowing: W, pair: F) -> W::Operator
+pub fn left_join<K: Stored, L, R, W, O, F, Z: Send, Y>(
+    _: Type<K>,
+    _: Type<L>,
+    _: Type<R>,
+    windowing: W,
+    pair: F,
+) -> impl Operator<Key = K, Input = Either<L, R>, State = Z, Output = Y>
 where
     F: Fn(&L, Option<&R>) -> O + Sync,
     W: Plan<K, Either<L, R>, Pairing<Product<Outer<F>>>, Pairs>,
+    W::Operator: Operator<State = Z, Output = Y>,
 {
     windowing.plan(Pairing(Product(Outer(pair))))
 }
 
 #[inline(always)]
-pub fn co_group<K: Stored, L, R, W, O, S, S2, F>(
+pub fn co_group<K: Stored, L, R, W, O, S, S2, F, Z: Send, Y>(
     _: Type<K>,
     _: Type<L>,
     _: Type<R>,
     windowing: W,
     function: F,
-) -> W::Operator
+) -> impl Operator<Key = K, Input = Either<L, R>, State = Z, Output = Y>
 where
     F: Fn(&K::Key, TimeWindow, &[L], &[R], &mut Collector<'_, O, S, S2>) + Sync,
     W: Plan<K, Either<L, R>, Pairing<CoGroup<F, Emitted<O, S, S2>>>, Lists>,
+    W::Operator: Operator<State = Z, Output = Y>,
 {
     windowing.plan(Pairing(CoGroup(function, PhantomData)))
 }

@@ -6,7 +6,7 @@ use super::TimeWindow;
 use super::assign::require_positive;
 use crate::Error;
 use crate::error::Flow;
-use crate::time::{Interval, Timestamp};
+use crate::time::{Interval, Length, Timestamp};
 
 /// Removes records from a window, just before or just after its function runs.
 ///
@@ -114,7 +114,7 @@ pub fn count_evictor(count: usize) -> CountEvictor {
 ///
 /// let recent = time_evictor(secs(10));
 /// ```
-pub fn time_evictor(span: impl Into<Interval>) -> TimeEvictor {
+pub fn time_evictor(span: impl Length) -> TimeEvictor {
     TimeEvictor { span: span.into() }
 }
 

@@ -14,9 +14,10 @@ use super::operator::{
 use super::trigger::Early;
 use super::{CountWindow, EndTrigger, Sliding, SlidingCount, Trigger, Window};
 use crate::aggregate::fold::AddRef;
+use crate::aggregate::gate::{Impossible, Met, Unmet};
 use crate::key::Stored;
 use crate::operator::{Either, Operator};
-use crate::time::{Interval, millis};
+use crate::time::{Length, millis};
 use crate::window::clock::Clock;
 
 /// A window with its modifiers. `P` is [`Once`] or a [`Policy`], and `E` is [`NoEvictor`] or refers to one.
@@ -74,15 +75,12 @@ impl<'a, A, P: IntoPolicy<'a>, E> Windowing<A, P, E> {
     }
 
     #[inline(always)]
-    pub fn allowed_lateness(
-        self,
-        lateness: &(impl Into<Interval> + Copy),
-    ) -> Windowing<A, Policy<'a, P::Trigger>, E> {
+    pub fn allowed_lateness(self, lateness: &impl Length) -> Windowing<A, Policy<'a, P::Trigger>, E> {
         self.with_policy(|policy| Policy { lateness: (*lateness).into(), ..policy })
     }
 
     #[inline(always)]
-    pub fn early(self, every: &(impl Into<Interval> + Copy)) -> Windowing<A, Policy<'a, P::Trigger>, E> {
+    pub fn early(self, every: &impl Length) -> Windowing<A, Policy<'a, P::Trigger>, E> {
         self.with_policy(|policy| Policy { early: Early(Some((*every).into())), ..policy })
     }
 
@@ -101,6 +99,38 @@ impl<'a, A, P: IntoPolicy<'a>, E> Windowing<A, P, E> {
         let Self { windows, policy, evictor, is_timed } = self;
         Windowing { windows, policy: change(policy.into_policy()), evictor, is_timed }
     }
+}
+
+/// A [`Window`], as a gate: what is not one has no `Windowing`, and causes no further error.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a window",
+    label = "expected a window",
+    note = "write `tumbling(size)`, `sliding(size, slide)`, `session(gap)`, `count_window(n)` or `global()`"
+)]
+pub trait IfWindow<Verdict> {
+    type Clock;
+    type Windowing;
+
+    fn windowing(&self, is_timed: bool) -> Self::Windowing;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Window + Clone> IfWindow<Met> for A {
+    type Clock = A::Clock;
+    type Windowing = Windowing<A>;
+
+    #[inline(always)]
+    fn windowing(&self, is_timed: bool) -> Windowing<A> {
+        Windowing::new(self.clone(), is_timed)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Impossible> IfWindow<Unmet> for A {
+    type Clock = ();
+    type Windowing = ();
+
+    fn windowing(&self, _: bool) {}
 }
 
 /// What a [`Windowing`] means for an aggregate.

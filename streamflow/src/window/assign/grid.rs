@@ -5,7 +5,7 @@
 
 use super::{Assign, Overlapping, Tiled, Tiling, Window, assign_tiles, require_positive};
 use crate::error::{Error, Flow};
-use crate::time::{Interval, millis};
+use crate::time::{Length, millis};
 use crate::window::TimeWindow;
 use crate::window::clock::{ByEventTime, ByProcessingTime, Clock};
 use crate::window::function::InWindow;
@@ -19,7 +19,7 @@ use std::marker::PhantomData;
 ///
 /// let from_quarter_past = tumbling(hours(1)).offset(minutes(15));
 /// ```
-pub fn tumbling(size: impl Into<Interval>) -> Tumbling {
+pub fn tumbling(size: impl Length) -> Tumbling {
     let size = size.into();
     Tumbling(sliding(size, size))
 }
@@ -34,7 +34,7 @@ pub fn tumbling(size: impl Into<Interval>) -> Tumbling {
 ///
 /// let last_minute = sliding(minutes(1), secs(5));
 /// ```
-pub fn sliding(size: impl Into<Interval>, slide: impl Into<Interval>) -> Sliding {
+pub fn sliding(size: impl Length, slide: impl Length) -> Sliding {
     Sliding { size: size.into().as_millis(), slide: slide.into().as_millis(), offset: 0, clock: PhantomData }
 }
 
@@ -56,7 +56,7 @@ pub struct Sliding<C = ByEventTime> {
 
 impl<C> Tumbling<C> {
     /// Starts the windows `offset` later, which may be negative.
-    pub fn offset(self, offset: impl Into<Interval>) -> Self {
+    pub fn offset(self, offset: impl Length) -> Self {
         Self(self.0.offset(offset))
     }
 
@@ -68,7 +68,7 @@ impl<C> Tumbling<C> {
 
 impl<C> Sliding<C> {
     /// Starts the windows `offset` later, which may be negative.
-    pub fn offset(self, offset: impl Into<Interval>) -> Self {
+    pub fn offset(self, offset: impl Length) -> Self {
         Self { offset: offset.into().as_millis().rem_euclid(self.slide.max(1)), ..self }
     }
 

@@ -17,21 +17,7 @@ use super::TimeWindow;
 use super::clock::Clock;
 use crate::error::{Error, Flow};
 
-/// What `window` and `window_all` take. The functions of this module make one.
-///
-/// ```
-/// use streamflow::time::minutes;
-/// use streamflow::window::{Window, tumbling};
-///
-/// fn quarter_hours() -> impl Window {
-///     tumbling(minutes(15))
-/// }
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a window",
-    label = "expected a window",
-    note = "write `tumbling(size)`, `sliding(size, slide)`, `session(gap)`, `count_window(n)` or `global()`"
-)]
+/// A kind of window: what `window` and `window_all` take. [`tumbling`] and the like make one.
 pub trait Window: Sync {
     #[doc(hidden)]
     type Clock: Clock;

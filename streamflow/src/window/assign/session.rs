@@ -2,7 +2,7 @@
 
 use super::{Assign, Merging, Window, require_positive};
 use crate::error::{Error, Flow};
-use crate::time::Interval;
+use crate::time::{Interval, Length};
 use crate::window::TimeWindow;
 use crate::window::clock::{ByEventTime, ByProcessingTime, Clock};
 use crate::window::function::InWindow;
@@ -16,7 +16,7 @@ use std::marker::PhantomData;
 ///
 /// let visits = session(minutes(30));
 /// ```
-pub fn session(gap: impl Into<Interval>) -> Session {
+pub fn session(gap: impl Length) -> Session {
     Session { gap: gap.into(), clock: PhantomData }
 }
 
@@ -29,7 +29,7 @@ pub fn session(gap: impl Into<Interval>) -> Session {
 /// struct Click { is_video: bool }
 /// let visits = session_by(|click: &Click| minutes(if click.is_video { 120 } else { 30 }));
 /// ```
-pub fn session_by<T, D: Into<Interval>, F: Fn(&T) -> D + Sync>(gap: F) -> SessionBy<F> {
+pub fn session_by<T, D: Length, F: Fn(&T) -> D + Sync>(gap: F) -> SessionBy<F> {
     SessionBy { gap, clock: PhantomData }
 }
 
@@ -90,7 +90,7 @@ impl<T, C: Clock> Assign<T> for Session<C> {
     }
 }
 
-impl<T, D: Into<Interval>, F: Fn(&T) -> D + Sync, C: Clock> Assign<T> for SessionBy<F, C> {
+impl<T, D: Length, F: Fn(&T) -> D + Sync, C: Clock> Assign<T> for SessionBy<F, C> {
     #[inline(always)]
     fn latest(&self, time: i64, record: &T) -> Result<Option<TimeWindow>, Error> {
         let gap = (self.gap)(record).into();

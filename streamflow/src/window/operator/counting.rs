@@ -3,7 +3,8 @@
 //! A key fires after every `every` records. What is unfinished at the end of input fires then, in
 //! order of each key's first record since it last fired.
 
-use super::{Over, Tally};
+use super::Over;
+use super::tally::Tally;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{END, Moment, Operator, Outlet, Stamp, Sweep};

@@ -10,7 +10,7 @@ use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Domain, Moment, Operator, Outlet, Sweep};
 use crate::state::{Agenda, Alarm, Table};
 use crate::time::{Interval, Timestamp};
-use crate::window::assign::{Assign, Merging, Overlapping, Tiled};
+use crate::window::assign::{Assign, Counted, CountedOverlapping, Merging, Overlapping, Tiled};
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Cursor, Firing, Function, Share, Unite, Unlimited};
 use crate::window::trigger::{Early, Timers};
@@ -45,6 +45,10 @@ pub trait Supports<K: Stored, T, F: Function<K, T>, G: Trigger<T>> {
 }
 
 impl<K: Stored, T, F: Function<K, T>, G: Trigger<T>> Supports<K, T, F, G> for Tiled {}
+
+// Count windows never get here, and `Assign` says why. These two keep rustc from adding a second error.
+impl<K: Stored, T, F: Function<K, T>, G: Trigger<T>> Supports<K, T, F, G> for Counted {}
+impl<K: Stored, T, F: Function<K, T>, G: Trigger<T>> Supports<K, T, F, G> for CountedOverlapping {}
 
 impl<K: Stored, T, F: Share<K, T>, G: Trigger<T>> Supports<K, T, F, G> for Overlapping {
     #[inline(always)]
@@ -119,8 +123,9 @@ fn earliest(a: Option<i64>, b: Option<i64>) -> Option<i64> {
     a.zip(b).map(|(a, b)| a.min(b)).or(a).or(b)
 }
 
-type OpenOf<K, T, G, F> = Open<Pane<<F as Function<K, T>>::Contents, <G as Trigger<T>>::State>>;
-type SpansOf<K, T, G, F> = Spans<Pane<<F as Function<K, T>>::Contents, <G as Trigger<T>>::State>>;
+type PaneOf<K, T, G, F> = Pane<<F as Function<K, T>>::Contents, <G as Trigger<T>>::State>;
+type OpenOf<K, T, G, F> = Open<PaneOf<K, T, G, F>>;
+type SpansOf<K, T, G, F> = Spans<PaneOf<K, T, G, F>>;
 
 impl<K: Stored, T, A, G: Trigger<T>, F: Function<K, T>> General<'_, K, T, A, G, F>
 where
@@ -161,7 +166,7 @@ where
 
     /// The window that `alarm` was set for, and its start.
     #[inline]
-    fn find(spans: &mut SpansOf<K, T, G, F>, alarm: Alarm) -> Option<(i64, &mut OpenOf<K, T, G, F>)> {
+    fn find<V>(spans: &mut Spans<V>, alarm: Alarm) -> Option<(i64, &mut Open<V>)> {
         let (start, open) = spans.floor(alarm.anchor)?;
         (open.stamp == alarm.stamp && (A::Layout::MERGES || start == alarm.anchor)).then_some((start, open))
     }

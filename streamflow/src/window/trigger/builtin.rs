@@ -3,7 +3,7 @@
 use super::{Action, MergeTrigger, Trigger, TriggerContext};
 use crate::error::Flow;
 use crate::operator::Domain;
-use crate::time::{Interval, Timestamp};
+use crate::time::{Interval, Length, Timestamp};
 use crate::window::assign::require_positive;
 
 /// The default trigger: fires at a window's end, and for each record within the allowed lateness.
@@ -38,7 +38,7 @@ pub fn count_trigger(every: usize) -> CountTrigger {
 ///
 /// let live = continuous_trigger(secs(1)).processing_time();
 /// ```
-pub fn continuous_trigger(every: impl Into<Interval>) -> ContinuousTrigger {
+pub fn continuous_trigger(every: impl Length) -> ContinuousTrigger {
     ContinuousTrigger { every: every.into(), domain: None }
 }
 
