@@ -16,4 +16,5 @@ pages! {
     pipelines: "docs/pipelines.md",
     state: "docs/state.md",
     time: "docs/time.md",
+    windows: "docs/windows.md",
 }
