@@ -114,6 +114,12 @@ impl<V, const INLINE: usize> TimeMap<V, INLINE> {
     }
 
     #[inline]
+    pub(crate) fn pop_last(&mut self) -> Option<(i64, V)> {
+        let time = self.last_time()?;
+        Some((time, self.remove(time)?))
+    }
+
+    #[inline]
     pub(crate) fn last_time(&self) -> Option<i64> {
         match self {
             Self::Few(few) => few.last().map(|&(time, _)| time),

@@ -15,6 +15,7 @@ use crate::window::assign::Assign;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Lent, Unite};
 use std::marker::PhantomData;
+use std::num::NonZeroU32;
 
 pub struct Sessions<K, T, A, F> {
     windows: A,
@@ -31,8 +32,7 @@ impl<K, T, A, F> Sessions<K, T, A, F> {
 
 pub struct State<K, C> {
     keys: Table<K, Latest<C>>,
-    /// By key id, the sessions before the latest. It grows when one is first needed.
-    earlier: Vec<Spans<C>>,
+    earlier: Earlier<C>,
     wheel: Wheel,
 }
 
@@ -43,18 +43,62 @@ struct Latest<C> {
     contents: C,
 }
 
+/// The sessions before each key's latest. Few keys have any at one time, so they share a small pool.
+struct Earlier<C> {
+    /// By key id, one more than its index in `pool`.
+    places: Vec<Option<NonZeroU32>>,
+    pool: Vec<Spans<C>>,
+    vacant: Vec<NonZeroU32>,
+}
+
+impl<C> Earlier<C> {
+    #[inline]
+    fn get(&mut self, id: usize) -> Option<&mut Spans<C>> {
+        Some(&mut self.pool[(*self.places.get(id)?)?.get() as usize - 1])
+    }
+
+    #[inline]
+    fn get_or_add(&mut self, id: usize) -> &mut Spans<C> {
+        if self.places.len() <= id {
+            self.places.resize(id + 1, None);
+        }
+        let place = self.places[id].get_or_insert_with(|| {
+            self.vacant.pop().unwrap_or_else(|| {
+                self.pool.push(Spans::default());
+                NonZeroU32::new(self.pool.len() as u32).expect("there are fewer places than keys")
+            })
+        });
+        &mut self.pool[place.get() as usize - 1]
+    }
+
+    /// Removes one of a key's sessions, which `take` picks.
+    #[inline]
+    fn remove(
+        &mut self,
+        id: usize,
+        take: impl FnOnce(&mut Spans<C>) -> Option<(i64, Open<C>)>,
+    ) -> Option<(i64, Open<C>)> {
+        let sessions = self.get(id)?;
+        let session = take(sessions);
+        if sessions.is_empty() {
+            self.vacant.extend(self.places[id].take());
+        }
+        session
+    }
+}
+
 /// Moves `alarm` to the end of its session, unless that has merged into an older one.
 #[inline(always)]
 fn review<K: Stored, C>(
     keys: &mut Table<K, Latest<C>>,
-    earlier: &mut [Spans<C>],
+    earlier: &mut Earlier<C>,
     alarm: Alarm,
 ) -> Option<Alarm> {
     let latest = keys.value(alarm.id);
     let time = if latest.stamp == alarm.stamp && latest.window.contains(alarm.anchor) {
         latest.window.last
     } else {
-        let (_, session) = earlier.get_mut(alarm.id)?.floor(alarm.anchor)?;
+        let (_, session) = earlier.get(alarm.id)?.floor(alarm.anchor)?;
         (session.stamp == alarm.stamp).then_some(session.last)?
     };
     Some(Alarm { time, ..alarm })
@@ -83,10 +127,7 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Sessions<K, T, A, F> {
         }
         let old = std::mem::replace(latest, self.vacant());
         if old.window != TimeWindow::NONE {
-            if earlier.len() <= id {
-                earlier.resize_with(id + 1, Spans::default);
-            }
-            earlier[id].insert(
+            earlier.get_or_add(id).insert(
                 old.window.start,
                 Open { last: old.window.last, stamp: old.stamp, value: old.contents },
             );
@@ -98,7 +139,7 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Sessions<K, T, A, F> {
             return None;
         }
 
-        let sessions = &mut earlier[id];
+        let sessions = earlier.get_or_add(id);
         let start = merge_touched(sessions, span, |contents, later| self.function.unite(contents, later));
         let start = start.or_else(|| {
             (span.last > passed).then(|| {
@@ -112,8 +153,8 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Sessions<K, T, A, F> {
             Some(session) => self.function.add(&mut session.value, record, span.start),
             None => late = Some(record),
         }
-        let start = sessions.last_time().expect("the latest session is among them");
-        let Open { last, stamp, value } = sessions.remove(start).expect("it starts at that time");
+        let (start, Open { last, stamp, value }) =
+            earlier.remove(id, Spans::pop_last).expect("the latest is among them");
         *latest = Latest { window: TimeWindow { start, last }, stamp, contents: value };
         late
     }
@@ -134,7 +175,8 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
     }
 
     fn state(&self, seed: &Seed) -> Self::State {
-        State { keys: Table::new(seed), earlier: Vec::new(), wheel: Wheel::new() }
+        let earlier = Earlier { places: Vec::new(), pool: Vec::new(), vacant: Vec::new() };
+        State { keys: Table::new(seed), earlier, wheel: Wheel::new() }
     }
 
     #[inline(always)]
@@ -190,7 +232,8 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
                 let Latest { window, contents, .. } = std::mem::replace(latest, self.vacant());
                 (window.start, contents)
             } else {
-                let (start, first) = earlier[alarm.id].pop_first().expect("a key's sessions end in order");
+                let (start, first) =
+                    earlier.remove(alarm.id, Spans::pop_first).expect("a key's sessions end in order");
                 (start, first.value)
             };
             let firing = Firing::at_end(TimeWindow { start, last: alarm.time }, alarm.stamp, sweep);

@@ -23,7 +23,9 @@ pub(super) struct Wheel {
 struct Ring {
     /// By bucket, modulo their number. They are those after `opened`.
     buckets: Box<[Vec<Alarm>; BUCKETS as usize]>,
-    /// A bit for each that holds an alarm.
+    /// The memory of emptied buckets, which is likelier to be in the cache than one a turn old.
+    spares: Vec<Vec<Alarm>>,
+    /// A bit for each bucket that holds an alarm.
     occupied: u64,
     opened: i64,
     /// A bucket spans 2^`bits` milliseconds.
@@ -39,9 +41,17 @@ impl Ring {
             return Some(alarm);
         }
         let index = bucket as u32 % BUCKETS;
-        self.occupied |= 1 << index;
+        if self.occupied & 1 << index == 0 {
+            self.occupy(index);
+        }
         self.buckets[index as usize].push(alarm);
         None
+    }
+
+    #[cold]
+    fn occupy(&mut self, index: u32) {
+        self.occupied |= 1 << index;
+        self.buckets[index as usize] = self.spares.pop().unwrap_or_default();
     }
 
     /// The first bucket that holds an alarm.
@@ -55,7 +65,7 @@ impl Ring {
 impl Wheel {
     pub(super) fn new() -> Self {
         let buckets = Box::new([const { Vec::new() }; BUCKETS as usize]);
-        let ring = Ring { buckets, occupied: 0, opened: i64::MIN, bits: 0 };
+        let ring = Ring { buckets, spares: Vec::new(), occupied: 0, opened: i64::MIN, bits: 0 };
         Self { ring, near: Vec::new(), others: Agenda::default(), earliest: None }
     }
 
@@ -123,7 +133,7 @@ impl Wheel {
             for alarm in alarms.drain(..).filter_map(&mut *review) {
                 if alarm.time >> self.ring.bits <= last { self.near.push(alarm) } else { self.place(alarm) }
             }
-            self.ring.buckets[index as usize] = alarms;
+            self.ring.spares.push(alarms);
         }
         self.ring.opened = last;
         self.near
