@@ -6,6 +6,7 @@
 
 use std::alloc::{Layout, dealloc};
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::panic::Location;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A larger allocation came from a burst, and is not worth keeping.
@@ -19,6 +20,7 @@ struct Spare {
     start: *mut u8,
     capacity: usize,
     item: Layout,
+    purpose: &'static Location<'static>,
 }
 
 // SAFETY: a spare owns its allocation, which holds no value.
@@ -36,15 +38,21 @@ impl Drop for Spare {
 
 impl Pool {
     /// An empty queue, in the memory that was given back first.
+    ///
+    /// Each caller has spares of its own. Otherwise the many small queues would take turns at being
+    /// the one large one, and all end up that large.
+    #[track_caller]
     pub(crate) fn take<T>(&self) -> Buffer<'_, T> {
-        let mut spares = self.spares();
-        let found = spares.iter().position(|spare| spare.item == Layout::new::<T>());
+        let (mut spares, purpose) = (self.spares(), Location::caller());
+        let found = spares
+            .iter()
+            .position(|spare| std::ptr::eq(spare.purpose, purpose) && spare.item == Layout::new::<T>());
         let items = found.map_or_else(Vec::new, |index| {
             let spare = ManuallyDrop::new(spares.remove(index));
             // SAFETY: a `Vec` allocated this for `capacity` items of the same size and alignment.
             unsafe { Vec::from_raw_parts(spare.start.cast(), 0, spare.capacity) }
         });
-        Buffer { items, head: 0, home: self }
+        Buffer { items, head: 0, home: self, purpose }
     }
 
     fn spares(&self) -> MutexGuard<'_, Vec<Spare>> {
@@ -58,6 +66,7 @@ pub(crate) struct Buffer<'pool, T> {
     items: Vec<MaybeUninit<T>>,
     head: usize,
     home: &'pool Pool,
+    purpose: &'static Location<'static>,
 }
 
 impl<T> Buffer<'_, T> {
@@ -97,7 +106,12 @@ impl<T> Drop for Buffer<'_, T> {
         if (1..=MAX_SPARE_BYTES).contains(&(self.items.capacity() * size_of::<T>())) {
             let mut items = ManuallyDrop::new(std::mem::take(&mut self.items));
             let (start, capacity) = (items.as_mut_ptr().cast(), items.capacity());
-            self.home.spares().push(Spare { start, capacity, item: Layout::new::<T>() });
+            self.home.spares().push(Spare {
+                start,
+                capacity,
+                item: Layout::new::<T>(),
+                purpose: self.purpose,
+            });
         }
     }
 }
@@ -129,11 +143,15 @@ mod tests {
     }
 
     #[test]
-    fn memory_is_reused_only_for_the_same_layout() {
+    fn memory_is_reused_only_for_the_same_layout_and_caller() {
+        fn take<T>(pool: &Pool) -> Buffer<'_, T> {
+            pool.take()
+        }
         let pool = Pool::default();
-        pool.take().push(1u64);
-        pool.take().push(());
-        assert_eq!(pool.take::<[u32; 2]>().items.capacity(), 0);
-        assert!(pool.take::<f64>().items.capacity() > 0);
+        take(&pool).push(1u64);
+        take(&pool).push(());
+        assert_eq!(take::<[u32; 2]>(&pool).items.capacity(), 0);
+        assert_eq!(pool.take::<u64>().items.capacity(), 0);
+        assert!(take::<f64>(&pool).items.capacity() > 0);
     }
 }
