@@ -63,6 +63,15 @@ pub trait Probe {
     fn hash(&self, seed: &Seed) -> u64;
     fn matches(&self, stored: &Self::Stored) -> bool;
     fn store(self) -> Self::Stored;
+
+    /// Takes the place of a dead key, and its memory if that saves an allocation.
+    #[inline(always)]
+    fn store_over(self, dead: &mut Self::Stored)
+    where
+        Self: Sized,
+    {
+        *dead = self.store();
+    }
 }
 
 /// A stored key on its way from one table to another.

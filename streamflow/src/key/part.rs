@@ -84,6 +84,12 @@ pub trait Part: Hash + Sized {
     fn matches(&self, key: &Self::Key) -> bool;
     fn into_key(self) -> Self::Key;
     fn probe(self) -> Self::Probe;
+
+    /// As [`into_key`](Self::into_key), in the memory of a dead key if that saves an allocation.
+    #[inline(always)]
+    fn overwrite(self, dead: &mut Self::Key) {
+        *dead = self.into_key();
+    }
 }
 
 #[derive(Hash)]
@@ -127,6 +133,11 @@ impl<T: ?Sized + Hash + Eq + ToOwned<Owned: Key>> Part for Borrowed<'_, T> {
     }
 
     #[inline(always)]
+    fn overwrite(self, dead: &mut T::Owned) {
+        self.0.clone_into(dead);
+    }
+
+    #[inline(always)]
     fn probe(self) -> Whole<Self> {
         Whole(self)
     }
@@ -146,6 +157,11 @@ macro_rules! tuple_part {
             #[inline(always)]
             fn into_key(self) -> Self::Key {
                 ($(self.$index.into_key(),)+)
+            }
+
+            #[inline(always)]
+            fn overwrite(self, dead: &mut Self::Key) {
+                $(self.$index.overwrite(&mut dead.$index);)+
             }
 
             #[inline(always)]
@@ -176,6 +192,11 @@ impl<P: Part> Probe for Whole<P> {
     #[inline(always)]
     fn store(self) -> Self::Stored {
         KeyOf(self.0.into_key())
+    }
+
+    #[inline(always)]
+    fn store_over(self, dead: &mut Self::Stored) {
+        self.0.overwrite(&mut dead.0);
     }
 }
 

@@ -9,6 +9,8 @@ use std::hash::{Hash, Hasher};
 use std::hint::select_unpredictable;
 
 const SHORT: usize = 16;
+/// The memory of a longer key is not handed on, or every place in a table would in time have that much.
+const MAX_REUSED: usize = 256;
 
 /// The types whose key is a `String`.
 pub trait Textual {
@@ -104,6 +106,15 @@ impl<S: Textual> Part for TextPart<S> {
         self.0.into_string()
     }
 
+    #[inline]
+    fn overwrite(self, dead: &mut String) {
+        if (self.0.text().len()..=MAX_REUSED).contains(&dead.capacity()) {
+            self.0.text().clone_into(dead);
+        } else {
+            *dead = self.into_key();
+        }
+    }
+
     #[inline(always)]
     fn probe(self) -> TextProbe<S> {
         TextProbe { print: print(self.0.text()), text: self.0 }
@@ -135,6 +146,12 @@ impl<S: Textual> Probe for TextProbe<S> {
     #[inline]
     fn store(self) -> TextKey {
         TextKey { print: self.print, text: self.text.into_string() }
+    }
+
+    #[inline]
+    fn store_over(self, dead: &mut TextKey) {
+        dead.print = self.print;
+        TextPart(self.text).overwrite(&mut dead.text);
     }
 }
 

@@ -57,30 +57,29 @@ impl<K: Stored, V> Table<K, V> {
                 return id;
             }
             if slot == 0 {
-                let entry = (key.store(), make());
-                if self.entries.len() >= self.room {
-                    return self.add_when_full(entry, hash, is_dead);
+                if self.entries.len() < self.room {
+                    self.slots[at] = tag | (self.entries.len() as u32 + 1);
+                } else if let Some(id) = self.link_when_full(hash, is_dead) {
+                    key.store_over(&mut self.entries[id].0);
+                    self.entries[id].1 = make();
+                    return id;
                 }
-                self.entries.push(entry);
-                self.slots[at] = tag | self.entries.len() as u32;
+                self.entries.push((key.store(), make()));
                 return self.entries.len() - 1;
             }
             at = (at + 1) & mask;
         }
     }
 
+    /// Gives `hash` a slot that refers to a dead entry, or with `None` to the next one that is pushed.
     #[inline(never)]
-    fn add_when_full(&mut self, entry: (K, V), hash: u64, is_dead: impl Fn(&V) -> bool) -> usize {
+    fn link_when_full(&mut self, hash: u64, is_dead: impl Fn(&V) -> bool) -> Option<usize> {
         if self.free.is_empty() {
             self.rebuild(is_dead);
         }
-        let id = self.free.pop().map_or(self.entries.len(), |id| id as usize);
-        match self.entries.get_mut(id) {
-            Some(dead) => *dead = entry,
-            None => self.entries.push(entry),
-        }
-        link(&mut self.slots, hash, id);
-        id
+        let dead = self.free.pop().map(|id| id as usize);
+        link(&mut self.slots, hash, dead.unwrap_or(self.entries.len()));
+        dead
     }
 
     /// Frees the dead entries, and grows if they are too few for that to be worth repeating.
