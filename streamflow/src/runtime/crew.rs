@@ -190,7 +190,7 @@ mod tests {
                     total.fetch_add(task, Relaxed);
                 }
             });
-            assert_eq!(total.into_inner(), (0..50).sum());
+            assert_eq!(total.into_inner(), (0..50).sum::<usize>());
         }
     }
 
