@@ -59,15 +59,10 @@ pub(crate) fn arguments_fit(
     if let Some(unreadable) = call.arguments.iter().find_map(|argument| argument.expression.as_ref().err()) {
         return Err(unreadable.clone());
     }
-    let given = match call.arguments.len() {
-        0 => "no arguments".to_owned(),
-        1 => "1 argument".to_owned(),
-        several => format!("{several} arguments"),
-    };
     let usages = forms.map(|form| form.usage().replace(".source", "source")).collect::<Vec<_>>().join(" or ");
     Err(error(
         call.name.span(),
-        format!("`{}` cannot take {given} here", call.name),
+        format!("`{}` has the wrong number of arguments", call.name),
         format!("write {usages}"),
     ))
 }

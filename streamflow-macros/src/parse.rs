@@ -53,6 +53,17 @@ pub(crate) struct Argument {
     pub(crate) expression: Result<Expr, Error>,
 }
 
+impl Statement {
+    /// The name in a `let` whose value is no stream at all.
+    pub(crate) fn stray_name(&self) -> Option<&Ident> {
+        match (&self.pattern, &self.value.head) {
+            (Some(Pattern::Name(name)), Head::Unreadable) => Some(name),
+            (Some(Pattern::Name(name)), Head::Call(call)) if call.name != "source" => Some(name),
+            _ => None,
+        }
+    }
+}
+
 impl Chain {
     /// The token to blame for what the chain as a whole is.
     pub(crate) fn span(&self) -> Span {

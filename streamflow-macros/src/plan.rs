@@ -3,7 +3,7 @@
 //! Stateless steps run wherever their input is made. A keyed step runs one layer after the last
 //! step with state before it. What must be serial, and all that follows it, is the tail.
 
-use crate::graph::{Edge, Graph, Kind, Node, NodeId, Operation, Sink};
+use crate::graph::{Edge, Graph, Kind, Node, NodeId, Operation, Port, Sink};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,6 +105,17 @@ impl Plan {
                 && stage < self.stages[edge.node]
         };
         graph.edges().filter(crosses).collect()
+    }
+
+    /// Whether the records of `port` go from one stage to another.
+    pub(crate) fn is_sent(&self, graph: &Graph, port: Port) -> bool {
+        graph.consumers(port).into_iter().any(|edge| {
+            let node = &graph.nodes[edge.node];
+            let mut outputs = (0..node.outputs).map(|index| Port { node: edge.node, index });
+            node.passes_records_on() && outputs.any(|output| self.is_sent(graph, output))
+                || self.first_stages[port.node]
+                    .is_some_and(|stage| self.crossing(graph, stage).contains(&edge))
+        })
     }
 
     /// Whether the node may take records in the first stage, and spare them the exchange.

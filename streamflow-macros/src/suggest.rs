@@ -56,7 +56,7 @@ pub(crate) fn step(name: &str, shape: Shape) -> String {
     }
     let distances = STEPS.iter().map(|step| (strsim::osa_distance(&wanted, &folded(step.name)), step));
     match distances.min_by_key(|(distance, step)| (*distance, !step.is_on(shape))) {
-        Some((distance, step)) if distance <= wanted.len() / 3 => format!("write {}", step.usage()),
+        Some((distance, step)) if distance <= (wanted.len() / 4).max(1) => format!("write {}", step.usage()),
         _ => format!("the steps that can come here are {}", list(shape)),
     }
 }

@@ -47,6 +47,7 @@ pub mod aggregate;
 pub mod connector;
 mod error;
 pub mod format;
+mod gate;
 mod job;
 mod join;
 #[allow(missing_docs, reason = "most of it is public only for emitted code")]

@@ -7,13 +7,29 @@ use super::names::{Resource, blamed, hidden, local, type_of};
 use crate::graph::{Kind, Modifier, Node, NodeId, Port, Sink, label};
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 
 /// rustc shows this name when a record that borrows from the input is kept beyond its round.
-const BATCHES: &str = "input_is_only_lent__map_to_an_owned_record_before_keeping_it";
+const BATCHES: &str = "input_is_only_lent_so_map_to_an_owned_record_before_keeping_it";
 
 impl Emitter<'_> {
     pub(super) fn bindings(&self) -> TokenStream {
-        self.graph.ids().map(|id| self.binding(id)).collect()
+        self.graph.ids().flat_map(|id| [self.binding(id), self.require_send(id)]).collect()
+    }
+
+    /// Asks for `Send` where a record is made, and not where it happens to change threads.
+    fn require_send(&self, id: NodeId) -> TokenStream {
+        let node = &self.graph.nodes[id];
+        if node.passes_records_on() || node.inputs.is_empty() {
+            return TokenStream::new();
+        }
+        let ((span, sf), step) = (self.at(node.name.span()), local("step", id));
+        let ports = (0..node.outputs).map(|index| Port { node: id, index });
+        let checks = ports.filter(|&port| self.plan.is_sent(self.graph, port)).map(|port| {
+            let records = blamed(type_of(port), span);
+            quote_spanned!(span=> let (#step, #records) = #sf::sendable(#records, (#step, #records), ());)
+        });
+        checks.collect()
     }
 
     fn binding(&self, id: NodeId) -> TokenStream {
@@ -28,12 +44,16 @@ impl Emitter<'_> {
         };
         match &node.kind {
             Kind::Source { parses, .. } => {
-                let (batches, inlet) = (Ident::new(BATCHES, span), local("inlet", id));
-                let parsing = parses.as_ref().map_or(quote!(()), |record| quote!(#sf::Parsed<#record>));
+                // rustc shows the name only of a variable that the user seems to have written.
+                let (batches, inlet) = (Ident::new(BATCHES, node.name.span()), local("inlet", id));
+                let variable = quote_spanned!(node.name.span()=> mut #batches);
+                let parsing = parses.as_ref().map_or(quote!(#sf::Type::<()>::UNKNOWN), |record| {
+                    let (span, sf) = self.at(record.span());
+                    quote_spanned!(span=> #sf::parsing(#sf::Type::<#record>::UNKNOWN))
+                });
                 quote_spanned! {span=>
-                    #[allow(non_snake_case)]
-                    let mut #batches = #sf::Inlet::batches(#inlet);
-                    let (#step, #output) = #sf::Morsels::<_, #parsing>::new(#label, &mut #batches);
+                    let #variable = #sf::Inlet::batches(#inlet);
+                    let (#step, #output) = #sf::Morsels::new(#label, #parsing, &mut #batches.0);
                     let #second = #sf::Type::<#sf::BadRecord>::UNKNOWN;
                 }
             }
@@ -65,7 +85,8 @@ impl Emitter<'_> {
             }
             Kind::Watermark { .. } => quote_spanned!(span=> let #output = #input;),
             Kind::Broadcast { initial, update, .. } => {
-                quote_spanned!(span=> let #step = #sf::broadcast(#input, #label, &*#initial, #update);)
+                let initial = self.initial_state(initial);
+                quote_spanned!(span=> let #step = #sf::broadcast(#input, #label, #initial, #update);)
             }
             Kind::Stateful(stateful) => self.operator(id, stateful),
             Kind::Total(aggregate) => {
@@ -87,9 +108,10 @@ impl Emitter<'_> {
                 quote_spanned!(span=> let #state = &mut #sf::#constructor(#input, #function);)
             }
             Sink::Print => quote_spanned!(span=> let #step = #sf::Printed(#input).style();),
-            Sink::Custom(_) => {
-                let state_here = blamed(state.name(), name.span());
-                quote_spanned!(span=> let #state = &mut #sf::checked_sink(#input, #state_here);)
+            Sink::Custom(sink) => {
+                let (span, sf) = self.at(sink.span());
+                let (input, here) = (blamed(input, span), blamed(state.name(), span));
+                quote_spanned!(span=> let #state = #sf::writable(#input, #here);)
             }
             Sink::Discard => TokenStream::new(),
         }
@@ -99,10 +121,12 @@ impl Emitter<'_> {
     pub(super) fn split_outputs(&self, id: NodeId, count: usize) -> TokenStream {
         let (span, sf) = self.at(self.graph.nodes[id].name.span());
         let ports = (0..count).map(|index| type_of(Port { node: id, index }));
-        let (first, constructor) =
-            (type_of(Port { node: id, index: 0 }), ["one_output", "two_outputs", "three_outputs"][count - 1]);
+        let (first, constructor) = (
+            blamed(type_of(Port { node: id, index: 0 }), span),
+            ["one_output", "two_outputs", "three_outputs"][count - 1],
+        );
         let constructor = Ident::new(constructor, span);
-        quote_spanned!(span=> let (#(#ports,)*) = #sf::#constructor(#first);)
+        quote_spanned!(span=> let (#(#ports,)*) = #sf::#constructor(#first, ());)
     }
 
     /// What every round starts with. It includes the checks of the first round, and the life of the sinks.
@@ -167,5 +191,6 @@ impl Emitter<'_> {
 
 pub(super) fn method_call(Modifier { name, argument }: &Modifier) -> TokenStream {
     let argument = argument.map(|argument| quote_spanned!(hidden(argument.span)=> &*#argument));
-    quote_spanned!(hidden(name.span())=> .#name(#argument))
+    let name = blamed(name.clone(), name.span());
+    quote_spanned!(name.span()=> .#name(#argument))
 }

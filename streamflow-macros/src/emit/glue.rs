@@ -184,7 +184,7 @@ impl<'a> Glue<'a> {
             }
             Kind::Union => {
                 let (input, rest) = (syn::Index::from(edge.input), self.leave_by_closure(first));
-                quote_spanned!(span=> let record = (#step.#input)(record); #rest)
+                quote_spanned!(span=> let record = #step.#input.of(record); #rest)
             }
             Kind::Watermark { .. } => {
                 let observe = self.observe(id);
@@ -291,7 +291,7 @@ impl<'a> Glue<'a> {
         let (span, sf) = self.emitter.at(self.emitter.graph.nodes[id].name.span());
         let [main, side, second] = [0, 1, 2].map(|index| match index < outputs {
             true => leave(self, Port { node: id, index }),
-            false => quote_spanned!(span=> #sf::unnamed(record)),
+            false => quote_spanned!(span=> let _never = record;),
         });
         quote_spanned! {span=>
             match record {

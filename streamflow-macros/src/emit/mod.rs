@@ -12,7 +12,7 @@ mod operator;
 mod staged;
 
 use crate::graph::{Graph, Hoisted, Kind, Node, Outcome, Sink, label};
-use crate::parse::Body;
+use crate::parse::{Body, Statement};
 use crate::plan::Plan;
 use names::{Resource, hidden, local};
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -56,12 +56,21 @@ pub(crate) fn fallback(body: &Body, graph: &Graph, errors: Vec<syn::Error>) -> T
     let begin = emitter.begin_round();
     let job = emitter.assemble(body.is_move, quote!(#begin (#first)));
     // As an expression an error has no type, so rustc says nothing more about what is done with the job.
-    quote!({ #(#others)* let _ = #job; (#first) })
+    // A `let` that was meant as ordinary Rust still declares its name.
+    let strays = body.statements.iter().filter_map(Statement::stray_name);
+    quote!({ #(#others)* #(let #strays = (#first);)* let _ = #job; (#first) })
 }
 
 impl Emitter<'_> {
     /// A span for tokens that are blamed on `span`, and with it the path of what emitted code may name.
+    ///
+    /// The path is an alias that a round declares. With `$crate` in it, rustc would blame the whole macro.
     fn at(&self, span: Span) -> (Span, TokenStream) {
+        (hidden(span), quote_spanned!(hidden(span)=> __streamflow))
+    }
+
+    /// As [`at`](Self::at), for code that is not in a round.
+    fn outside(&self, span: Span) -> (Span, TokenStream) {
         let krate = crate::parse::flatten(self.krate.to_token_stream()).into_iter().map(|mut token| {
             token.set_span(token.span().located_at(span));
             token
@@ -71,7 +80,7 @@ impl Emitter<'_> {
 
     /// One expression and no block, so that temporaries in arguments live as long as those of any call.
     fn assemble(&self, is_move: bool, work: TokenStream) -> TokenStream {
-        let (span, sf) = self.at(Span::call_site());
+        let (span, sf) = self.outside(Span::call_site());
         let (mut inlets, mut inlet_names) = (quote!(()), quote!(()));
         for &id in self.plan.sources.iter().rev() {
             let (inlet, name) = (self.inlet(&self.graph.nodes[id]), local("inlet", id));
@@ -86,7 +95,7 @@ impl Emitter<'_> {
                 #inlets,
                 (#(#values,)*),
                 #keyword |#inlet_names, (#(#names,)*), round, pools| {
-                    #[allow(unused_imports)]
+                    use #sf as __streamflow;
                     use #sf::{ByDebug as _, ByReference as _, ByValue as _};
                     #bindings
                     #work
@@ -100,16 +109,16 @@ impl Emitter<'_> {
         let Kind::Source { input, parses } = &source.kind else {
             unreachable!("the plan lists only sources")
         };
-        let (span, sf) = self.at(source.name.span());
+        let (span, sf) = self.outside(source.name.span());
         match parses {
             Some(_) => quote_spanned!(span=> #sf::parsing_inlet(#input)),
-            None => quote_spanned!(span=> #sf::inlet(#input)),
+            None => quote_spanned!(span=> #sf::inlet(#sf::readable(#input))),
         }
     }
 
     /// The name and first value of everything that outlives a round.
     fn state(&self) -> Vec<(TokenStream, TokenStream)> {
-        let (span, sf) = self.at(Span::call_site());
+        let (span, sf) = self.outside(Span::call_site());
         let arguments = self.graph.hoisted.iter().enumerate();
         let mut state: Vec<_> = arguments
             .map(|(index, value)| (Hoisted { index, span }.to_token_stream(), value.clone()))
@@ -136,7 +145,7 @@ impl Emitter<'_> {
     }
 
     fn constant_plan(&self) -> TokenStream {
-        let (span, sf) = self.at(Span::call_site());
+        let (span, sf) = self.outside(Span::call_site());
         let Self { graph, plan, .. } = self;
         let sources = plan.sources.iter().map(|&id| {
             let (step, peers, is_serial) = (label(&graph.nodes[id].name), plan.peers(graph, id), plan.is_serial(id));

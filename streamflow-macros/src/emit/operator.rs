@@ -12,7 +12,16 @@ fn by_reference(argument: &Hoisted) -> TokenStream {
     quote_spanned!(hidden(argument.span)=> &*#argument)
 }
 
+fn key_span(input: &Input) -> Span {
+    input.key.as_ref().map_or(input.span, |key| key.span)
+}
+
 impl Emitter<'_> {
+    pub(super) fn initial_state(&self, initial: &Hoisted) -> TokenStream {
+        let (span, sf) = self.at(initial.span);
+        quote_spanned!(span=> #sf::initial_state(&*#initial, ()))
+    }
+
     /// The probe for the key of `record`, which is a reference. It is written out wherever it is needed.
     pub(super) fn probe(&self, input: &Input, record: &TokenStream) -> TokenStream {
         let Some(key) = &input.key else {
@@ -33,7 +42,11 @@ impl Emitter<'_> {
         let node = &self.graph.nodes[id];
         let (span, sf) = self.at(node.name.span());
         let (step, output) = (local("step", id), type_of(Port { node: id, index: 0 }));
-        let (key, constructor) = (self.key_type(node), self.constructor(node, stateful));
+        let (key, mut constructor) = (self.key_type(&node.inputs[0]), self.constructor(node, stateful));
+        if let [_, right] = &node.inputs[..] {
+            let ((span, sf), other) = (self.at(key_span(right)), self.key_type(right));
+            constructor = quote_spanned!(span=> #sf::same_key(key, #other, #constructor));
+        }
         let emitted = node.outputs - usize::from(stateful.with_late);
         let outputs = stateful.operation.has_collector().then(|| self.split_outputs(id, emitted));
         let late = stateful.with_late.then(|| {
@@ -49,16 +62,10 @@ impl Emitter<'_> {
         }
     }
 
-    fn key_type(&self, node: &Node) -> TokenStream {
-        let of = |input: &Input| {
-            let (span, sf) = self.at(input.key.as_ref().map_or(input.span, |key| key.span));
-            let (records, probe) = (type_of(input.port), self.probe(input, &quote_spanned!(span=> record)));
-            quote_spanned!(span=> #sf::key_type(#records, |record| #sf::stored(#probe)))
-        };
-        let [left, right] = &node.inputs[..] else { return of(&node.inputs[0]) };
-        let (span, sf) = self.at(right.key.as_ref().map_or(right.span, |key| key.span));
-        let (left, right) = (of(left), of(right));
-        quote_spanned!(span=> #sf::same_key(#left, #right))
+    fn key_type(&self, input: &Input) -> TokenStream {
+        let (span, sf) = self.at(key_span(input));
+        let (records, probe) = (type_of(input.port), self.probe(input, &quote_spanned!(span=> record)));
+        quote_spanned!(span=> #sf::key_type(#records, |record| #sf::stored(#probe)))
     }
 
     fn constructor(&self, node: &Node, stateful: &Stateful) -> TokenStream {
@@ -75,7 +82,7 @@ impl Emitter<'_> {
         };
         let rules = match stateful.rules.map(|rules| &self.graph.nodes[rules].kind) {
             Some(Kind::Broadcast { initial, .. }) => {
-                let initial = by_reference(initial);
+                let initial = self.initial_state(initial);
                 quote_spanned!(span=> #sf::process::rules(#initial))
             }
             _ => quote_spanned!(span=> #sf::process::no_rules()),
@@ -110,11 +117,11 @@ impl Emitter<'_> {
             }
             Operation::Distinct => quote_spanned!(span=> #sf::process::distinct(#types, #ttl)),
             Operation::MapWithState { initial, functions } => {
-                let (constructor, initial) = (named("map_with_state"), by_reference(initial));
+                let (constructor, initial) = (named("map_with_state"), self.initial_state(initial));
                 quote_spanned!(span=> #sf::process::#constructor(#types, #ttl, #initial, #(#functions),*))
             }
             Operation::Process { initial, functions, on_timer } => {
-                let (constructor, initial) = (named("process"), by_reference(initial));
+                let (constructor, initial) = (named("process"), self.initial_state(initial));
                 let on_timer = on_timer.as_ref().map(|function| quote_spanned!(span=> .on_timer(#function)));
                 quote_spanned!(span=> #sf::process::#constructor(#types, #timing, #ttl, #rules, #initial, #(#functions),*) #on_timer)
             }
@@ -154,8 +161,15 @@ impl Emitter<'_> {
     }
 
     fn windowing(&self, node: &Node, Windowing { windows, modifiers }: &Windowing) -> TokenStream {
-        let modifiers = modifiers.iter().map(method_call);
-        match windows {
+        let modifiers = modifiers.iter().map(|modifier| match (&modifier.name, modifier.argument) {
+            (name, Some(given)) if name == "trigger" || name == "evictor" => {
+                let ((span, sf), records) = (self.at(given.span), self.records(node, given.span));
+                let name = blamed(name.clone(), span);
+                quote_spanned!(span=> .#name(#sf::window::#name(#records, &*#given)))
+            }
+            _ => method_call(modifier),
+        });
+        let windowing = match windows {
             Windows::Given(windows) => {
                 let ((span, sf), timing) = (self.at(windows.span), self.timing(node, windows.span));
                 quote_spanned!(span=> #sf::window::windowing(#timing, &*#windows) #(#modifiers)*)
@@ -169,7 +183,10 @@ impl Emitter<'_> {
                 );
                 quote_spanned!(span=> #sf::window::#constructor(#timing, #records, #gap) #(#modifiers)*)
             }
-        }
+        };
+        // Errors about this argument and about the call then have one span, so rustc shows only one.
+        let (span, sf) = self.at(node.name.span());
+        quote_spanned!(span=> #sf::identity(#windowing))
     }
 
     pub(super) fn fold(&self, aggregate: &Aggregate, input: Port) -> TokenStream {

@@ -76,7 +76,13 @@ impl Builder<'_> {
                 closure.capture = None;
                 return Ok(Function(closure.into_token_stream()));
             }
-            Err(_) => return Ok(Function(argument.tokens.clone())),
+            Err(_) => return Ok(Function(completed(argument.tokens.clone()))),
+            Ok(Expr::Lit(literal)) => {
+                let problem = "expected a closure or the name of a function";
+                let help =
+                    "only aggregates and `project` take a bare field; here, write one as `|record| record.0`";
+                return Err(check::error(literal.lit.span(), problem, help));
+            }
             Ok(Expr::Path(path)) => path.to_token_stream(),
             Ok(_) => {
                 let hoisted = self.hoist(argument);
@@ -100,6 +106,16 @@ impl Builder<'_> {
         };
         Ok(Key { step: step.clone(), function: self.function(argument, 1)?, elements, span })
     }
+}
+
+/// Gives a closure that stops at a `.` a field. It then parses, and the one error lists the real fields.
+fn completed(mut closure: TokenStream) -> TokenStream {
+    if let Some(TokenTree::Punct(dot)) = closure.clone().into_iter().last()
+        && dot.as_char() == '.'
+    {
+        Ident::new("your_field_or_method", dot.span()).to_tokens(&mut closure);
+    }
+    closure
 }
 
 fn tuple_length(body: &Expr) -> Option<usize> {

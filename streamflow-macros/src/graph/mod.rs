@@ -218,6 +218,12 @@ impl Node {
         matches!(self.kind, Kind::Stateful(_) | Kind::Total(_))
     }
 
+    /// Whether it emits the very records that it takes.
+    pub(crate) fn passes_records_on(&self) -> bool {
+        use Kind::{EventTime, Filter, Inspect, Partition, Union, Watermark};
+        matches!(self.kind, Filter(_) | Inspect(_) | Partition(_) | Union | EventTime(_) | Watermark { .. })
+    }
+
     pub(crate) fn is_keyed(&self) -> bool {
         self.stateful().is_some() && self.inputs[0].key.is_some()
     }

@@ -27,6 +27,7 @@ pub trait Fold<T>: Sync {
 /// A fold that can give its value and go on.
 #[diagnostic::on_unimplemented(
     message = "this aggregate gives a result and goes on, so what it keeps must be `Clone`",
+    label = "this window can fire more than once",
     note = "derive `Clone` on the record, or aggregate a value: `.max(|x| x.field)`"
 )]
 pub trait Peek<T>: Fold<T> {
@@ -88,6 +89,7 @@ pub(super) use {peek_and_roll_by_cloning, peek_by_cloning, roll_by_peeking};
 /// A fold that can take a record which is needed elsewhere too.
 #[diagnostic::on_unimplemented(
     message = "this aggregate keeps records that are needed elsewhere too, so they must be `Clone`",
+    label = "this needs a copy of each record",
     note = "derive `Clone` on the record, or aggregate a value: `.max(|x| x.field)`"
 )]
 pub trait AddRef<T>: Fold<T> {
@@ -97,6 +99,7 @@ pub trait AddRef<T>: Fold<T> {
 /// A fold that can join two states, as sessions need.
 #[diagnostic::on_unimplemented(
     message = "`fold` cannot be used on session windows, which merge",
+    label = "two of its states cannot be joined",
     note = "use `reduce`, or `aggregate` with an `Aggregate` of your own"
 )]
 pub trait Merge<T>: Fold<T> {

@@ -1,44 +1,9 @@
-//! The bounds that a user can miss, in a form that gives one error for one mistake.
-//!
-//! A constructor returns its type as a gate's `Then<X>`, which is `X` if the bound is met. If it is
-//! not, the value has no type, and the steps that take it report nothing more. That needs a second impl
-//! which never applies: rustc picks a lone impl without looking at its bounds.
+//! The bounds that a user of an aggregate can miss, as [gates](crate::gate).
 
 use super::field::NumberField;
 use super::fold::{Fold, Roll};
 use super::{Aggregate, Number, Ordered};
-
-/// Nothing implements this.
-pub trait Impossible {}
-
-/// The `Verdict` of a gate, which rustc infers.
-pub struct Met;
-pub struct Unmet;
-
-macro_rules! gate {
-    ($(#[$message:meta])+ $gate:ident $(<$record:ident>)? for $value:ident: $($bounds:tt)+) => {
-        $(#[$message])+
-        pub trait $gate<$($record,)? Verdict> {
-            type Then<X>;
-
-            fn pass<X>(value: X) -> Self::Then<X>;
-        }
-
-        gate!(@impl [$($record,)? $value: $($bounds)+] $gate<$($record,)? Met>, $value);
-        gate!(@impl [$($record,)? $value: Impossible] $gate<$($record,)? Unmet>, $value);
-    };
-    (@impl [$($generics:tt)+] $gate:ty, $value:ident) => {
-        #[diagnostic::do_not_recommend]
-        impl<$($generics)+> $gate for $value {
-            type Then<X> = X;
-
-            #[inline(always)]
-            fn pass<X>(value: X) -> X {
-                value
-            }
-        }
-    };
-}
+use crate::gate::gate;
 
 gate! {
     #[diagnostic::on_unimplemented(

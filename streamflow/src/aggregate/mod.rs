@@ -11,7 +11,7 @@ mod custom;
 mod extreme;
 mod field;
 pub(crate) mod fold;
-pub(crate) mod gate;
+mod gate;
 mod number;
 mod order;
 mod rolling;

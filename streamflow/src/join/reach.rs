@@ -25,6 +25,7 @@ pub fn excluded(offset: impl Into<Interval>) -> Bound<Interval> {
 /// What `interval_join` accepts as a bound.
 #[diagnostic::on_unimplemented(
     message = "a bound of `interval_join` is a length of time, not `{Self}`",
+    label = "expected a length of time",
     note = "write `secs(-5)` or `hours(2)`, or `excluded(hours(2))` to leave out the bound itself"
 )]
 pub trait JoinBound {

@@ -14,15 +14,8 @@ use foldhash::quality::SeedableRandomState;
 use std::hash::{BuildHasher, Hash, RandomState};
 
 /// A value that a stream can be partitioned by. Every `Hash + Eq + Clone + Send` type is one.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be the key of a stream",
-    label = "this key is not `Hash + Eq + Clone + Send`",
-    note = "round a float to an integer first; on a type of your own, derive `Clone, PartialEq, Eq, Hash`"
-)]
 pub trait Key: Hash + Eq + Clone + Send {}
 
-// Without this, rustc blames the missing `Hash` or `Eq` and drops our message.
-#[diagnostic::do_not_recommend]
 impl<K: Hash + Eq + Clone + Send> Key for K {}
 
 /// One job's hash function. Keys come from outside, so it is random; no result depends on it.

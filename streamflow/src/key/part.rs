@@ -6,6 +6,7 @@
 
 use super::text::{TextPart, Textual};
 use super::{Key, Probe, Seed, Stored};
+use crate::gate::gate;
 use std::borrow::Borrow;
 use std::hash::Hash;
 
@@ -33,47 +34,45 @@ impl<S: Textual> Found<S> {
 
 /// The second choice: a reference, stored through `ToOwned`.
 pub trait ByReference<'a, T: ?Sized + ToOwned> {
-    fn part(self) -> <T::Owned as Checked>::Borrowed<'a, T>
+    fn part<J>(self) -> <T::Owned as IfKey<J>>::Then<Borrowed<'a, T>>
     where
-        T::Owned: Key;
+        T::Owned: IfKey<J>;
 }
 
 impl<'a, T: ?Sized + ToOwned> ByReference<'a, T> for Found<&'a T> {
     #[inline(always)]
-    fn part(mut self) -> <T::Owned as Checked>::Borrowed<'a, T>
+    fn part<J>(mut self) -> <T::Owned as IfKey<J>>::Then<Borrowed<'a, T>>
     where
-        T::Owned: Key,
+        T::Owned: IfKey<J>,
     {
-        Borrowed(self.take())
+        T::Owned::pass(Borrowed(self.take()))
     }
 }
 
 /// The last choice, since it takes one more `&mut` to reach: any other value.
 pub trait ByValue<K> {
-    fn part(&mut self) -> <K as Checked>::Owned
+    fn part<J>(&mut self) -> K::Then<Owned<K>>
     where
-        K: Key;
+        K: IfKey<J>;
 }
 
 impl<K> ByValue<K> for Found<K> {
     #[inline(always)]
-    fn part(&mut self) -> <K as Checked>::Owned
+    fn part<J>(&mut self) -> K::Then<Owned<K>>
     where
-        K: Key,
+        K: IfKey<J>,
     {
-        Owned(self.take())
+        K::pass(Owned(self.take()))
     }
 }
 
-/// Names a part's type by way of its key. With a bad key it then has no type, and causes no more errors.
-pub trait Checked {
-    type Owned;
-    type Borrowed<'a, T: ?Sized + 'a>;
-}
-
-impl<K: Key> Checked for K {
-    type Owned = Owned<K>;
-    type Borrowed<'a, T: ?Sized + 'a> = Borrowed<'a, T>;
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot be the key of a stream",
+        label = "this key is not `Hash + Eq + Clone + Send`",
+        note = "round a float to an integer first; on a type of your own, derive `Clone, PartialEq, Eq, Hash`"
+    )]
+    IfKey for K: Key
 }
 
 /// A key, or one element of a tuple key. It hashes as its `Key` does.

@@ -4,6 +4,7 @@
 //! lives on, one per partition, so a `State` must not mention a closure's type. An operator sees
 //! one partition at a time, and nothing it emits may depend on which other keys share it.
 
+pub(crate) mod checks;
 mod collector;
 #[cfg(test)]
 pub(crate) mod harness;

@@ -82,8 +82,9 @@ pub fn broadcast<T, B, F: Fn(&mut B, T) + Sync>(
 /// An error that can stop a job.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the error of a job",
-    note = "return a `String` or any `std::error::Error + Send + Sync`, or take the errors as a stream with \
-            `.with_errors()`"
+    label = "this closure fails with `{Self}`",
+    note = "return a `String` or any `std::error::Error + Send + Sync`, or follow `try_map` with `.with_errors()` \
+            to take the errors as a stream"
 )]
 pub trait Failure {
     fn into_error(self) -> Error;

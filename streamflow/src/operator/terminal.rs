@@ -33,36 +33,6 @@ pub fn write<T, S: Sink<T>>(step: &'static str, sink: &mut S, record: T) -> Flow
     )
 }
 
-/// The user's sink, as one that is known to take `T`. If it does not, that is reported only here.
-pub fn checked_sink<T, S: Sink<T>>(_: Type<T>, sink: &mut S) -> impl Sink<T> {
-    Lent(sink)
-}
-
-struct Lent<'a, S>(&'a mut S);
-
-impl<T, S: Sink<T>> Sink<T> for Lent<'_, S> {
-    fn open(&mut self, job: &JobInfo) -> Flow {
-        self.0.open(job)
-    }
-
-    #[inline(always)]
-    fn write(&mut self, record: T) -> Flow {
-        self.0.write(record)
-    }
-
-    fn flush(&mut self) -> Flow {
-        self.0.flush()
-    }
-
-    fn finish(&mut self) -> Flow {
-        self.0.finish()
-    }
-
-    fn commit(&mut self) -> Flow {
-        self.0.commit()
-    }
-}
-
 pub struct Collected<T>(pub Vec<T>);
 
 impl<T> Collected<T> {
@@ -138,6 +108,7 @@ impl<T: Display> Printed<T> {
 
 #[diagnostic::on_unimplemented(
     message = "`print` cannot show records of type `{Self}`",
+    label = "this needs `Display` or `Debug`",
     note = "derive `Debug` on the record, implement `Display`, or `map` it to text first"
 )]
 pub trait Printable: Debug {}

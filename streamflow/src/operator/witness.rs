@@ -42,18 +42,28 @@ pub fn stored<P: Probe>(_: P) -> Type<P::Stored> {
 )]
 pub trait SameKey<K> {
     type Then<X>;
+
+    fn pass<X>(value: X) -> Self::Then<X>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<K> SameKey<K> for K {
     type Then<X> = X;
+
+    #[inline(always)]
+    fn pass<X>(value: X) -> X {
+        value
+    }
 }
 
-pub fn same_key<L: Stored, R: Stored<Key: SameKey<L::Key>>>(
+/// Returns `operator`, which has two inputs.
+#[inline(always)]
+pub fn same_key<L: Stored, R: Stored<Key: SameKey<L::Key>>, O>(
     _: Type<L>,
     _: Type<R>,
-) -> Type<<R::Key as SameKey<L::Key>>::Then<L>> {
-    Type::UNKNOWN
+    operator: O,
+) -> <R::Key as SameKey<L::Key>>::Then<O> {
+    R::Key::pass(operator)
 }
 
 pub fn output_of<O: Operator>(_: &O) -> Type<O::Output> {
@@ -72,15 +82,27 @@ pub fn either<L, R>(_: Type<L>, _: Type<R>) -> Type<Either<L, R>> {
     Type::UNKNOWN
 }
 
-pub fn one_output<U>(_: Type<Emitted<U, NoSideOutput, NoSideOutput>>) -> (Type<U>,) {
+/// Holds only for [`NoSideOutput`], which makes that the type of a side output that nothing is sent to.
+/// Its `()` is the last argument, as for a [gate](crate::gate).
+#[diagnostic::on_unimplemented(
+    message = "this step sends `{S}` to a side output that has no name",
+    label = "its closure calls `side` or `side2`",
+    note = "end the chain here and name its streams: `let (main, side) = ..;`, or `let (main, side, side2) = ..;`"
+)]
+pub trait Unused<S> {}
+
+#[diagnostic::do_not_recommend]
+impl Unused<NoSideOutput> for () {}
+
+pub fn one_output<U, S, R>(_: Type<Emitted<U, S, R>>, _: impl Unused<S> + Unused<R>) -> (Type<U>,) {
     (Type::UNKNOWN,)
 }
 
-pub fn two_outputs<U, S>(_: Type<Emitted<U, S, NoSideOutput>>) -> (Type<U>, Type<S>) {
+pub fn two_outputs<U, S, R>(_: Type<Emitted<U, S, R>>, _: impl Unused<R>) -> (Type<U>, Type<S>) {
     (Type::UNKNOWN, Type::UNKNOWN)
 }
 
-pub fn three_outputs<U, S, R>(_: Type<Emitted<U, S, R>>) -> (Type<U>, Type<S>, Type<R>) {
+pub fn three_outputs<U, S, R>(_: Type<Emitted<U, S, R>>, (): ()) -> (Type<U>, Type<S>, Type<R>) {
     (Type::UNKNOWN, Type::UNKNOWN, Type::UNKNOWN)
 }
 
@@ -99,6 +121,7 @@ pub fn closure<F>(closure: F) -> F {
 /// A record that can go two ways.
 #[diagnostic::on_unimplemented(
     message = "this stream is used twice, so its records must be `Clone`, and `{Self}` is not",
+    label = "this use needs a copy of each record",
     note = "derive `Clone` on the record, or `map` it to what both uses need before naming the stream"
 )]
 pub trait Forkable: Clone {}
@@ -122,18 +145,17 @@ pub fn fork<T: Forkable>(label: &'static str, record: &T) -> T {
     note = "`map` both to a common type, or use `connect` and `process`, which take two"
 )]
 pub trait SameRecord<T> {
-    fn into_same(self) -> T;
+    type Witness;
+    const WITNESS: Self::Witness;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T> SameRecord<T> for T {
-    #[inline(always)]
-    fn into_same(self) -> T {
-        self
-    }
+    type Witness = Type<T>;
+    const WITNESS: Type<T> = Type::UNKNOWN;
 }
 
-/// Gives one stream's records the type of another's, which they already have.
-pub fn union<T, U: SameRecord<T>>(_: Type<T>, _: Type<U>) -> impl Fn(U) -> T {
-    U::into_same
+/// The type of both streams. If they differ it has none, and the records that pass it report nothing more.
+pub fn union<T, U: SameRecord<T>>(_: Type<T>, _: Type<U>) -> U::Witness {
+    U::WITNESS
 }

@@ -4,7 +4,7 @@
 pub use super::ttl::{no_ttl, ttl};
 
 use super::Context;
-use super::function::{Closures, Initial, NoTimer, Process};
+use super::function::{Closures, IfProcess, Initial, NoTimer};
 use super::operator::{ProcessState, Processor};
 use super::rules::update_shares;
 use super::stateful::Stateful;
@@ -90,15 +90,15 @@ where
 }
 
 #[inline(always)]
-pub fn process_with<'a, K: Stored, T, M: Timing, L: Ttl, B, S, R, P: Process<K::Key, T, B, S, R>>(
+pub fn process_with<'a, K: Stored, T, M: Timing, L: Ttl, B, S, R, P: IfProcess<K::Key, T, B, S, R, J>, J>(
     _: Type<K>,
     _: Type<T>,
     _: M,
     ttl: L,
     rules: Rules<'a, B>,
     function: &'a P,
-) -> Processor<'a, K, T, M, L, B, S, R, &'a P, Timers> {
-    Processor::new(ttl, rules.0, function)
+) -> P::Then<Processor<'a, K, T, M, L, B, S, R, &'a P, Timers>> {
+    P::pass(Processor::new(ttl, rules.0, function))
 }
 
 #[inline(always)]

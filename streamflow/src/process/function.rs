@@ -1,6 +1,7 @@
 //! The two ways to write a process function: as a type, or as closures that are wrapped in one.
 
 use super::Context;
+use crate::gate::gate;
 use crate::operator::{NoSideOutput, Type};
 use crate::time::Timestamp;
 
@@ -38,10 +39,6 @@ use crate::time::Timestamp;
 ///     }
 /// }
 /// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a process function for records of `{T}` with the key `{K}`",
-    note = "write `.process(initial_state, |state, record, ctx| ..)`, or implement `Process<{K}, {T}>`"
-)]
 pub trait Process<K, T, B = (), S = NoSideOutput, R = NoSideOutput>: Sync {
     /// What is kept for each key.
     type State: Send;
@@ -65,7 +62,15 @@ pub trait Process<K, T, B = (), S = NoSideOutput, R = NoSideOutput>: Sync {
     }
 }
 
-#[diagnostic::do_not_recommend]
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a process function for records of type `{T}` with the key `{K}`",
+        label = "this does not implement `Process<{K}, {T}>`",
+        note = "implement it, or write `.process(initial, |state, record, ctx| ..)`"
+    )]
+    IfProcess<K, T, B, S, R> for P: Process<K, T, B, S, R>
+}
+
 impl<K, T, B, S, R, P: Process<K, T, B, S, R> + ?Sized> Process<K, T, B, S, R> for &P {
     type State = P::State;
     type Output = P::Output;
@@ -87,14 +92,8 @@ impl<K, T, B, S, R, P: Process<K, T, B, S, R> + ?Sized> Process<K, T, B, S, R> f
 }
 
 /// A value that each key or partition starts with a copy of.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be an initial state",
-    label = "this is not `Clone + Send + Sync`",
-    note = "state starts as a copy of this value, on any thread: derive `Clone`, and use `Arc` in place of `Rc`"
-)]
 pub trait Initial: Clone + Send + Sync {}
 
-#[diagnostic::do_not_recommend]
 impl<V: Clone + Send + Sync> Initial for V {}
 
 /// An initial state, a closure for records and one for timers.

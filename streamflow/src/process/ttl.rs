@@ -99,6 +99,7 @@ impl<M: Timing> Ttl for Lifetime<M> {
 /// What `state_ttl` accepts.
 #[diagnostic::on_unimplemented(
     message = "`state_ttl` takes a length of time, not `{Self}`",
+    label = "expected a length of time",
     note = "write `secs(30)`, `minutes(5)` or `hours(1)`, or pass a `std::time::Duration`"
 )]
 pub trait TtlLength {

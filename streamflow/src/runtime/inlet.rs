@@ -19,8 +19,19 @@ pub fn parsing_inlet<S: IntoParsingFeed>(source: S) -> Inlet<S::Feed> {
 
 impl<F: Feed> Inlet<F> {
     #[inline]
-    pub fn batches(&mut self) -> &mut [F::Batch] {
-        &mut self.batches
+    pub fn batches(&mut self) -> Loan<'_, F::Batch> {
+        Loan(std::mem::take(&mut self.batches), &mut self.batches)
+    }
+}
+
+/// An inlet's batches for one round, and where they go back to. A record then borrows from a local
+/// variable and not from the inlet, so keeping it too long is one error, which names that variable.
+pub struct Loan<'a, B>(pub Vec<B>, &'a mut Vec<B>);
+
+impl<B> Drop for Loan<'_, B> {
+    #[inline]
+    fn drop(&mut self) {
+        std::mem::swap(self.1, &mut self.0);
     }
 }
 

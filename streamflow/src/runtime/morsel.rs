@@ -50,7 +50,7 @@ pub struct Morsels<'round, B, As> {
 impl<'round, B: Lend<'round, As>, As> Morsels<'round, B, As> {
     /// `batches` is a local variable, so that rustc names it when a borrowed record is kept too long.
     #[inline]
-    pub fn new(step: &'static str, batches: &'round mut &mut [B]) -> (Self, Type<B::Record>) {
+    pub fn new(step: &'static str, _: Type<As>, batches: &'round mut [B]) -> (Self, Type<B::Record>) {
         (Self { step, batches, parsing: PhantomData }, Type::UNKNOWN)
     }
 

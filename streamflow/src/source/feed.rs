@@ -35,13 +35,6 @@ pub trait Lend<'round, As = ()> {
 pub struct Parsed<T>(PhantomData<T>);
 
 /// What `source(x)` needs of `x`.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a source",
-    note = "a source is a `Vec`, slice, range, crossbeam `Receiver`, `iter(any_iterator)`, or a place with \
-            a format, such as `file(path).lines()`",
-    note = "`json` and `csv` read records that are `serde::Deserialize`; to read records that borrow, write \
-            `.json::<Record<'_>>()` inside `source(..)`"
-)]
 pub trait IntoFeed {
     /// The feed that this becomes.
     type Feed: Feed;
@@ -61,7 +54,6 @@ pub trait IntoParsingFeed {
     fn into_parsing_feed(self) -> Self::Feed;
 }
 
-#[diagnostic::do_not_recommend]
 impl<S: IntoSource> IntoFeed for S {
     type Feed = S::Source;
 

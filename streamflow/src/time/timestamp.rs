@@ -49,7 +49,9 @@ impl Timestamp {
 /// What `event_time` accepts. Fractions of a millisecond round down.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a point in time",
-    note = "return a `Timestamp`, epoch milliseconds as an `i64`, a `SystemTime`, or a jiff or chrono time"
+    label = "the closure returns `{Self}`",
+    note = "return a `Timestamp`, epoch milliseconds as an `i64`, a `SystemTime`, or a jiff or chrono time",
+    note = "read text with `Timestamp::parse` in a `try_map` before this step"
 )]
 pub trait EventTime {
     /// The same point as a [`Timestamp`].
@@ -70,6 +72,7 @@ impl EventTime for i64 {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: EventTime + ?Sized> EventTime for &T {
     #[inline]
     fn timestamp(&self) -> Timestamp {

@@ -44,6 +44,7 @@ pub struct Watermark {
 /// A length of time that is given to a step.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a length of time",
+    label = "expected a length of time",
     note = "write `millis(n)`, `secs(n)`, `minutes(n)`, `hours(n)` or `days(n)`, or give a `Duration`"
 )]
 pub trait Length: Copy + Into<Interval> {}

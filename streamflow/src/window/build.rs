@@ -10,8 +10,9 @@ use super::function::{
 };
 use super::operator::Paned;
 use super::plan::{Aggregating, Folds, IfWindow, Lists, Pairs, Plan, Windowing};
-use super::{ByProcessingTime, Global, SessionBy, TimeWindow, WindowContext, session_by};
+use super::{ByProcessingTime, Evictor, Global, SessionBy, TimeWindow, Trigger, WindowContext};
 use crate::aggregate::fold::{Fold, Shape};
+use crate::gate::gate;
 use crate::key::Stored;
 use crate::operator::{Collector, Domain, Either, Emitted, Operator, Timing, Type};
 use crate::time::Length;
@@ -28,30 +29,69 @@ pub fn windowing<M: Timing + Supplies<A::Clock>, A: IfWindow<J>, J>(_: M, window
     windows.windowing(is_timed::<M>())
 }
 
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a trigger for records of type `{T}`",
+        label = "expected a trigger",
+        note = "write `count_trigger(n)`, `continuous_trigger(every)` or `purging(..)`, or implement `Trigger`"
+    )]
+    IfTrigger<T> for G: Trigger<T>
+}
+
+/// The argument of the modifier `trigger`.
+#[inline(always)]
+pub fn trigger<T, G: IfTrigger<T, J>, J>(_: Type<T>, trigger: &G) -> G::Then<&G> {
+    G::pass(trigger)
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not an evictor for records of type `{T}`",
+        label = "expected an evictor",
+        note = "write `count_evictor(n)` or `time_evictor(span)`, or implement `Evictor`"
+    )]
+    IfEvictor<T> for E: Evictor<T>
+}
+
+/// The argument of the modifier `evictor`.
+#[inline(always)]
+pub fn evictor<T, E: IfEvictor<T, J>, J>(_: Type<T>, evictor: &E) -> E::Then<&E> {
+    E::pass(evictor)
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "the gap of a session is a length of time, not `{Self}`",
+        label = "this closure returns `{Self}`",
+        note = "return `millis(n)`, `secs(n)` or `minutes(n)`, or a `Duration`"
+    )]
+    IfGap for D: Length
+}
+
 /// `window(session_by(gap))`.
 #[inline(always)]
-pub fn windowing_by<M, T, D, F>(_: M, _: Type<T>, gap: F) -> Windowing<SessionBy<F>>
+pub fn windowing_by<M, T, D, J, F>(_: M, _: Type<T>, gap: F) -> D::Then<Windowing<SessionBy<F>>>
 where
     M: Timing + Supplies<ByEventTime>,
-    D: Length,
+    D: IfGap<J>,
     F: Fn(&T) -> D + Sync,
 {
-    Windowing::new(session_by(gap), is_timed::<M>())
+    D::pass(Windowing::new(SessionBy::new(gap), is_timed::<M>()))
 }
 
 /// `window(session_by(gap).processing_time())`.
 #[inline(always)]
-pub fn windowing_by_processing_time<M, T, D, F>(
+pub fn windowing_by_processing_time<M, T, D, J, F>(
     _: M,
     _: Type<T>,
     gap: F,
-) -> Windowing<SessionBy<F, ByProcessingTime>>
+) -> D::Then<Windowing<SessionBy<F, ByProcessingTime>>>
 where
     M: Timing,
-    D: Length,
+    D: IfGap<J>,
     F: Fn(&T) -> D + Sync,
 {
-    Windowing::new(session_by(gap).processing_time(), is_timed::<M>())
+    D::pass(Windowing::new(SessionBy::new(gap), is_timed::<M>()))
 }
 
 /// One result per key at the end of input, in order of first arrival.

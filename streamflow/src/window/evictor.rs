@@ -23,10 +23,6 @@ use crate::time::{Interval, Length, Timestamp};
 ///     }
 /// }
 /// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an evictor for records of type `{T}`",
-    note = "write `count_evictor(n)` or `time_evictor(span)`, or implement `Evictor`"
-)]
 pub trait Evictor<T>: Sync {
     /// Called before the function, which runs even if no record is left.
     fn before(&self, _held: &mut Held<T>, _window: TimeWindow) {}

@@ -14,7 +14,7 @@ use super::operator::{
 use super::trigger::Early;
 use super::{CountWindow, EndTrigger, Sliding, SlidingCount, Trigger, Window};
 use crate::aggregate::fold::AddRef;
-use crate::aggregate::gate::{Impossible, Met, Unmet};
+use crate::gate::{Impossible, Met, Unmet};
 use crate::key::Stored;
 use crate::operator::{Either, Operator};
 use crate::time::{Length, millis};

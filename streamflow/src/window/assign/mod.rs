@@ -45,6 +45,7 @@ pub struct CountedOverlapping;
 /// Windows in time, for records of type `T`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` takes no `trigger`, `evictor`, `allowed_lateness` or `early`",
+    label = "the window of this step has one of them",
     note = "a count window is `global()` with `.trigger(purging(count_trigger(n)))`; start from that"
 )]
 pub trait Assign<T>: Window {

@@ -30,7 +30,7 @@ pub fn session(gap: impl Length) -> Session {
 /// let visits = session_by(|click: &Click| minutes(if click.is_video { 120 } else { 30 }));
 /// ```
 pub fn session_by<T, D: Length, F: Fn(&T) -> D + Sync>(gap: F) -> SessionBy<F> {
-    SessionBy { gap, clock: PhantomData }
+    SessionBy::new(gap)
 }
 
 /// The windows of [`session`].
@@ -57,6 +57,10 @@ impl<C> Session<C> {
 }
 
 impl<F, C> SessionBy<F, C> {
+    pub(in crate::window) fn new(gap: F) -> Self {
+        Self { gap, clock: PhantomData }
+    }
+
     /// Goes by the system clock instead of event time.
     pub fn processing_time(self) -> SessionBy<F, ByProcessingTime> {
         SessionBy { gap: self.gap, clock: PhantomData }

@@ -103,6 +103,7 @@ impl<C, E> Listing<C, E> {
 /// A record that can be put into several windows.
 #[diagnostic::on_unimplemented(
     message = "this window keeps records of type `{Self}` that are needed elsewhere too, so they must be `Clone`",
+    label = "this needs a copy of each record",
     note = "derive `Clone` on the record"
 )]
 pub trait Duplicate: Clone {}

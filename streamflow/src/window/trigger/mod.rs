@@ -43,10 +43,6 @@ use crate::time::Timestamp;
 ///     }
 /// }
 /// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a trigger for records of type `{T}`",
-    note = "write `count_trigger(n)`, `continuous_trigger(every)` or `purging(..)`, or implement `Trigger`"
-)]
 pub trait Trigger<T>: Sync {
     /// What it keeps per key and window. With the default state and no timer, an empty window is forgotten.
     type State: Default + PartialEq + Send;
@@ -97,6 +93,7 @@ pub trait Trigger<T>: Sync {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "the trigger `{Self}` cannot be used on session windows, which merge",
+    label = "the window of this step has that trigger",
     note = "implement `MergeTrigger` for it, to say how two of its states become one"
 )]
 pub trait MergeTrigger<T>: Trigger<T> {

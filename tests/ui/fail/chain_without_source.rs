@@ -1,0 +1,8 @@
+use streamflow::prelude::*;
+
+fn main() {
+    let _ = pipeline! {
+        file("in.txt").lines().print()
+    }
+    .run();
+}

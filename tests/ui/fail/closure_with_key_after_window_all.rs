@@ -1,0 +1,11 @@
+use streamflow::prelude::*;
+
+fn main() {
+    let _ = pipeline! {
+        source(1..9)
+            .window_all(count_window(2))
+            .apply(|key, window, records, out| out.emit(records.len()))
+            .print()
+    }
+    .run();
+}

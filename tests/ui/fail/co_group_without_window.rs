@@ -1,0 +1,9 @@
+use streamflow::prelude::*;
+
+fn main() {
+    let _ = pipeline! {
+        let numbers = source(1..9).key_by(|n| *n);
+        numbers.co_group(numbers).print()
+    }
+    .run();
+}

@@ -1,0 +1,7 @@
+use streamflow::prelude::*;
+
+fn main() {
+    let _ = pipeline! {
+    }
+    .run();
+}

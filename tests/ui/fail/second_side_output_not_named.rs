@@ -1,0 +1,13 @@
+use streamflow::prelude::*;
+
+fn main() {
+    let _ = pipeline! {
+        let (main, side) = source(1..9_u32).flat_map(|n, out| {
+            out.emit(n);
+            out.side(n);
+            out.side2(n);
+        });
+        (main.print(), side.print())
+    }
+    .run();
+}

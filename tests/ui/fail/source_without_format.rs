@@ -1,0 +1,8 @@
+use streamflow::prelude::*;
+
+fn main() {
+    let _ = pipeline! {
+        source(file("in.csv")).print()
+    }
+    .run();
+}

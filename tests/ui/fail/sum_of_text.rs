@@ -1,0 +1,8 @@
+use streamflow::prelude::*;
+
+fn main() {
+    let _ = pipeline! {
+        source(["a"]).at_end().sum(|text| *text).print()
+    }
+    .run();
+}

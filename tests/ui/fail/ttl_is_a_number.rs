@@ -1,0 +1,8 @@
+use streamflow::prelude::*;
+
+fn main() {
+    let _ = pipeline! {
+        source(1..9).key_by(|n| n % 2).state_ttl(60).distinct().print()
+    }
+    .run();
+}

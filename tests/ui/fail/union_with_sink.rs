@@ -1,0 +1,8 @@
+use streamflow::prelude::*;
+
+fn main() {
+    let _ = pipeline! {
+        source(1..9).union(source(1..9).print()).print()
+    }
+    .run();
+}
