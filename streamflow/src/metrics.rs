@@ -25,6 +25,8 @@ struct Counters {
 
 impl Metrics {
     /// How many records `Late::Drop` has dropped. One that two steps dropped counts twice.
+    ///
+    /// After a failure, it may include records that other threads had reached beyond the one that failed.
     pub fn late_records_dropped(&self) -> u64 {
         self.0.late.load(Relaxed)
     }

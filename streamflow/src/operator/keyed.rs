@@ -59,6 +59,10 @@ impl<S> Keyed<S> {
         if O::FIRES {
             round.alarm = round.alarm.min(self.deadline(operator, Domain::Processing));
         }
+        // Not in `rejoin`, which a round that fails never reaches.
+        for partition in &mut self.partitions {
+            self.ledger.dropped += std::mem::take(&mut partition.ledger.dropped);
+        }
         if self.ledger.dropped > 0 {
             round.metrics.count_late(std::mem::take(&mut self.ledger.dropped));
         }
@@ -179,9 +183,6 @@ impl<S> Keyed<S> {
     pub fn rejoin<O: Operator<State = S>>(&mut self, operator: &O) {
         self.ledger.gate.clone_from(&self.partitions[0].ledger.gate);
         self.ledger.due = self.deadline(operator, Domain::Event);
-        for partition in &mut self.partitions {
-            self.ledger.dropped += std::mem::take(&mut partition.ledger.dropped);
-        }
     }
 
     /// Whether each thread should keep this round's records in a partition of its own, and send nothing.
