@@ -213,3 +213,22 @@ fn a_failure_after_partitions_have_paused() {
     });
     assert_modelled(output, (0..110_000).collect());
 }
+
+#[test]
+fn late_records_are_counted_as_far_as_the_failure() {
+    let events = events(4, 400, 7);
+    agreed(|schedule| {
+        let job = pipeline!({
+            source(events.clone())
+                .try_map(|e| refuse(e.id == 300, e))
+                .event_time(|e| e.time)
+                .watermark(millis(0), Late::Drop)
+                .key_by(|e| e.key)
+                .window(tumbling(millis(5)))
+                .count()
+                .discard()
+        });
+        let metrics = job.metrics();
+        (schedule.run(job).unwrap_err().to_string(), metrics.late_records_dropped())
+    });
+}

@@ -234,3 +234,27 @@ fn a_stream_joins_its_own_other_half() {
         assert_modelled(output, model);
     }
 }
+
+#[test]
+fn rules_forked_from_the_records_apply_from_the_next_record_on() {
+    for events in inputs() {
+        let output = agreed(|schedule| {
+            let job = pipeline!({
+                let (rules, records) = source(events.clone()).partition(|e| e.value < 0);
+                let sums = rules.key_by(|e| e.key).sum(|e| e.value);
+                let latest = sums.broadcast(0, |latest, sum| *latest = sum.1);
+                let ruled = records.key_by(|e| e.key).connect(latest);
+                ruled.process((), |_, e, ctx| ctx.emit((e.id, *ctx.broadcast()))).collect()
+            });
+            schedule.run(job).unwrap()
+        });
+        let latest = |id| {
+            let rules = events[..id].iter().filter(|e| e.value < 0).map(|e| (e.key, e.value));
+            rolling_sums(rules).last().map_or(0, |sum| sum.1)
+        };
+        assert_modelled(
+            output,
+            events.iter().filter(|e| e.value >= 0).map(|e| (e.id, latest(e.id))).collect(),
+        );
+    }
+}

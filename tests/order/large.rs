@@ -99,3 +99,16 @@ fn one_record_fans_out_before_and_after_an_exchange() {
     let numbers = [3, 70_000, 2, 40_000].into_iter().flat_map(|n| 0..n);
     assert_modelled(output, numbers.flat_map(|n| vec![n; if n == 1 { 35_000 } else { 1 }]).collect());
 }
+
+#[test]
+fn a_combiner_meets_few_keys_then_only_new_ones_then_the_first_again() {
+    let key = |n: &u64| if (60_000..260_000).contains(n) { *n } else { n * 7 % 500 };
+    let output = agreed_by(&SCHEDULES, |schedule| {
+        let job = pipeline! { source(0..320_000_u64).key_by(|n| key(n)).at_end().sum(|n| *n).collect() };
+        schedule.run(job).unwrap()
+    });
+    let mut sums = [0; 500];
+    (0..60_000).chain(260_000..320_000).for_each(|n| sums[key(&n) as usize] += n);
+    let few = (0..500).map(|n| (key(&n), sums[key(&n) as usize]));
+    assert_modelled(output, few.chain((60_000..260_000).map(|n| (n, n))).collect());
+}

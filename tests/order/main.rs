@@ -53,7 +53,7 @@ fn inputs() -> impl Iterator<Item = Vec<Event>> {
 /// What `run` gives, which must be the same under every schedule.
 #[track_caller]
 fn agreed<T: Debug + PartialEq>(run: impl Fn(Schedule) -> T) -> T {
-    agreed_by(&Schedule::all(&[1, 2, 3, 8], &[1, 5, 64, 4096]), run)
+    agreed_by(&Schedule::all(&[1, 2, 3, 8], &[1, 5, 64, usize::MAX]), run)
 }
 
 #[track_caller]

@@ -89,3 +89,35 @@ fn timers_set_by_timers_feed_further_keyed_steps() {
         });
     }
 }
+
+#[test]
+fn two_input_steps_take_a_stream_and_its_own_windows() {
+    for events in inputs() {
+        agreed(|schedule| {
+            let job = pipeline!({
+                let timed =
+                    source(events.clone()).event_time(|e| e.time).watermark(millis(DELAY), Late::Drop);
+                let keyed = timed.key_by(|e| e.key);
+                let sums =
+                    keyed.window(sliding(millis(20), millis(5))).sum(|e| e.value).key_by(|sum| sum.key);
+                let relative = keyed
+                    .connect(sums)
+                    .process(
+                        0,
+                        |base, e, ctx| ctx.set_timer(e.time + *base % 9),
+                        |base, sum, _| *base = sum.value,
+                    )
+                    .on_timer(|base, time, ctx| ctx.emit((*base, time.as_millis())));
+                let joined =
+                    keyed.state_ttl(millis(6)).left_join(sums, |e, sum| (e.time, sum.map_or(0, |s| s.value)));
+                let grouped =
+                    keyed.co_group(sums).window(session(millis(4))).apply(|key, _, events, sums, out| {
+                        out.emit((i64::from(*key), (events.len() * 100 + sums.len()) as i64));
+                    });
+                relative.union(joined, grouped).collect()
+            });
+            let metrics = job.metrics();
+            (schedule.run(job).unwrap(), metrics.late_records_dropped())
+        });
+    }
+}
