@@ -1,6 +1,6 @@
 //! The compiler behind streamflow's `pipeline!`. Use it through the `streamflow` crate.
 //!
-//! The passes are [`parse`], [`graph`] (which calls [`check`] on each step), [`plan`] and [`emit`].
+//! The passes are `parse`, `graph` (which calls `check` on each step), `plan` and `emit`.
 //! The macro knows the shape of each stream, and leaves every question of type to rustc.
 
 mod check;

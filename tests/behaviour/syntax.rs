@@ -98,7 +98,7 @@ fn generic_functions_need_only_the_bounds_of_their_steps() {
         input: impl IntoSource<Record = T>,
         key: impl Fn(&T) -> K + Sync,
     ) -> impl Job<Output = Vec<(K, u64)>> {
-        pipeline!(move || { source(input).key_by(|record| key(record)).at_end().count().collect() })
+        pipeline!(move || { source(input).key_by(key).at_end().count().collect() })
     }
     fn copy<T: Send>(input: impl Source<Record = T>, output: impl Sink<T>) -> impl Job<Output = ()> {
         pipeline!(move || { source(input).sink(output) })
@@ -160,7 +160,7 @@ fn the_users_names_and_the_macros_do_not_meet() {
 fn a_job_can_run_inside_a_step_of_another() {
     for schedule in SCHEDULES {
         let triangle = |n: u64| schedule.run(pipeline! { source(0..=n).at_end().sum(|n| *n).collect() });
-        let job = pipeline! { source(1..5).try_map(|n| triangle(n)).flat_map(|sums| sums).collect() };
+        let job = pipeline! { source(1..5).try_map(triangle).flat_map(|sums| sums).collect() };
         assert_eq!(schedule.run(job).unwrap(), [1, 3, 6, 10]);
     }
 }

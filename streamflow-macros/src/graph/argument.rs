@@ -79,8 +79,7 @@ impl Builder<'_> {
             Err(_) => return Ok(Function(completed(argument.tokens.clone()))),
             Ok(Expr::Lit(literal)) => {
                 let problem = "expected a closure or the name of a function";
-                let help =
-                    "only aggregates and `project` take a bare field; here, write one as `|record| record.0`";
+                let help = "write a closure, such as `|record| record.0`; only aggregates and `project` take a bare field";
                 return Err(check::error(literal.lit.span(), problem, help));
             }
             Ok(Expr::Path(path)) => path.to_token_stream(),

@@ -83,7 +83,7 @@ pub fn either<L, R>(_: Type<L>, _: Type<R>) -> Type<Either<L, R>> {
 }
 
 /// Holds only for [`NoSideOutput`], which makes that the type of a side output that nothing is sent to.
-/// Its `()` is the last argument, as for a [gate](crate::gate).
+/// Its `()` is the last argument, as for a gate.
 #[diagnostic::on_unimplemented(
     message = "this step sends `{S}` to a side output that has no name",
     label = "its closure calls `side` or `side2`",

@@ -40,7 +40,7 @@ impl Cause {
     }
 }
 
-/// A source's batches, lent for `'round`. See [`Lend`] for `As`.
+/// A source's batches, lent for `'round`. See `Lend` for `As`.
 pub struct Morsels<'round, B, As> {
     pub(super) step: &'static str,
     pub(super) batches: &'round mut [B],

@@ -3,7 +3,7 @@
 use super::BadRecord;
 use crate::Error;
 
-/// Input that one [`Source::read`] claimed, from one split. Batches are reused.
+/// Input that one [`Source::read`](super::Source::read) claimed, from one split. Batches are reused.
 ///
 /// A job starts the batches of a source in the order they were read, and starts every one of them.
 pub trait Batch: Default + Send {

@@ -26,7 +26,7 @@ pub struct Table<K, V> {
 fn room(slots: usize) -> usize {
     match slots {
         ..=0x4000 => slots / 8,
-        ..=0x10_0000 => slots / 4,
+        0x4001..=0x10_0000 => slots / 4,
         _ => slots / 2,
     }
 }

@@ -79,7 +79,7 @@ impl Crest {
     }
 }
 
-/// A [`Clock`] while the records of one morsel pass, when only one split can move.
+/// A `Clock` while the records of one morsel pass, when only one split can move.
 #[derive(Clone, Copy)]
 pub struct Gauge {
     crest: Crest,
