@@ -104,7 +104,7 @@ fn one_record_fans_out_before_and_after_an_exchange() {
 fn a_combiner_meets_few_keys_then_only_new_ones_then_the_first_again() {
     let key = |n: &u64| if (60_000..260_000).contains(n) { *n } else { n * 7 % 500 };
     let output = agreed_by(&SCHEDULES, |schedule| {
-        let job = pipeline! { source(0..320_000_u64).key_by(|n| key(n)).at_end().sum(|n| *n).collect() };
+        let job = pipeline! { source(0..320_000_u64).key_by(key).at_end().sum(|n| *n).collect() };
         schedule.run(job).unwrap()
     });
     let mut sums = [0; 500];
