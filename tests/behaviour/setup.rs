@@ -62,7 +62,10 @@ fn waiting_for_event_time_on_an_endless_source_needs_a_watermark() {
         { keyed.interval_join(keyed, secs(0), secs(1), |l, r| l + r) } => ADVICE,
         { keyed.process((), |_, time, ctx| ctx.set_timer(time)).on_timer(|_, _, ctx| ctx.emit(0)) } => ADVICE,
         { keyed.watermark(secs(1), Late::Fail).union(keyed).window_all(tumbling(secs(1))).count() } => ADVICE,
-        { keyed.watermark(secs(1), Late::Fail).event_time(|time| time + 1).window(session(secs(1))).count() } => ADVICE,
+        {
+            let retimed = keyed.watermark(secs(1), Late::Fail).event_time(|time| time + 1);
+            retimed.window(session(secs(1))).count()
+        } => ADVICE,
     }
 }
 

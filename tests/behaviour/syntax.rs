@@ -117,7 +117,13 @@ fn fragments_of_another_macro_can_be_any_part() {
     macro_rules! best {
         ($input:expr, $record:ty, $key:expr, $step:ident, $field:ident, $window:expr, $finish:path) => {
             pipeline! {
-                source($input).map(|record: $record| record).key_by($key).window($window).$step($field).map($finish).collect()
+                source($input)
+                    .map(|record: $record| record)
+                    .key_by($key)
+                    .window($window)
+                    .$step($field)
+                    .map($finish)
+                    .collect()
             }
         };
     }

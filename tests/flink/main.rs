@@ -2,7 +2,7 @@
 
 /// Runs a pipeline in which each name is a timed stream of `Event`s, and names its outputs.
 macro_rules! job {
-    ($run:ident, |$($input:ident),+| -> [$($output:ident),+] { $($body:tt)* }) => {{
+    ($run:ident, [$($output:ident),+], |$($input:ident),+| { $($body:tt)* }) => {{
         let [$($input),+, ..] = &$run.case.inputs;
         #[allow(unused_parens, reason = "one output is not a tuple")]
         let ($($output),+) = $run.schedule.run(pipeline! {

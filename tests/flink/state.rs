@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use streamflow::prelude::*;
 
 pub fn rolling_aggregates(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [sum, min, max, min_by, max_by, min_by_last, max_by_last] {
+    job!(run, [sum, min, max, min_by, max_by, min_by_last, max_by_last], |events| {
         let keyed = events.key_by(|e| &e.key);
         (
             keyed.sum(value).process((), stamp).collect(),
@@ -23,7 +23,7 @@ pub fn rolling_aggregates(run: Run<'_>) -> Outcome {
 
 pub fn rolling_reduce(run: Run<'_>) -> Outcome {
     let threshold = run.number("threshold");
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events
             .filter(|e| e.value >= threshold)
             .map(|e| e.with(|e| e.time += 1000))
@@ -44,14 +44,20 @@ struct Tallies {
 
 pub fn process_state(run: Run<'_>) -> Outcome {
     let (count, buckets, limit) = (run.count("count"), run.number("buckets"), run.number("limit"));
-    job!(run, |events| -> [main, batches] {
+    job!(run, [main, batches], |events| {
         let (main, batches) = events.key_by(|e| &e.key).process(Tallies::default(), |state, e, ctx| {
             let bucket = e.value.rem_euclid(buckets);
             let seen = state.seen.remove(&bucket).unwrap_or(0) + 1;
             if seen != limit {
                 state.seen.insert(bucket, seen);
             }
-            ctx.emit(json!([e.key, e.id, state.previous.replace(e.id), seen, Vec::from_iter(state.seen.keys())]));
+            ctx.emit(json!([
+                e.key,
+                e.id,
+                state.previous.replace(e.id),
+                seen,
+                Vec::from_iter(state.seen.keys())
+            ]));
             state.batch.push(e.id);
             if state.batch.len() == count {
                 ctx.side(json!([e.key, std::mem::take(&mut state.batch)]));
@@ -64,7 +70,7 @@ pub fn process_state(run: Run<'_>) -> Outcome {
 
 pub fn process_timers(run: Run<'_>) -> Outcome {
     let [grid, shift, repeat, step] = ["grid", "shift", "repeat", "step"].map(|name| run.number(name));
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events
             .key_by(|e| &e.key)
             .process(0, |remaining, e, ctx| {
@@ -92,7 +98,7 @@ pub fn process_timers(run: Run<'_>) -> Outcome {
 
 pub fn process_timeout(run: Run<'_>) -> Outcome {
     let timeout = run.millis("timeout");
-    job!(run, |events| -> [main, single, late] {
+    job!(run, [main, single, late], |events| {
         let (main, single, late) = events
             .key_by(|e| &e.key)
             .process((None, Vec::new()), |(deadline, ids), e, ctx| {
@@ -108,7 +114,11 @@ pub fn process_timeout(run: Run<'_>) -> Outcome {
             })
             .on_timer(|(_, ids), _, ctx| {
                 let row = json!([ctx.key(), ids]);
-                if ids.len() == 1 { ctx.side(row) } else { ctx.emit(row) }
+                if ids.len() == 1 {
+                    ctx.side(row)
+                } else {
+                    ctx.emit(row)
+                }
                 ctx.clear();
             });
         (

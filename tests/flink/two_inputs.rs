@@ -12,7 +12,7 @@ fn pair(left: &Event, right: &Event) -> Value {
 }
 
 pub fn union(run: Run<'_>) -> Outcome {
-    let outputs: Outcome = job!(run, |left, right| -> [both, itself, windowed] {
+    let outputs: Outcome = job!(run, [both, itself, windowed], |left, right| {
         let windows = left.union(right, left).key_by(|e| &e.key).window(run.tumbling());
         (
             left.union(right).process((), stamp).collect(),
@@ -25,7 +25,7 @@ pub fn union(run: Run<'_>) -> Outcome {
 }
 
 pub fn window_join(run: Run<'_>) -> Outcome {
-    job!(run, |left, right| -> [tumbling, sliding, session] {
+    job!(run, [tumbling, sliding, session], |left, right| {
         let joined = left.key_by(|e| &e.key).join(right.key_by(|e| &e.key));
         (
             joined.window(run.tumbling()).apply(pair).process((), stamp).collect(),
@@ -36,7 +36,7 @@ pub fn window_join(run: Run<'_>) -> Outcome {
 }
 
 pub fn co_group(run: Run<'_>) -> Outcome {
-    job!(run, |left, right| -> [tumbling, sliding, session] {
+    job!(run, [tumbling, sliding, session], |left, right| {
         let grouped = left.key_by(|e| &e.key).co_group(right.key_by(|e| &e.key));
         let tumbling = grouped
             .window(run.tumbling())
@@ -44,9 +44,9 @@ pub fn co_group(run: Run<'_>) -> Outcome {
         let sliding = grouped
             .window(run.sliding())
             .apply(|key, _, lefts, rights, out| out.emit(json!([key, ids(lefts), ids(rights)])));
-        let session = grouped
-            .window(run.session())
-            .apply(|key, _, lefts, rights, out| out.emit(json!([key, sorted_ids(lefts), sorted_ids(rights)])));
+        let session = grouped.window(run.session()).apply(|key, _, lefts, rights, out| {
+            out.emit(json!([key, sorted_ids(lefts), sorted_ids(rights)]))
+        });
         (
             tumbling.process((), stamp).collect(),
             sliding.process((), stamp).collect(),
@@ -60,7 +60,7 @@ pub fn interval_join(run: Run<'_>) -> Outcome {
         0 => Bound::Included(run.millis(name)),
         _ => Bound::Excluded(run.millis(name)),
     };
-    job!(run, |left, right| -> [main] {
+    job!(run, [main], |left, right| {
         left.key_by(|e| &e.key)
             .interval_join(right.key_by(|e| &e.key), bound("lower"), bound("upper"), pair)
             .process((), stamp)
@@ -82,7 +82,7 @@ pub fn connect_co_process(run: Run<'_>) -> Outcome {
         *entries.entry(at).or_default() += event.value;
         at
     };
-    job!(run, |left, right| -> [main] {
+    job!(run, [main], |left, right| {
         left.key_by(|e| &e.key)
             .connect(right.key_by(|e| &e.key))
             .process(
@@ -105,7 +105,7 @@ pub fn broadcast_state(run: Run<'_>) -> Outcome {
     let span = run.number("span");
     let applies =
         |rule: &Event, e: &Event| (rule.time..rule.time + span).contains(&e.time) && rule.value <= e.value;
-    job!(run, |left, right| -> [main] {
+    job!(run, [main], |left, right| {
         let rules = right.broadcast(BTreeMap::new(), |rules, rule| _ = rules.insert(rule.id, rule));
         left.key_by(|e| &e.key)
             .connect(rules)

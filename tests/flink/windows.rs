@@ -6,19 +6,19 @@ use serde_json::json;
 use streamflow::prelude::*;
 
 pub fn tumbling_process(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events.key_by(|e| &e.key).window(run.tumbling()).process(pane).process((), stamp).collect()
     })
 }
 
 pub fn tumbling_reduce(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events.key_by(|e| &e.key).window(run.tumbling()).reduce(|a, b| a.mix(b)).process((), stamp).collect()
     })
 }
 
 pub fn tumbling_aggregates(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [sum, min, max, min_by, max_by] {
+    job!(run, [sum, min, max, min_by, max_by], |events| {
         let windows = events.key_by(|e| &e.key).window(run.tumbling());
         (
             windows.sum(value).process((), stamp).collect(),
@@ -31,7 +31,7 @@ pub fn tumbling_aggregates(run: Run<'_>) -> Outcome {
 }
 
 pub fn sliding_apply(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events
             .key_by(|e| &e.key)
             .window(run.sliding())
@@ -44,7 +44,7 @@ pub fn sliding_apply(run: Run<'_>) -> Outcome {
 }
 
 pub fn sliding_average(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events
             .key_by(|e| &e.key)
             .window(run.sliding())
@@ -55,14 +55,14 @@ pub fn sliding_average(run: Run<'_>) -> Outcome {
 }
 
 pub fn session_process(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events.key_by(|e| &e.key).window(run.session()).process(sorted_pane).process((), stamp).collect()
     })
 }
 
 pub fn session_dynamic_gap(run: Run<'_>) -> Outcome {
     let max_gap = run.number("max_gap");
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events
             .key_by(|e| &e.key)
             .window(session_by(|e| millis(1 + e.value.rem_euclid(max_gap))))
@@ -73,7 +73,7 @@ pub fn session_dynamic_gap(run: Run<'_>) -> Outcome {
 }
 
 pub fn tumbling_lateness(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main, late] {
+    job!(run, [main, late], |events| {
         let windows = events.key_by(|e| &e.key).window(run.tumbling());
         let (main, late) = windows.allowed_lateness(run.millis("lateness")).with_late().process(pane);
         (main.process((), stamp).collect(), late.process((), stamp).collect())
@@ -81,7 +81,7 @@ pub fn tumbling_lateness(run: Run<'_>) -> Outcome {
 }
 
 pub fn sliding_lateness(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main, late] {
+    job!(run, [main, late], |events| {
         let windows = events.key_by(|e| &e.key).window(run.sliding());
         let (main, late) = windows.allowed_lateness(run.millis("lateness")).with_late().process(pane);
         (main.process((), stamp).collect(), late.process((), stamp).collect())
@@ -89,7 +89,7 @@ pub fn sliding_lateness(run: Run<'_>) -> Outcome {
 }
 
 pub fn session_lateness(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main, late] {
+    job!(run, [main, late], |events| {
         let windows = events.key_by(|e| &e.key).window(run.session());
         let (main, late) = windows.allowed_lateness(run.millis("lateness")).with_late().process(sorted_pane);
         (main.process((), stamp).collect(), late.process((), stamp).collect())
@@ -97,8 +97,9 @@ pub fn session_lateness(run: Run<'_>) -> Outcome {
 }
 
 pub fn tumbling_triggers(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [count, purging] {
-        let windows = events.key_by(|e| &e.key).window(run.tumbling()).allowed_lateness(run.millis("lateness"));
+    job!(run, [count, purging], |events| {
+        let windows =
+            events.key_by(|e| &e.key).window(run.tumbling()).allowed_lateness(run.millis("lateness"));
         (
             windows.trigger(count_trigger(run.count("every"))).process(pane).process((), stamp).collect(),
             windows.trigger(purging(end_trigger())).process(pane).process((), stamp).collect(),
@@ -108,8 +109,9 @@ pub fn tumbling_triggers(run: Run<'_>) -> Outcome {
 
 pub fn continuous_trigger(run: Run<'_>) -> Outcome {
     let trigger = streamflow::window::continuous_trigger(run.millis("interval"));
-    job!(run, |events| -> [keeping, purging] {
-        let windows = events.key_by(|e| &e.key).window(run.tumbling()).allowed_lateness(run.millis("lateness"));
+    job!(run, [keeping, purging], |events| {
+        let windows =
+            events.key_by(|e| &e.key).window(run.tumbling()).allowed_lateness(run.millis("lateness"));
         (
             windows.trigger(trigger).process(pane).process((), stamp).collect(),
             windows.trigger(purging(trigger)).process(pane).process((), stamp).collect(),
@@ -119,8 +121,9 @@ pub fn continuous_trigger(run: Run<'_>) -> Outcome {
 
 pub fn chained_windows(run: Run<'_>) -> Outcome {
     let groups = run.number("groups");
-    job!(run, |events| -> [first, main, late] {
-        let windows = events.key_by(|e| &e.key).window(run.tumbling()).allowed_lateness(run.millis("lateness"));
+    job!(run, [first, main, late], |events| {
+        let windows =
+            events.key_by(|e| &e.key).window(run.tumbling()).allowed_lateness(run.millis("lateness"));
         let first = windows.sum(value);
         let (main, late) = first
             .map(|first| first.value.with(|e| e.key = format!("g{}", e.value.rem_euclid(groups))))
@@ -137,7 +140,7 @@ pub fn chained_windows(run: Run<'_>) -> Outcome {
 }
 
 pub fn window_all(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [tumbling, count] {
+    job!(run, [tumbling, count], |events| {
         let timed = events.window_all(run.tumbling()).apply(|window, events, out| {
             out.emit(json!([null, window.start().as_millis(), window.end().as_millis(), ids(events)]));
         });
@@ -147,7 +150,7 @@ pub fn window_all(run: Run<'_>) -> Outcome {
 }
 
 pub fn count_tumbling(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events
             .key_by(|e| &e.key)
             .window(count_window(run.count("count")).drop_remainder())
@@ -158,7 +161,7 @@ pub fn count_tumbling(run: Run<'_>) -> Outcome {
 }
 
 pub fn count_sliding(run: Run<'_>) -> Outcome {
-    job!(run, |events| -> [main] {
+    job!(run, [main], |events| {
         events
             .key_by(|e| &e.key)
             .window(sliding_count(run.count("count"), run.count("every")).drop_remainder())
@@ -170,7 +173,7 @@ pub fn count_sliding(run: Run<'_>) -> Outcome {
 
 pub fn global_count_trigger(run: Run<'_>) -> Outcome {
     let trigger = count_trigger(run.count("every"));
-    job!(run, |events| -> [keeping, purging] {
+    job!(run, [keeping, purging], |events| {
         let windows = events.key_by(|e| &e.key).window(global());
         (
             windows.trigger(trigger).apply(contents).process((), stamp).collect(),
@@ -181,7 +184,7 @@ pub fn global_count_trigger(run: Run<'_>) -> Outcome {
 
 pub fn global_count_evictor(run: Run<'_>) -> Outcome {
     let evictor = count_evictor(run.count("keep"));
-    job!(run, |events| -> [before, after] {
+    job!(run, [before, after], |events| {
         let windows = events.key_by(|e| &e.key).window(global()).trigger(count_trigger(run.count("every")));
         (
             windows.evictor(evictor).apply(contents).process((), stamp).collect(),
@@ -192,7 +195,7 @@ pub fn global_count_evictor(run: Run<'_>) -> Outcome {
 
 pub fn global_time_evictor(run: Run<'_>) -> Outcome {
     let evictor = time_evictor(run.millis("span"));
-    job!(run, |events| -> [before, after] {
+    job!(run, [before, after], |events| {
         let windows = events.key_by(|e| &e.key).window(global()).trigger(count_trigger(run.count("every")));
         (
             windows.evictor(evictor).apply(contents).process((), stamp).collect(),

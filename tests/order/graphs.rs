@@ -9,14 +9,14 @@ use streamflow::prelude::*;
 fn stateless_steps_match_an_iterator() {
     for events in inputs() {
         let output = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 source(&events[..])
                     .filter(|e| e.value % 5 != 0)
                     .flat_map(|e| (0..e.value % 4).map(move |copy| (e.id, copy)))
                     .filter_map(|(id, copy)| id.checked_sub(copy as usize))
                     .flat_map(|n, out| (0..n % 3).for_each(|_| out.emit(n)))
                     .collect()
-            };
+            });
             schedule.run(job).unwrap()
         });
         let model = (events.iter().filter(|e| e.value % 5 != 0))
@@ -30,13 +30,13 @@ fn stateless_steps_match_an_iterator() {
 fn a_union_of_forks_takes_each_record_down_the_branches_in_turn() {
     for events in inputs() {
         let (doubled, mixed) = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 let values = source(&events[..]).map(|e| e.value);
                 let doubled = source(&events[..]).map(|e| (e.key, e.value));
                 let (even, odd) = values.partition(|value| value % 2 == 0);
                 let mixed = even.map(|value| value / 2).union(odd, values.map(|value| -value));
                 (doubled.union(doubled).key_by(|pair| pair.0).sum(|pair| pair.1).collect(), mixed.collect())
-            };
+            });
             schedule.run(job).unwrap()
         });
         assert_modelled(doubled, rolling_sums(events.iter().flat_map(|e| [(e.key, e.value); 2])));
@@ -49,7 +49,7 @@ fn a_union_of_forks_takes_each_record_down_the_branches_in_turn() {
 fn two_key_bys_in_a_row() {
     for events in inputs() {
         let output = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 source(&events[..])
                     .key_by(|e| e.id)
                     .key_by(|e| e.key)
@@ -57,7 +57,7 @@ fn two_key_bys_in_a_row() {
                     .key_by(|sum| sum.1 % 5)
                     .sum(|sum| sum.1)
                     .collect()
-            };
+            });
             schedule.run(job).unwrap()
         });
         let first = rolling_sums(events.iter().map(|e| (e.key, e.value)));
@@ -69,13 +69,13 @@ fn two_key_bys_in_a_row() {
 fn forks_rejoin_after_none_one_and_two_keyed_steps() {
     for events in inputs() {
         let (rejoined, summed) = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 let plain = source(&events[..]).map(|e| (e.key, e.value));
                 let once = plain.key_by(|pair| pair.0).sum(|pair| pair.1);
                 let twice = once.key_by(|pair| pair.0 % 3).sum(|pair| pair.1);
                 let all = plain.union(once, twice);
                 (all.collect(), all.key_by(|pair| pair.0 % 2).sum(|pair| pair.1).collect())
-            };
+            });
             schedule.run(job).unwrap()
         });
         let plain: Vec<_> = events.iter().map(|e| (e.key, e.value)).collect();
@@ -92,12 +92,12 @@ fn several_sinks_are_called_in_one_order() {
     for events in inputs() {
         let log = agreed(|schedule| {
             let log = RefCell::new(Vec::new());
-            let job = pipeline! {
+            let job = pipeline!({
                 let all = source(&events[..]);
                 all.for_each(|e| log.borrow_mut().push((e.key, e.value)));
                 all.key_by(|e| e.key).sum(|e| e.value).for_each(|sum| log.borrow_mut().push(sum));
                 all.for_each(|e| log.borrow_mut().push((e.key, 0)))
-            };
+            });
             schedule.run(job).unwrap();
             log.into_inner()
         });
@@ -111,7 +111,7 @@ fn several_sinks_are_called_in_one_order() {
 fn a_step_with_no_key_between_keyed_ones_sees_every_record_in_order() {
     for events in inputs() {
         let output = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 source(&events[..])
                     .key_by(|e| e.key)
                     .distinct()
@@ -119,7 +119,7 @@ fn a_step_with_no_key_between_keyed_ones_sees_every_record_in_order() {
                     .key_by(|pair| pair.0)
                     .sum(|pair| pair.1)
                     .collect()
-            };
+            });
             schedule.run(job).unwrap()
         });
         let firsts: Vec<_> = groups(&events, |e| e.key).into_iter().map(|(_, group)| group[0]).collect();
@@ -132,11 +132,15 @@ fn a_step_with_no_key_between_keyed_ones_sees_every_record_in_order() {
 fn floats_are_added_in_input_order() {
     for events in inputs() {
         let (rolling, by_key, total) = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 let keyed = source(&events[..]).key_by(|e| e.key);
                 let by_key = keyed.at_end().sum(|e| e.float());
-                (keyed.sum(|e| e.float()).collect(), by_key.collect(), keyed.map(|e| e.float()).at_end().sum(|x| *x).collect())
-            };
+                (
+                    keyed.sum(|e| e.float()).collect(),
+                    by_key.collect(),
+                    keyed.map(|e| e.float()).at_end().sum(|x| *x).collect(),
+                )
+            });
             schedule.run(job).unwrap()
         });
         assert_modelled(rolling, rolling_sums(events.iter().map(|e| (e.key, e.float()))));
@@ -152,14 +156,14 @@ fn combiners_give_keys_in_order_of_first_arrival() {
         let names: Vec<_> =
             events.iter().map(|e| (format!("{}k", e.key).repeat(e.key as usize % 30), e)).collect();
         let (exact, winners, histogram, total) = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 let named = source(&names[..]).flat_map(|pair| [pair; 2]).key_by(|pair| pair.0.as_str());
                 let exact = named.at_end().aggregate((count(), sum(|p| p.1.value), min(|p| p.1.time)));
                 let winners = named.map(|p| *p.1).key_by(|e| e.key % 9).at_end().max_by(|e| e.value / 20);
                 let histogram = exact.key_by(|row| row.1.0).at_end().count();
                 let total = exact.at_end().sum(|row| row.1.1);
                 (exact.collect(), winners.map(|w| w.id).collect(), histogram.collect(), total.collect())
-            };
+            });
             schedule.run(job).unwrap()
         });
         let model: Vec<_> = (groups(&names, |pair| pair.0.clone()).into_iter())
@@ -182,12 +186,12 @@ fn combiners_give_keys_in_order_of_first_arrival() {
 fn a_combiner_takes_a_union_of_a_plain_and_a_keyed_branch() {
     for events in inputs() {
         let (by_key, total) = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 let plain = source(&events[..]).map(|e| (e.key, e.value));
                 let ended = plain.key_by(|pair| pair.0 + 1000).at_end().sum(|pair| pair.1);
                 let all = plain.key_by(|pair| pair.0 + 50).sum(|pair| pair.1).union(plain, ended);
                 (all.key_by(|pair| pair.0).at_end().count().collect(), all.at_end().count().collect())
-            };
+            });
             schedule.run(job).unwrap()
         });
         let keys = events.iter().flat_map(|e| [e.key + 50, e.key]);
@@ -204,10 +208,10 @@ fn a_sum_at_the_end_may_pass_through_overflow() {
     let values: Vec<i64> =
         [i64::MAX, -i64::MAX].into_iter().flat_map(|value| [value; 40]).chain([7]).collect();
     let output = agreed(|schedule| {
-        let job = pipeline! {
+        let job = pipeline!({
             let values = source(values.clone());
             (values.key_by(|_| 0).at_end().sum(|n| *n).collect(), values.at_end().sum(|n| *n).collect())
-        };
+        });
         schedule.run(job).unwrap()
     });
     assert_eq!(output, (vec![(0, 7)], vec![7]));
@@ -217,10 +221,12 @@ fn a_sum_at_the_end_may_pass_through_overflow() {
 fn a_stream_joins_its_own_other_half() {
     for events in inputs() {
         let output = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 let (left, right) = source(events.clone()).partition(|e| e.value % 4 == 0);
-                left.key_by(|e| e.key).left_join(right.key_by(|e| e.key), |l, r| (l.id, r.map(|r| r.id))).collect()
-            };
+                left.key_by(|e| e.key)
+                    .left_join(right.key_by(|e| e.key), |l, r| (l.id, r.map(|r| r.id)))
+                    .collect()
+            });
             schedule.run(job).unwrap()
         });
         let (lefts, rights): (Vec<&crate::Event>, Vec<_>) = events.iter().partition(|e| e.value % 4 == 0);

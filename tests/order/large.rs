@@ -16,7 +16,7 @@ pub const SCHEDULES: [Schedule; 5] = [
 fn many_windows_close_at_once_into_a_second_window() {
     const KEYS: i64 = 120_000;
     let (first, second) = agreed_by(&SCHEDULES, |schedule| {
-        let job = pipeline! {
+        let job = pipeline!({
             let first = source(0..KEYS + 5)
                 .event_time(|n| if *n < KEYS { n % 2 * 10 } else { 500 })
                 .watermark(millis(100), Late::Fail)
@@ -24,9 +24,12 @@ fn many_windows_close_at_once_into_a_second_window() {
                 .window(tumbling(millis(10)))
                 .count()
                 .map(|window| window.key);
-            let second = first.key_by(|key| key / 2).window(tumbling(millis(20))).fold(0, |both, key| both * KEYS + key);
+            let second = first
+                .key_by(|key| key / 2)
+                .window(tumbling(millis(20)))
+                .fold(0, |both, key| both * KEYS + key);
             (first.collect(), second.map(|window| window.value).collect())
-        };
+        });
         schedule.run(job).unwrap()
     });
     let by_time = (0..KEYS).step_by(2).chain((1..KEYS).step_by(2)).chain(KEYS..KEYS + 5);
@@ -39,16 +42,17 @@ fn many_windows_close_at_once_into_a_second_window() {
 fn two_steps_of_one_layer_both_pause() {
     const KEYS: i64 = 80_000;
     let output = agreed_by(&SCHEDULES, |schedule| {
-        let job = pipeline! {
+        let job = pipeline!({
             let keyed = source(0..KEYS + 1)
                 .event_time(|n| if *n < KEYS { 0 } else { 500 })
                 .watermark(millis(0), Late::Fail)
                 .key_by(|n| *n);
-            let timers = keyed.process((), |_, _, ctx| ctx.set_timer(ctx.time() + millis(5)))
+            let timers = keyed
+                .process((), |_, _, ctx| ctx.set_timer(ctx.time() + millis(5)))
                 .on_timer(|_, _, ctx| ctx.emit(('t', *ctx.key())));
             let sessions = keyed.window(session(millis(3))).count().map(|window| ('s', window.key));
             timers.union(sessions, keyed.at_end().count().map(|count| ('e', count.0))).collect()
-        };
+        });
         schedule.run(job).unwrap()
     });
     let runs =
@@ -64,14 +68,14 @@ fn hot_keys_in_joins() {
     // Three keys, each with 200 records on either side.
     let is_left = |n: &i64| n % 2 == 0;
     let (windowed, near, counted) = agreed_by(&SCHEDULES, |schedule| {
-        let job = pipeline! {
+        let job = pipeline!({
             let (left, right) = source(0..1200_i64).event_time(|_| 0_i64).partition(|n| is_left(n));
             let (left, right) = (left.key_by(|n| n % 3), right.key_by(|n| n % 3));
             let windowed = left.join(right).window(tumbling(secs(1))).apply(|l, r| (*l, *r));
             let near = left.interval_join(right, secs(0), secs(0), |l, r| (*l, *r));
             let counted = near.union(windowed).key_by(|pair| pair.1).count().filter(|count| count.1 == 400);
             (windowed.collect(), near.collect(), counted.map(|count| count.0).collect())
-        };
+        });
         schedule.run(job).unwrap()
     });
     let (lefts, rights): (Vec<i64>, Vec<_>) = (0..1200).partition(is_left);
@@ -87,13 +91,13 @@ fn hot_keys_in_joins() {
 #[test]
 fn one_record_fans_out_before_and_after_an_exchange() {
     let output = agreed_by(&SCHEDULES, |schedule| {
-        let job = pipeline! {
+        let job = pipeline!({
             source([3, 70_000, 2, 40_000])
                 .flat_map(|n| 0..n)
                 .key_by(|n| n % 50_000)
                 .process((), |_, n, ctx| (0..if n == 1 { 35_000 } else { 1 }).for_each(|_| ctx.emit(n)))
                 .collect()
-        };
+        });
         schedule.run(job).unwrap()
     });
     let numbers = [3, 70_000, 2, 40_000].into_iter().flat_map(|n| 0..n);

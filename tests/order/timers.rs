@@ -14,14 +14,18 @@ fn deadline(time: i64) -> i64 {
 fn timers_fire_by_time_and_then_in_the_order_they_were_set() {
     for events in inputs() {
         let output = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 source(events.clone())
                     .event_time(|e| e.time)
                     .watermark(millis(DELAY), Late::Fail)
                     .key_by(|e| e.key)
                     .process(0, |sum, e, ctx| {
                         *sum += e.value;
-                        if e.value < 0 { ctx.delete_timer(deadline(e.time)) } else { ctx.set_timer(deadline(e.time)) }
+                        if e.value < 0 {
+                            ctx.delete_timer(deadline(e.time))
+                        } else {
+                            ctx.set_timer(deadline(e.time))
+                        }
                         ctx.emit((e.key, *sum, ctx.watermark().as_millis()));
                     })
                     .on_timer(|sum, _, ctx| {
@@ -29,7 +33,7 @@ fn timers_fire_by_time_and_then_in_the_order_they_were_set() {
                         ctx.clear();
                     })
                     .collect()
-            };
+            });
             schedule.run(job).unwrap()
         });
         let (mut sums, mut timers, mut watermark, mut model) =
@@ -62,7 +66,7 @@ fn timers_fire_by_time_and_then_in_the_order_they_were_set() {
 fn timers_set_by_timers_feed_further_keyed_steps() {
     for events in inputs() {
         agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 let (echoes, last) = source(events.clone())
                     .event_time(|e| e.time)
                     .watermark(millis(DELAY), Late::Drop)
@@ -81,10 +85,12 @@ fn timers_set_by_timers_feed_further_keyed_steps() {
                         *remaining -= 1;
                     });
                 let fresh = echoes.key_by(|echo| echo.0 % 11).state_ttl(millis(20)).sum(|echo| echo.1);
-                let relayed = last.key_by(|last| last.0 % 6).process((), |_, last, ctx| ctx.set_timer(last.1 + 16))
+                let relayed = last
+                    .key_by(|last| last.0 % 6)
+                    .process((), |_, last, ctx| ctx.set_timer(last.1 + 16))
                     .on_timer(|_, time, ctx| ctx.emit((*ctx.key(), time.as_millis())));
                 echoes.union(fresh, relayed).collect()
-            };
+            });
             schedule.run(job).unwrap()
         });
     }

@@ -49,10 +49,12 @@ macro_rules! matches_the_model {
                             .window($windows)
                             $($modifier)*;
                         let (lists, late) = windows.with_late().apply(|key, window, events, out| {
-                            out.emit((*key, window.start().as_millis(), window.end().as_millis(), sorted_ids(events)));
+                            let (start, end) = (window.start().as_millis(), window.end().as_millis());
+                            out.emit((*key, start, end, sorted_ids(events)));
                         });
-                        let (sums, floats) = (windows.sum(|e| e.value), windows.sum(|e| e.float()));
-                        (sums.map(bounds).collect(), floats.map(bounds).collect(), lists.collect(), late.collect())
+                        let sums = windows.sum(|e| e.value).map(bounds);
+                        let floats = windows.sum(|e| e.float()).map(bounds);
+                        (sums.collect(), floats.collect(), lists.collect(), late.collect())
                     };
                     let metrics = job.metrics();
                     (schedule.run(job).unwrap(), metrics.late_records_dropped())
@@ -89,7 +91,7 @@ matches_the_model!(
 fn chained_windows() {
     for events in inputs() {
         let (second, third) = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 let second = source(events.clone())
                     .event_time(|e| e.time)
                     .watermark(millis(DELAY), Late::Drop)
@@ -102,7 +104,7 @@ fn chained_windows() {
                     .fold(Vec::new(), |sums, first| [sums, vec![first.value]].concat());
                 let third = second.window_all(tumbling(millis(100))).count();
                 (second.map(bounds).collect(), third.map(|all| (all.start.as_millis(), all.value)).collect())
-            };
+            });
             schedule.run(job).unwrap()
         });
         let (panes, _) = model::windowed(model::timed(&events), |e| e.key, Windows::Tumbling(10), 30);
@@ -117,7 +119,7 @@ fn chained_windows() {
 fn firings_of_different_depths_rejoin_their_own_input() {
     for events in inputs() {
         let (_, sums) = agreed(|schedule| {
-            let job = pipeline! {
+            let job = pipeline!({
                 let timed = source(events.clone()).event_time(|e| e.time);
                 let prompt = timed.watermark(millis(1), Late::Drop).map(|e| (e.key, e.value));
                 let patient = timed.watermark(millis(100), Late::Drop).map(|e| (e.key, e.value));
@@ -125,10 +127,16 @@ fn firings_of_different_depths_rejoin_their_own_input() {
                 let bursts = short.key_by(|p| p.0 % 5).window(session(millis(15))).sum(1).map(|w| w.value);
                 let long = patient.key_by(|p| p.0).window(tumbling(millis(30))).early(millis(7)).sum(1);
                 let all = short.union(bursts, long.map(|w| w.value), prompt);
-                let again = all.key_by(|p| p.0 % 4).window(tumbling(millis(50))).fold(0_i64, |hash, p| (hash * 31 + p.1) % 10_007);
+                let again = all
+                    .key_by(|p| p.0 % 4)
+                    .window(tumbling(millis(50)))
+                    .fold(0_i64, |hash, p| (hash * 31 + p.1) % 10_007);
                 let sums = patient.window_all(tumbling(millis(40))).sum(|p| p.1).map(|w| w.value);
-                (all.union(again.map(|w| (w.key, w.value))).collect(), sums.at_end().sum(|sum| *sum).collect())
-            };
+                (
+                    all.union(again.map(|w| (w.key, w.value))).collect(),
+                    sums.at_end().sum(|sum| *sum).collect(),
+                )
+            });
             schedule.run(job).unwrap()
         });
         assert_eq!(sums, [total(&events)]);
@@ -139,9 +147,15 @@ fn firings_of_different_depths_rejoin_their_own_input() {
 fn without_a_watermark_nothing_is_late() {
     for events in inputs() {
         let output = agreed(|schedule| {
-            let job = pipeline! {
-                source(events.clone()).event_time(|e| e.time).key_by(|e| e.key).window(session(millis(6))).sum(|e| e.value).map(bounds).collect()
-            };
+            let job = pipeline!({
+                source(events.clone())
+                    .event_time(|e| e.time)
+                    .key_by(|e| e.key)
+                    .window(session(millis(6)))
+                    .sum(|e| e.value)
+                    .map(bounds)
+                    .collect()
+            });
             schedule.run(job).unwrap()
         });
         let mut items = model::timed(&events);
@@ -154,9 +168,13 @@ fn without_a_watermark_nothing_is_late() {
 fn count_windows_end_with_their_remainders() {
     for events in inputs() {
         let output = agreed(|schedule| {
-            let job = pipeline! {
-                source(events.clone()).key_by(|e| e.key).window(count_window(3)).apply(|_, _, all, out| out.emit(sorted_ids(all))).collect()
-            };
+            let job = pipeline!({
+                source(events.clone())
+                    .key_by(|e| e.key)
+                    .window(count_window(3))
+                    .apply(|_, _, all, out| out.emit(sorted_ids(all)))
+                    .collect()
+            });
             schedule.run(job).unwrap()
         });
         let groups = model::groups(events, |e| e.key);
@@ -171,14 +189,16 @@ fn joins_in_event_time() {
     let is_left = |e: &Event| e.value % 2 == 0;
     for events in inputs() {
         let (windowed, near, late) = agreed(|schedule| {
-            let job = pipeline! {
-                let timed = source(events.clone()).event_time(|e| e.time).watermark(millis(DELAY), Late::Drop);
+            let job = pipeline!({
+                let timed =
+                    source(events.clone()).event_time(|e| e.time).watermark(millis(DELAY), Late::Drop);
                 let (left, right) = timed.partition(|e| is_left(e));
                 let (left, right) = (left.key_by(|e| e.key), right.key_by(|e| e.key));
                 let windowed = left.join(right).window(tumbling(millis(20))).apply(|l, r| (l.id, r.id));
-                let (near, late) = left.interval_join(right, millis(-4), millis(9), |l, r| (l.id, r.id)).with_late();
+                let (near, late) =
+                    left.interval_join(right, millis(-4), millis(9), |l, r| (l.id, r.id)).with_late();
                 (windowed.collect(), near.collect(), late.at_end().count().collect())
-            };
+            });
             schedule.run(job).unwrap()
         });
         let pairs = |events: &[Event]| {
