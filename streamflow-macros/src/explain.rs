@@ -31,7 +31,7 @@ fn line(graph: &Graph, plan: &Plan, id: NodeId) -> String {
         let _ = write!(line, ", from {}", numbers.join(" and "));
     }
     if plan.is_combiner(graph, id) || matches!(node.kind, Kind::Total(_)) {
-        line.push_str(", combined on each thread if exact");
+        line.push_str(", combined in the first stage where that is exact");
     }
     if plan.is_serial(id) {
         line.push_str(", always on one thread");

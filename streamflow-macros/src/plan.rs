@@ -3,7 +3,7 @@
 //! Stateless steps run wherever their input is made. A keyed step runs one layer after the last
 //! step with state before it. What must be serial, and all that follows it, is the tail.
 
-use crate::graph::{Edge, Graph, Kind, Node, NodeId, Operation, Port, Sink};
+use crate::graph::{Edge, Graph, Kind, Node, NodeId, Operation, Port, Sink, Stateful};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,11 +118,34 @@ impl Plan {
         })
     }
 
-    /// Whether the node may take records in the first stage, and spare them the exchange.
+    /// Whether the node may combine records in the first stage. Its types decide whether it does.
     pub(crate) fn is_combiner(&self, graph: &Graph, id: NodeId) -> bool {
+        let combines = |step: &Stateful| match &step.operation {
+            Operation::AtEnd(_) => true,
+            Operation::WindowAggregate(windowing, _) => windowing.modifiers.is_empty() && !step.with_late,
+            _ => false,
+        };
+        self.first_stages[id] == Some(Stage::Layer(1)) && graph.nodes[id].stateful().is_some_and(combines)
+    }
+
+    /// Whether the node's keys may stay with the thread that found them, until the end.
+    pub(crate) fn may_spread(&self, graph: &Graph, id: NodeId) -> bool {
         let is_at_end =
             graph.nodes[id].stateful().is_some_and(|step| matches!(step.operation, Operation::AtEnd(_)));
-        is_at_end && self.first_stages[id] == Some(Stage::Layer(1))
+        is_at_end && self.is_combiner(graph, id)
+    }
+
+    /// The first filter after `source`, if each record before it becomes exactly one.
+    pub(crate) fn sieve(graph: &Graph, source: NodeId) -> Option<NodeId> {
+        let [only] = graph.consumers(Port { node: source, index: 0 })[..] else { return None };
+        match graph.nodes[only.node].kind {
+            _ if graph.nodes[source].outputs > 1 => None,
+            Kind::Filter(_) => Some(only.node),
+            Kind::Map(_) | Kind::TryMap(_) | Kind::Inspect(_) | Kind::EventTime(_) => {
+                Self::sieve(graph, only.node)
+            }
+            _ => None,
+        }
     }
 
     /// The sources whose event time meets that of `source` in some step.

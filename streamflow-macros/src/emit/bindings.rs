@@ -159,10 +159,10 @@ impl Emitter<'_> {
                 }
             }
             Kind::Stateful(_) => {
-                let (wiring, combines) = (wiring(), local("combines", id));
-                let combiner = self.plan.is_combiner(self.graph, id);
-                let choice = combiner.then(
-                    || quote_spanned!(span=> let #combines = #sf::Keyed::combines(#state, &#step, round);),
+                let (wiring, spreads) = (wiring(), local("spreads", id));
+
+                let choice = self.plan.may_spread(self.graph, id).then(
+                    || quote_spanned!(span=> let #spreads = #sf::Keyed::spreads(#state, &#step, round);),
                 );
                 quote_spanned!(span=> #sf::Keyed::begin(#state, &#step, #wiring, round)?; #choice)
             }

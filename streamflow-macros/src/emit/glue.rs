@@ -17,6 +17,8 @@ pub(super) struct Glue<'a> {
     pub(super) emitter: &'a Emitter<'a>,
     /// [`Stage::Tail`] also stands for a fused round, since neither sends anything on.
     pub(super) stage: Stage,
+    /// The filter at which the code ends, by returning the record and its verdict.
+    pub(super) sieve: Option<NodeId>,
     /// In an order in which each comes after those that it calls.
     closures: BTreeMap<ClosureKey, Closure>,
     /// The resources of the code that is being written.
@@ -43,7 +45,7 @@ impl<'a> Glue<'a> {
     }
 
     pub(super) fn staged(emitter: &'a Emitter<'a>, stage: Stage) -> Self {
-        Self { emitter, stage, closures: BTreeMap::new(), used: BTreeSet::new() }
+        Self { emitter, stage, sieve: None, closures: BTreeMap::new(), used: BTreeSet::new() }
     }
 
     pub(super) fn closures(self) -> TokenStream {
@@ -137,7 +139,6 @@ impl<'a> Glue<'a> {
         quote_spanned! {span=>
             let time = #sf::NO_TIME;
             match row { #sf::Ok(record) => { #good } #sf::Err(record) => { #bad } }
-            #sf::Ok(())
         }
     }
 
@@ -152,6 +153,10 @@ impl<'a> Glue<'a> {
         let [first, second] = [0, 1].map(|index| Port { node: id, index });
         let call = quote_spanned!(span=> #sf::Step::call(&#step, record));
         let peek = quote_spanned!(span=> #sf::Step::call(&#step, &record));
+        if self.sieve == Some(id) {
+            let time = node.time.is_timed.then(|| quote_spanned!(span=> time));
+            return quote_spanned!(span=> let passes = #peek; #sf::Ok(((record, #time), passes)));
+        }
         let rest = match node.kind {
             Kind::Collecting(_) => self.sort_emitted(id, node.outputs, Self::leave),
             Kind::Union | Kind::Total(_) | Kind::Stateful(_) => TokenStream::new(),
@@ -205,8 +210,7 @@ impl<'a> Glue<'a> {
         let (span, sf) = self.emitter.at(self.emitter.graph.nodes[id].name.span());
         let gauge = self.uses(Resource::Gauge(id));
         if self.stage == Stage::Morsels {
-            let out = self.uses(Resource::Out);
-            return quote_spanned!(span=> #sf::Parcel::observe(#out, #gauge, time, offset););
+            return self.note_rise(id);
         }
         let advance = self.call_advance(false);
         quote_spanned!(span=> if let #sf::Some(tide) = #sf::Gauge::observe(#gauge, time, offset) { #advance })
@@ -255,8 +259,7 @@ impl<'a> Glue<'a> {
             (_, 0) => (0, quote_spanned!(span=> #sf::Either::Left(record))),
             (_, input) => (input, quote_spanned!(span=> #sf::Either::Right(record))),
         };
-        // A combiner emits nothing before the end.
-        let results = if self.stage == Stage::Morsels { TokenStream::new() } else { self.results(id) };
+        let results = self.results(id);
         let emit = quote_spanned!(span=> #[inline(always)] |record, time| { #results #sf::Ok(()) });
         if !node.stateful().is_some_and(|stateful| stateful.with_late) {
             return quote_spanned!(span=> #located #sf::Located::apply(located, #input, #record, #emit)?;);

@@ -7,6 +7,7 @@
 mod bindings;
 mod fused;
 mod glue;
+mod morsels;
 mod names;
 mod operator;
 mod staged;

@@ -30,6 +30,7 @@ pub(super) enum Resource {
     State(NodeId),
     Gauge(NodeId),
     Subtotal(NodeId),
+    Drafts(NodeId),
     Printer,
     /// Where a stage puts what it sends on.
     Out,
@@ -41,6 +42,7 @@ impl Resource {
             Self::State(node) => local("state", node),
             Self::Gauge(node) => local("gauge", node),
             Self::Subtotal(node) => local("subtotal", node),
+            Self::Drafts(node) => local("drafts", node),
             Self::Printer => Ident::new("printer", Span::mixed_site()),
             Self::Out => Ident::new("out", Span::mixed_site()),
         }

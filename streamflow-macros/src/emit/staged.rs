@@ -51,7 +51,7 @@ impl Emitter<'_> {
     }
 
     /// Runs `work` with a subtotal for each total among `resources`, and then deposits those.
-    fn with_subtotals(&self, resources: &BTreeSet<Resource>, work: TokenStream) -> TokenStream {
+    pub(super) fn with_subtotals(&self, resources: &BTreeSet<Resource>, work: TokenStream) -> TokenStream {
         let (span, sf) = self.at(Span::call_site());
         let totals: Vec<_> =
             self.totals().filter(|&id| resources.contains(&Resource::Subtotal(id))).collect();
@@ -60,59 +60,25 @@ impl Emitter<'_> {
             ["step", "deposits"].map(|what| totals.iter().map(|&id| local(what, id)).collect::<Vec<_>>());
         quote_spanned! {span=>
             #(let #subtotals = &mut #sf::Subtotal::new(&#folds);)*
-            #work?;
+            (#work)?;
             #(#sf::Deposits::add(#deposits, &#folds, #sf::Subtotal::take(#subtotals));)*
             #sf::Ok(())
         }
     }
 
-    /// An iterator that gives each worker its own partition of each step, and the code that names those.
-    fn lend(&self, steps: &[NodeId], lend: impl Fn(NodeId) -> TokenStream) -> (TokenStream, TokenStream) {
+    /// An iterator that gives each lane its own partition of each step, and the code that names those.
+    fn lend(&self, steps: &[NodeId]) -> (TokenStream, TokenStream) {
         let (span, sf) = self.at(Span::call_site());
         let (mut parts, mut pattern) = (quote_spanned!(span=> #sf::repeat(())), quote!(()));
         for &id in steps {
-            let (part, state) = (lend(id), Resource::State(id));
-            (parts, pattern) = (quote_spanned!(span=> #sf::zip(#part, #parts)), quote!((#state, #pattern)));
+            let state = Resource::State(id);
+            (parts, pattern) = (
+                quote_spanned!(span=> #sf::zip(#sf::Keyed::split(#state, &inbound, round), #parts)),
+                quote!((#state, #pattern)),
+            );
         }
         let states = steps.iter().map(|&id| Resource::State(id));
         (parts, quote_spanned!(span=> let #pattern = own; #(let #states = &mut **#states;)*))
-    }
-
-    fn scatter(&self, source: NodeId) -> TokenStream {
-        let (span, sf) = self.at(self.graph.nodes[source].name.span());
-        let mut glue = Glue::staged(self, Stage::Morsels);
-        let (body, resources) = glue.tracking(|glue| glue.leave_source(source));
-        let closures = glue.closures();
-        let combiners: Vec<_> =
-            self.graph.ids().filter(|&id| resources.contains(&Resource::State(id))).collect();
-        let (workers, own) = self.lend(&combiners, |id| {
-            let (state, step, combines) = (Resource::State(id), local("step", id), local("combines", id));
-            quote_spanned!(span=> #sf::Keyed::spread(#state, &#step, #combines, round))
-        });
-        let watermarks =
-            self.plan.watermarks.iter().copied().filter(|&id| resources.contains(&Resource::Gauge(id)));
-        let (crests, clocks): (Vec<_>, Vec<_>) =
-            watermarks.map(|id| (Resource::Gauge(id), self.plan.clock(id))).unzip();
-        let each =
-            quote_spanned!(span=> #sf::Records::each(records, #[inline(always)] |row, offset| { #body }));
-        let mut work = self.with_subtotals(&resources, each);
-        work = quote_spanned!(span=> #(let #crests = &mut { #crests };)* #work);
-        // Only a loop with no state but accumulators can use vector instructions.
-        let has_total = resources.iter().any(|resource| matches!(resource, Resource::Subtotal(_)));
-        if has_total && combiners.is_empty() && crests.is_empty() {
-            work = quote_spanned!(span=> #sf::vectorized(#[inline(always)] || { #work }));
-        }
-        let (morsels, is_keyed) = (local("step", source), self.plan.after(Stage::Morsels) != Stage::Tail);
-        quote_spanned! {span=> {
-            #closures
-            #(let #crests = #sf::Round::crest(round, #clocks);)*
-            let workers = #workers;
-            #sf::scatter(#morsels, (round, pools), #is_keyed, workers, |claim, own, out| {
-                #own
-                let (records, seed) = (#sf::Claim::open(claim)?, &#sf::Clone::clone(seed));
-                #work
-            })
-        }}
     }
 
     /// The stages after `sender`, whose output is in the variable `inbound`.
@@ -170,18 +136,15 @@ impl Emitter<'_> {
                 #[inline(always)] |context, tide, out| { #unpack #on_tide #sf::Ok(true) },
             )
         };
-        let (lanes, own) = self.lend(&steps, |id| {
-            let (state, step) = (Resource::State(id), local("step", id));
-            quote_spanned!(span=> #sf::Keyed::split(#state, &#step, positions))
-        });
+        let (lanes, own) = self.lend(&steps);
         let is_watching =
             |id: NodeId| self.graph.nodes[id].stateful().is_some() && self.plan.stages[id] > stage;
         let forwards_every_tide = self.graph.ids().any(is_watching);
         let (closures, work, next) =
             (glue.closures(), self.with_subtotals(&resources, drain), self.receive(stage, tail));
         quote_spanned! {span=>
-            let positions = #sf::Inbound::positions(&inbound);
-            #sf::layer(inbound, (round, pools), #forwards_every_tide, #lanes, |lane, own| { #own #closures #work }, |inbound| {
+            let lanes = #lanes;
+            #sf::layer(inbound, (round, pools), #forwards_every_tide, lanes, |lane, own| { #own #closures #work }, |inbound| {
                 #next
                 #sf::Ok(())
             })?;
@@ -205,7 +168,7 @@ impl Emitter<'_> {
     }
 
     /// The item for an edge, as an expression and as a pattern.
-    fn pack(&self, sender: Stage, edge: Edge) -> TokenStream {
+    pub(super) fn pack(&self, sender: Stage, edge: Edge) -> TokenStream {
         let (span, sf) = self.at(self.graph.nodes[edge.node].name.span());
         let time = self.needs_time(edge).then(|| quote_spanned!(span=> time));
         let index = self.plan.crossing(self.graph, sender).iter().position(|&other| other == edge);
@@ -227,18 +190,12 @@ impl Glue<'_> {
     pub(super) fn hand_over(&mut self, edge: Edge) -> TokenStream {
         let Emitter { graph, plan, .. } = self.emitter;
         let (id, Node { name, kind, .. }) = (edge.node, &graph.nodes[edge.node]);
-        let ((span, sf), step, send) = (self.emitter.at(name.span()), local("step", id), self.send(edge));
+        let ((span, sf), step) = (self.emitter.at(name.span()), local("step", id));
         if let Kind::Total(_) = kind {
-            let subtotal = self.uses(Resource::Subtotal(id));
+            let (subtotal, send) = (self.uses(Resource::Subtotal(id)), self.send(edge));
             return quote_spanned!(span=> if let #sf::Some(record) = #sf::Subtotal::add(#subtotal, &#step, record) { #send });
         }
-        if !plan.is_combiner(graph, id) {
-            return send;
-        }
-        let (combines, out) = (local("combines", id), Resource::Out);
-        let circumstances = quote_spanned!(span=> (seed, #sf::Parcel::combined_position(#out), time));
-        let combine = self.apply(edge, "Combining", circumstances);
-        quote_spanned!(span=> if #combines { #combine } else { #send })
+        if plan.is_combiner(graph, id) { self.combine(edge) } else { self.send(edge) }
     }
 
     fn send(&mut self, edge: Edge) -> TokenStream {
@@ -255,7 +212,7 @@ impl Glue<'_> {
         match (self.stage, next) {
             (Stage::Morsels, Stage::Tail) => quote_spanned!(span=> #sf::Parcel::pass(#out, offset, #item);),
             (Stage::Morsels, _) => {
-                quote_spanned!(span=> let hash = #hash; #sf::Parcel::route(#out, offset, hash, #item);)
+                quote_spanned!(span=> let hash = #hash; #sf::Parcel::route(#out, offset, hash, false, #item);)
             }
             (_, Stage::Tail) => quote_spanned!(span=> #sf::Outflow::push(#out, #item);),
             _ => quote_spanned!(span=> let hash = #hash; #sf::Outflow::push(#out, (hash, #item));),

@@ -140,7 +140,7 @@ impl<K: Stored, V> Shape<K, V> for WithKey {
 
     #[inline(always)]
     fn of(key: &K, value: V) -> Self::Output {
-        (key.key().clone(), value)
+        (key.to_key(), value)
     }
 
     #[inline(always)]

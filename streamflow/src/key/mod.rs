@@ -3,6 +3,7 @@
 //! A key may borrow from its record until it is first seen, when it is copied into state. A probe
 //! and the key stored from it hash alike, which is what lets a table grow without the records.
 
+mod padded;
 mod part;
 mod text;
 
@@ -24,6 +25,7 @@ pub struct Seed(SeedableRandomState);
 
 impl Seed {
     pub(crate) fn random() -> Self {
+        padded::detect();
         Self(SeedableRandomState::with_seed(RandomState::new().hash_one(()), SharedSeed::global_random()))
     }
 
@@ -47,6 +49,11 @@ pub trait Stored: Eq + Send {
     fn hash(&self, seed: &Seed) -> u64;
     fn key(&self) -> &Self::Key;
     fn into_key(self) -> Self::Key;
+
+    #[inline(always)]
+    fn to_key(&self) -> Self::Key {
+        self.key().clone()
+    }
 }
 
 /// A key that is being looked up, and may still borrow from its record.

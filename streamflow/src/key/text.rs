@@ -1,14 +1,17 @@
 //! Text keys, compared and hashed as two words when they are short.
 //!
-//! Up to 16 bytes, the length and the print determine the text. A lookup then follows no pointer
-//! and calls no `memcmp`, and nothing in it branches on the length, which is unpredictable.
+//! Up to 15 bytes, the print determines the text. A lookup then follows no pointer and calls no
+//! `memcmp`, nothing in it branches on the length, and storing the key allocates nothing.
 
+use super::padded::padded;
 use super::{Part, Probe, Seed, Stored};
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::hash::{Hash, Hasher};
-use std::hint::select_unpredictable;
 
-const SHORT: usize = 16;
+const SHORT: usize = 15;
+/// The print of a text that is longer.
+const UNPRINTED: [u64; 2] = [0; 2];
 /// The memory of a longer key is not handed on, or every place in a table would in time have that much.
 const MAX_REUSED: usize = 256;
 
@@ -58,29 +61,35 @@ impl<S: ?Sized + Textual> Textual for &S {
     }
 }
 
-/// Every byte of a short text, in loads that overlap. Longer and empty texts print as zeros.
+/// The bytes of a short text, padded with zeros, and last its length plus one.
 #[inline(always)]
 fn print(text: &str) -> [u64; 2] {
-    let bytes = text.as_bytes();
-    let len = bytes.len();
-    if len.wrapping_sub(1) >= SHORT {
-        return [0; 2];
+    if text.len() > SHORT {
+        std::hint::cold_path();
+        return UNPRINTED;
     }
-    let tiny = u64::from(bytes[0]) | u64::from(bytes[len / 2]) << 8 | u64::from(bytes[len - 1]) << 16;
-    let wide = select_unpredictable(len >= 4, bytes, &[0; 4]);
-    let word = |at: usize| wide.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |&w| u32::from_le_bytes(w));
-    let (last, inset) = (wide.len().wrapping_sub(4), wide.len() / 8 * 4);
-    let pair = |low: usize, high: usize| u64::from(word(low)) | u64::from(word(high)) << 32;
-    [select_unpredictable(len >= 4, pair(0, inset), tiny), pair(last, last.wrapping_sub(inset))]
+    let [low, high] = padded(text.as_bytes());
+    [low, high | (text.len() as u64 + 1) << 56]
+}
+
+#[inline]
+fn unprint([low, high]: [u64; 2]) -> String {
+    let bytes = (u128::from(high) << 64 | u128::from(low)).to_le_bytes();
+    str::from_utf8(&bytes[..usize::from(bytes[SHORT]) - 1]).expect("a print is made from text").to_owned()
 }
 
 #[inline(always)]
-fn hash(text: &str, [low, high]: [u64; 2], seed: &Seed) -> u64 {
+fn is_printed([_, high]: [u64; 2]) -> bool {
+    high != 0
+}
+
+#[inline(always)]
+fn hash<'a>(print: [u64; 2], text: impl FnOnce() -> &'a str, seed: &Seed) -> u64 {
     #[inline(never)]
     fn hash_long(text: &str, seed: &Seed) -> u64 {
         seed.hash(text)
     }
-    if text.len() <= SHORT { seed.hash((low, high)) } else { hash_long(text, seed) }
+    if is_printed(print) { seed.hash((print[0], print[1])) } else { hash_long(text(), seed) }
 }
 
 pub struct TextPart<S>(pub(super) S);
@@ -131,53 +140,68 @@ impl<S: Textual> Probe for TextProbe<S> {
 
     #[inline(always)]
     fn hash(&self, seed: &Seed) -> u64 {
-        hash(self.text.text(), self.print, seed)
+        hash(self.print, || self.text.text(), seed)
     }
 
     #[inline(always)]
     fn matches(&self, stored: &TextKey) -> bool {
-        let text = self.text.text();
         let ([a, b], [c, d]) = (self.print, stored.print);
-        (a ^ c) | (b ^ d) == 0
-            && text.len() == stored.text.len()
-            && (text.len() <= SHORT || text == stored.text)
+        (a ^ c) | (b ^ d) == 0 && (is_printed(self.print) || self.text.text() == stored.key())
     }
 
     #[inline]
     fn store(self) -> TextKey {
-        TextKey { print: self.print, text: self.text.into_string() }
+        let text =
+            if is_printed(self.print) { OnceCell::new() } else { Box::new(self.text.into_string()).into() };
+        TextKey { print: self.print, text }
     }
 
     #[inline]
     fn store_over(self, dead: &mut TextKey) {
+        let Some(text) = dead.text.get_mut() else { return *dead = self.store() };
         dead.print = self.print;
-        TextPart(self.text).overwrite(&mut dead.text);
+        TextPart(self.text).overwrite(text);
     }
 }
 
-/// A stored `String` key.
-#[derive(PartialEq, Eq)]
+/// A stored `String` key. It is small, since a table of them is only as fast as the cache that it fits.
 pub struct TextKey {
     print: [u64; 2],
-    text: String,
+    /// A text that has a print is here only once someone has borrowed it.
+    #[allow(clippy::box_collection, reason = "the box is a third of the size")]
+    text: OnceCell<Box<String>>,
 }
+
+impl PartialEq for TextKey {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.print == other.print && (is_printed(self.print) || self.text == other.text)
+    }
+}
+
+impl Eq for TextKey {}
 
 impl Stored for TextKey {
     type Key = String;
 
     #[inline]
     fn hash(&self, seed: &Seed) -> u64 {
-        hash(&self.text, self.print, seed)
+        hash(self.print, || self.key(), seed)
     }
 
     #[inline]
     fn key(&self) -> &String {
-        &self.text
+        self.text.get_or_init(|| Box::new(unprint(self.print)))
+    }
+
+    #[inline]
+    fn to_key(&self) -> String {
+        if is_printed(self.print) { unprint(self.print) } else { self.key().clone() }
     }
 
     #[inline]
     fn into_key(self) -> String {
-        self.text
+        self.text.into_inner().map_or_else(|| unprint(self.print), |text| *text)
     }
 }
 
@@ -196,6 +220,7 @@ mod tests {
         for text in &texts {
             let stored = TextPart(text).probe().store();
             assert_eq!(stored.hash(&seed), TextPart(text).probe().hash(&seed));
+            assert_eq!([&stored.to_key(), stored.key()], [text; 2]);
             for other in &texts {
                 assert_eq!(TextPart(other).probe().matches(&stored), other == text, "{other:?} and {text:?}");
             }

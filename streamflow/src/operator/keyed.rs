@@ -3,28 +3,36 @@
 //! A fused round uses all the partitions from one thread, and a staged round lends each to a lane.
 //! The state is the same either way, so a job can change between the two after any round.
 
+use super::combine::{Post, Terms};
 use super::ledger::{Ledger, Located};
 use super::partition::Partition;
-use super::{Combiner, Domain, END, Moment, Operator, Outlet, Rank, Stamp, Sweep};
+use super::{Domain, END, Moment, Operator, Outlet, Rank, Spread, Sweep};
 use crate::error::Flow;
 use crate::key::{Probe, Seed, partition_of};
 use crate::runtime::blame;
+use crate::runtime::exchange::Inbound;
 use crate::runtime::plan::Wiring;
 use crate::runtime::round::{Round, Task};
-use crate::runtime::scatter::STAMPS_PER_MORSEL;
 use crate::time::Late;
 use crate::time::clock::Tide;
+use std::sync::{Arc, Mutex};
 
 pub struct Keyed<S> {
     partitions: Vec<Partition<S>>,
     ledger: Ledger,
-    /// Whether a combiner has put keys outside their own partitions.
+    post: Post<S>,
+    /// Whether keys may be outside their own partitions.
     is_spread: bool,
 }
 
 impl<S> Keyed<S> {
     pub fn empty() -> Self {
-        Self { partitions: Vec::new(), ledger: Ledger::new(&[], [Late::Fail; 2]), is_spread: false }
+        Self {
+            partitions: Vec::new(),
+            ledger: Ledger::new(&[], [Late::Fail; 2]),
+            post: Post::new(),
+            is_spread: false,
+        }
     }
 
     /// Starts a round. The first one makes the state.
@@ -46,10 +54,19 @@ impl<S> Keyed<S> {
         let policy =
             |input| wiring.inputs.get(input).map_or(Late::Fail, |clocks: &&[_]| round.late_policy(clocks));
         self.ledger = Ledger::new(wiring.clocks, [policy(0), policy(1)]);
-        self.partitions.resize_with(round.partitions, || {
+        self.partitions.extend((0..round.partitions).map(|index| {
             let (state, ledger) = (operator.state(&round.seed), self.ledger.clone());
-            Partition { state, ledger, first_stamp: 0, pending: None }
-        });
+            Partition {
+                state,
+                ledger,
+                first_stamp: 0,
+                pending: None,
+                letters: Vec::new(),
+                blanks: Vec::new(),
+                index,
+                count: round.partitions,
+            }
+        }));
         Ok(())
     }
 
@@ -63,6 +80,7 @@ impl<S> Keyed<S> {
         for partition in &mut self.partitions {
             self.ledger.dropped += std::mem::take(&mut partition.ledger.dropped);
         }
+        round.combines |= O::COMBINES && self.post.is_in_use();
         if self.ledger.dropped > 0 {
             round.metrics.count_late(std::mem::take(&mut self.ledger.dropped));
         }
@@ -91,13 +109,16 @@ impl<S> Keyed<S> {
             #[inline(always)]
             || {
                 let hash = key.hash(seed);
-                let index = partition_of(hash, partitions.len());
-                let state = &mut partitions[index].state;
+                // With one partition, the table's address does not have to wait for the hash.
+                let state = match &mut partitions[..] {
+                    [only] => &mut only.state,
+                    several => &mut several[partition_of(hash, several.len())].state,
+                };
                 let slot = operator.locate(state, key, hash, &mut moment);
                 (state, slot)
             },
         );
-        Located { step, operator, state, slot, moment, ledger }
+        Located { step, operator, state, slot, moment, ledger, is_fused: true }
     }
 
     /// Fires what the tide makes due.
@@ -163,19 +184,25 @@ impl<S> Keyed<S> {
         self.partitions.iter_mut().map(|partition| &mut partition.state)
     }
 
-    /// Lends the partitions out, for records whose positions are below `positions`.
-    pub fn split<O: Operator<State = S>>(
+    /// Lends the partitions out, for the records of `inbound`.
+    pub fn split<E>(
         &mut self,
-        operator: &O,
-        positions: u64,
+        inbound: &Inbound<'_, E>,
+        round: &Round,
     ) -> std::slice::IterMut<'_, Partition<S>> {
         for partition in &mut self.partitions {
             partition.ledger.gate.clone_from(&self.ledger.gate);
             partition.ledger.now = self.ledger.now;
-            partition.ledger.due = operator.deadline(&partition.state, Domain::Event);
             partition.first_stamp = self.ledger.next_stamp;
         }
-        self.ledger.next_stamp += positions;
+        self.post.empty(round, |(postmark, draft)| {
+            let Some(position) = inbound.position_of(postmark) else { return };
+            let letter = Arc::new(Mutex::new((draft, self.partitions.len())));
+            self.partitions
+                .iter_mut()
+                .for_each(|partition| partition.letters.push((position, letter.clone())));
+        });
+        self.ledger.next_stamp += inbound.positions();
         self.partitions.iter_mut()
     }
 
@@ -183,29 +210,34 @@ impl<S> Keyed<S> {
     pub fn rejoin<O: Operator<State = S>>(&mut self, operator: &O) {
         self.ledger.gate.clone_from(&self.partitions[0].ledger.gate);
         self.ledger.due = self.deadline(operator, Domain::Event);
+        for partition in &mut self.partitions {
+            self.post.restock(&mut partition.blanks);
+        }
     }
 
-    /// Whether each thread should keep this round's records in a partition of its own, and send nothing.
-    pub fn combines<O: Combiner<State = S>>(&mut self, operator: &O, round: &Round) -> bool {
+    pub fn terms<'a, O: Operator<State = S>>(
+        &'a self,
+        step: &'static str,
+        operator: &'a O,
+        round: &Round,
+    ) -> Terms<'a, O> {
+        Terms::new(step, operator, &self.post, round)
+    }
+
+    /// Whether each thread should keep this round's records for a partition of its own.
+    ///
+    /// That is for keys that are too many to combine in a morsel, and yet come again and again.
+    pub fn spreads<O: Spread<State = S>>(&mut self, operator: &O, round: &Round) -> bool {
         if self.is_spread && round.is_closing() {
             operator.gather(&mut self.states().collect::<Vec<_>>());
             self.is_spread = false;
         }
-        let combines = matches!(round.task, Task::Stage { tide: None, .. })
-            && self.ledger.next_stamp < Stamp::MAX / 2
-            && self.partitions.iter().all(|partition| operator.combines(&partition.state));
-        self.is_spread |= combines && self.partitions.len() > 1;
-        combines
-    }
-
-    /// Lends the partitions to the workers of the first stage, which use them if the step `combines`.
-    pub fn spread<O: Combiner<State = S>>(
-        &mut self,
-        operator: &O,
-        combines: bool,
-        round: &Round,
-    ) -> std::slice::IterMut<'_, Partition<S>> {
-        self.split(operator, if combines { round.morsels.len() as u64 * STAMPS_PER_MORSEL } else { 0 })
+        let spreads = matches!(round.task, Task::Stage { tide: None, .. })
+            && round.threads > 1
+            && !self.post.is_open()
+            && self.partitions.iter().all(|partition| operator.may_spread(&partition.state));
+        self.is_spread |= spreads;
+        spreads
     }
 }
 

@@ -82,6 +82,8 @@ pub struct Located<'a, O: Operator> {
     pub(super) slot: O::Slot,
     pub(super) moment: Moment,
     pub(super) ledger: &'a mut Ledger,
+    /// A lane has its stamps from positions, and one deadline to ask for, so it keeps neither.
+    pub(super) is_fused: bool,
 }
 
 impl<'a, O: Operator> Located<'a, O> {
@@ -111,16 +113,16 @@ impl<'a, O: Operator> Located<'a, O> {
         record: O::Input,
         emit: impl FnMut(O::Output, i64) -> Flow,
     ) -> Result<(Option<O::Input>, &'a mut Ledger), Error> {
-        let Self { step, operator, state, slot, mut moment, ledger } = self;
+        let Self { step, operator, state, slot, mut moment, ledger, is_fused } = self;
         let late = blame::attempt(
             step,
             #[inline(always)]
             || operator.apply(state, slot, record, &mut moment, emit),
         )?;
-        if moment.is_stamped {
+        if is_fused && moment.is_stamped {
             ledger.next_stamp = moment.next_stamp();
         }
-        if O::FIRES && operator.deadline(state, Domain::Event) < ledger.due {
+        if is_fused && O::FIRES && operator.deadline(state, Domain::Event) < ledger.due {
             ledger.due = operator.deadline(state, Domain::Event);
         }
         Ok((late, ledger))

@@ -6,6 +6,7 @@
 
 pub(crate) mod checks;
 mod collector;
+pub(crate) mod combine;
 #[cfg(test)]
 pub(crate) mod harness;
 pub(crate) mod keyed;
@@ -18,6 +19,7 @@ pub(crate) mod witness;
 
 pub(crate) use collector::forward_collector_methods;
 pub use collector::{Collector, Emitted, NoSideOutput, with_collector};
+pub use combine::Share;
 
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
@@ -46,6 +48,10 @@ pub trait Operator: Sync {
     const FIRES: bool = false;
     /// Whether results wait for the watermark, so that an endless input needs one.
     const AWAITS_WATERMARK: bool = false;
+
+    /// Whether records can be added to a draft of the state, which is then [absorbed](Self::absorb).
+    /// If so, `locate` takes a stamp exactly when it makes an entry, and `apply` emits nothing.
+    const COMBINES: bool = false;
 
     /// Refuses settings that cannot work, before any input is read.
     fn check(&self) -> Flow {
@@ -76,6 +82,13 @@ pub trait Operator: Sync {
         emit: impl FnMut(Self::Output, i64) -> Flow,
     ) -> Result<Option<Self::Input>, Error>;
 
+    /// Adds one partition's share of `draft` to `state`, which has had the first record of each entry.
+    ///
+    /// The last partition to do so empties the draft, and returns how many of its other records are late.
+    fn absorb(&self, _state: &mut Self::State, _draft: &mut Self::State, _share: Share) -> u64 {
+        unreachable!("only a step that combines has drafts")
+    }
+
     /// No sweep of `domain` has work before this time. It is asked after every record.
     #[inline(always)]
     fn deadline(&self, _state: &Self::State, _domain: Domain) -> i64 {
@@ -92,9 +105,9 @@ pub trait Operator: Sync {
 }
 
 /// An operator that emits only at the end, and whose keys may be spread over partitions until then.
-pub trait Combiner: Operator {
+pub trait Spread: Operator {
     /// Whether spreading is exact, and still shrinks the data.
-    fn combines(&self, state: &Self::State) -> bool;
+    fn may_spread(&self, state: &Self::State) -> bool;
 
     /// Moves every key to its own partition.
     fn gather(&self, partitions: &mut [&mut Self::State]);

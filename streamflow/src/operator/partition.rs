@@ -1,12 +1,14 @@
 //! One partition of a keyed step, as a lane of a staged round sees it.
 
+use super::combine::{Letter, Share};
 use super::ledger::{Ledger, Located};
 use super::{Domain, Moment, Operator, Outlet, Rank, Stamp};
 use crate::error::{Error, Flow};
-use crate::key::{Probe, Seed};
+use crate::key::Probe;
 use crate::runtime::blame;
 use crate::runtime::lane::Outflow;
 use crate::time::clock::Tide;
+use std::sync::{Arc, PoisonError};
 
 /// Aligned so that no two threads share a cache line.
 #[repr(align(128))]
@@ -18,6 +20,13 @@ pub struct Partition<S> {
     pub(super) first_stamp: Stamp,
     /// The rank of the next firing, while a sweep is under way.
     pub(super) pending: Option<Rank>,
+    /// Drafts that are still to be absorbed, each with its position, the last first.
+    pub(super) letters: Vec<(u64, Letter<S>)>,
+    /// Drafts that have been.
+    pub(super) blanks: Vec<S>,
+    /// Which partition this is, and of how many.
+    pub(super) index: usize,
+    pub(super) count: usize,
 }
 
 impl<S> Partition<S> {
@@ -41,7 +50,7 @@ impl<S> Partition<S> {
             #[inline(always)]
             || operator.locate(state, key, hash, &mut moment),
         );
-        Located { step, operator, state, slot, moment, ledger }
+        Located { step, operator, state, slot, moment, ledger, is_fused: false }
     }
 
     /// Fires what the tide makes due, as the layer's `index`th step, and says whether that is all of it.
@@ -54,12 +63,33 @@ impl<S> Partition<S> {
         outflow: &mut Outflow<'pool, E>,
         emit: impl FnMut(O::Output, i64, &mut Outflow<'pool, E>) -> Flow,
     ) -> Result<bool, Error> {
-        let is_due = self.ledger.gate.is_raised_by(tide) && self.ledger.gate.lowest.at >= self.ledger.due;
+        while O::COMBINES && self.letters.last().is_some_and(|letter| letter.0 <= outflow.position()) {
+            blame::watch(step, || self.absorb(operator));
+        }
+        let is_due = self.ledger.gate.is_raised_by(tide)
+            && self.ledger.gate.lowest.at >= operator.deadline(&self.state, Domain::Event);
         if O::FIRES && (is_due || self.pending.is_some()) {
             outflow.begin_firing(index);
             self.fire(step, operator, LaneOutlet { outflow, emit, refused: None })?;
         }
         Ok(self.pending.is_none())
+    }
+
+    #[inline(never)]
+    fn absorb<O: Operator<State = S>>(&mut self, operator: &O) {
+        let Some((_, letter)) = self.letters.pop() else { return };
+        {
+            let (draft, readers) = &mut *letter.lock().unwrap_or_else(PoisonError::into_inner);
+            *readers -= 1;
+            let reached = self.ledger.sweep(Domain::Event);
+            let share =
+                Share { partition: self.index, partitions: self.count, is_last: *readers == 0, reached };
+            // Under `Late::Fail` no draft is late: its first record has failed by now.
+            self.ledger.dropped += operator.absorb(&mut self.state, draft, share);
+        }
+        self.blanks.extend(
+            Arc::into_inner(letter).and_then(|letter| letter.into_inner().ok()).map(|(blank, _)| blank),
+        );
     }
 
     #[inline(never)]
@@ -73,25 +103,7 @@ impl<S> Partition<S> {
             operator.fire(&mut self.state, self.ledger.sweep(Domain::Event), &mut outlet)
         })?;
         self.pending = outlet.refused;
-        self.ledger.due = operator.deadline(&self.state, Domain::Event);
         Ok(())
-    }
-}
-
-/// A worker's own partition, which takes any key while its step combines.
-pub struct Combining;
-
-impl Combining {
-    #[inline(always)]
-    pub fn locate<'a, O: Operator>(
-        partition: &'a mut Partition<O::State>,
-        step: &'static str,
-        operator: &'a O,
-        key: impl Probe<Stored = O::Key>,
-        (seed, position, time): (&Seed, u64, i64),
-    ) -> Located<'a, O> {
-        let hash = super::witness::hash(step, &key, seed);
-        partition.locate(step, operator, key, (hash, position, time))
     }
 }
 

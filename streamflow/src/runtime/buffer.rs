@@ -83,6 +83,36 @@ impl<T> Buffer<'_, T> {
         Some(unsafe { item.assume_init_read() })
     }
 
+    /// Pops items for as long as `is_due` and `take` go on, which is also shown the items that remain.
+    #[inline(always)]
+    pub(crate) fn pop_while<C, E>(
+        &mut self,
+        context: &mut C,
+        is_due: impl Fn(&C, &T) -> bool,
+        mut take: impl FnMut(&mut C, T, &[T]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        /// Keeps the head in a register, yet stores it even if `take` panics.
+        struct Rest<'a, T>(&'a [MaybeUninit<T>], usize, &'a mut usize);
+        impl<T> Drop for Rest<'_, T> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                *self.2 = self.1 - self.0.len();
+            }
+        }
+        let mut rest = Rest(&self.items[self.head..], self.items.len(), &mut self.head);
+        while let [first, later @ ..] = rest.0 {
+            // SAFETY: `rest` starts at the head, so all of it is initialized.
+            if !is_due(context, unsafe { first.assume_init_ref() }) {
+                break;
+            }
+            rest.0 = later;
+            // SAFETY: as above, and the head has moved past `first`, so that is read only once.
+            let (item, later) = unsafe { (first.assume_init_read(), later.assume_init_ref()) };
+            take(context, item, later)?;
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     pub(crate) fn as_slice(&self) -> &[T] {
         // SAFETY: `head` is in range, and the items from there on are initialized.
@@ -126,11 +156,18 @@ mod tests {
     fn behaves_as_a_deque_and_drops_each_item_once() {
         let (pool, mut rng, alive) = (Pool::default(), fastrand::Rng::with_seed(1), Rc::new(()));
         for _ in 0..20 {
-            let (mut buffer, mut model) = (pool.take(), VecDeque::new());
+            let (mut buffer, mut model) = (pool.take::<(u32, Rc<()>)>(), VecDeque::new());
             for n in 0..rng.u32(..300) {
                 match rng.u8(..8) {
                     0 => buffer.compact(),
-                    1..4 => assert_eq!(buffer.pop(), model.pop_front()),
+                    1 => {
+                        let take = |model: &mut VecDeque<_>, item, later: &[_]| {
+                            assert_eq!(Some(item), model.pop_front());
+                            if later.len() % 3 == 0 { Err(()) } else { Ok(()) }
+                        };
+                        let _ = buffer.pop_while(&mut model, |_, item| item.0 % 4 != 0, take);
+                    }
+                    2..4 => assert_eq!(buffer.pop(), model.pop_front()),
                     _ => {
                         buffer.push((n, alive.clone()));
                         model.push_back((n, alive.clone()));

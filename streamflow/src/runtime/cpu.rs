@@ -4,7 +4,11 @@
 /// Starts loading `items[index]` into the cache. The index need not be in range.
 #[inline(always)]
 pub(crate) fn prefetch<T>(items: &[T], index: usize) {
-    let address = items.as_ptr().wrapping_add(index);
+    prefetch_address(items.as_ptr().wrapping_add(index).cast());
+}
+
+#[inline(always)]
+fn prefetch_address(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch of any address has no effect on the program.
     unsafe {
@@ -13,6 +17,46 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
+}
+
+/// Where the items of an array lie, for prefetching them without borrowing it.
+#[derive(Clone, Copy)]
+pub struct Footprint {
+    start: usize,
+    stride: usize,
+}
+
+impl Footprint {
+    pub(crate) const NONE: Self = Self { start: 0, stride: 0 };
+
+    /// Of large items, a loop reads too little for it to pay to load them whole.
+    #[inline(always)]
+    pub(crate) fn of<T>(items: &[T]) -> Self {
+        if size_of::<T>() <= 128 {
+            Self { start: items.as_ptr().addr(), stride: size_of::<T>() }
+        } else {
+            Self::NONE
+        }
+    }
+
+    /// Starts loading what lies well past the item at `index`.
+    #[inline(always)]
+    pub(crate) fn prefetch_past(self, index: usize) {
+        if self.stride != 0 {
+            prefetch_address(std::ptr::without_provenance(
+                self.start.wrapping_add(index * self.stride + 2048),
+            ));
+        }
+    }
+
+    /// Starts loading `count` items from `first` on. They need not be in range.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, first: usize, count: usize) {
+        let start = self.start.wrapping_add(first.wrapping_mul(self.stride));
+        for line in 0..(count * self.stride).div_ceil(64) {
+            prefetch_address(std::ptr::without_provenance(start.wrapping_add(line * 64)));
+        }
+    }
 }
 
 /// Asks for huge pages behind a large table, where most lookups would otherwise miss the TLB.
@@ -40,19 +84,35 @@ pub(crate) fn prefer_huge_pages<T>(items: &Vec<T>) {
 /// that can be vectorized, which is one with no state but an accumulator.
 #[inline(always)]
 pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    vectorized_on(
+        (&mut (), &mut ()),
+        #[inline(always)]
+        |_, _| work(),
+    )
+}
+
+/// As [`vectorized`]. The compiler knows that `a` and `b` overlap nothing else, which it forgets of a capture.
+#[inline(always)]
+pub(crate) fn vectorized_on<A, B, R>((a, b): (&mut A, &mut B), work: impl FnOnce(&mut A, &mut B) -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx512bw")]
-        fn wide<R>(work: impl FnOnce() -> R) -> R {
-            work()
+        #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx512bw,bmi1,bmi2")]
+        fn wide<A, B, R>(a: &mut A, b: &mut B, work: impl FnOnce(&mut A, &mut B) -> R) -> R {
+            work(a, b)
         }
         use std::arch::is_x86_feature_detected as has;
-        if has!("avx512f") && has!("avx512dq") && has!("avx512vl") && has!("avx512bw") {
+        if has!("avx512f")
+            && has!("avx512dq")
+            && has!("avx512vl")
+            && has!("avx512bw")
+            && has!("bmi1")
+            && has!("bmi2")
+        {
             // SAFETY: the processor has every feature that `wide` enables.
-            return unsafe { wide(work) };
+            return unsafe { wide(a, b, work) };
         }
     }
-    work()
+    work(a, b)
 }
 
 #[cfg(test)]

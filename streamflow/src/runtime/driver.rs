@@ -153,7 +153,7 @@ impl<'a> Driver<'a> {
     }
 
     fn perform(&mut self, task: Task) -> Flow {
-        (self.round.task, self.round.alarm) = (task, END);
+        (self.round.task, self.round.alarm, self.round.combines) = (task, END, false);
         self.program.perform(&mut self.round, &self.pools)
     }
 
@@ -173,7 +173,8 @@ impl<'a> Driver<'a> {
     /// Reads one round of a source, and runs it.
     fn take_turn(&mut self, source: usize) -> Flow {
         self.keep_processing_time()?;
-        let (start, pace) = (Instant::now(), self.pacers[source].pace());
+        let (start, pace) = (Instant::now(), self.pacers[source].pace(self.round.combines));
+        self.round.has_long_morsels = pace.is_long;
         let status = self.read(source, &pace);
         let records = self.round.morsels.iter().map(|morsel| morsel.size).sum();
         let mode = self.run_morsels(source, pace.mode)?;

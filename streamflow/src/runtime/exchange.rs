@@ -6,6 +6,7 @@
 use super::buffer::{Buffer, Pool};
 use super::morsel::Cause;
 use super::round::Round;
+use super::scatter::Postmark;
 use crate::error::{Error, Flow};
 use crate::time::clock::Tide;
 use std::collections::VecDeque;
@@ -49,6 +50,8 @@ impl Schedule<'_> {
 pub struct Inbound<'pool, E> {
     pub(super) inboxes: Vec<VecDeque<Bucket<'pool, E>>>,
     pub(super) schedule: Schedule<'pool>,
+    /// The first position of each morsel, up to one that failed.
+    starts: Vec<u64>,
 }
 
 /// What the tail is given.
@@ -60,7 +63,7 @@ pub enum Arrival<E> {
 impl<'pool, E> Inbound<'pool, E> {
     pub(super) fn new(pool: &'pool Pool, partitions: usize) -> Self {
         let schedule = Schedule { tides: pool.take(), positions: 0, failure: None };
-        Self { inboxes: (0..partitions).map(|_| VecDeque::new()).collect(), schedule }
+        Self { inboxes: (0..partitions).map(|_| VecDeque::new()).collect(), schedule, starts: Vec::new() }
     }
 
     /// Adds a bucket to each partition. Together with their tides, they take up `positions`.
@@ -70,10 +73,15 @@ impl<'pool, E> Inbound<'pool, E> {
                 inbox.push_back(Bucket { start: self.schedule.positions, entries });
             }
         }
+        self.starts.push(self.schedule.positions);
         self.schedule.positions += u64::from(positions);
     }
 
-    pub fn positions(&self) -> u64 {
+    pub(crate) fn position_of(&self, Postmark { morsel, sequence }: Postmark) -> Option<u64> {
+        Some(self.starts.get(morsel)? + u64::from(sequence))
+    }
+
+    pub(crate) fn positions(&self) -> u64 {
         self.schedule.positions
     }
 

@@ -47,6 +47,8 @@ pub struct Outflow<'pool, E> {
     /// Where the lane has come to. Nothing that it makes later goes before this.
     pub(super) place: Place,
     pub(super) cause: Cause,
+    /// The sequence number to stop before: that of the next tide, or 0 once the quota is reached.
+    stop: u32,
 }
 
 impl<E> Outflow<'_, E> {
@@ -57,12 +59,20 @@ impl<E> Outflow<'_, E> {
             self.ranks.push(rank);
         }
         self.items.push(Outgoing { order, cause: self.cause, item });
+        if self.is_full() {
+            self.stop = 0;
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn position(&self) -> u64 {
+        self.place.0 >> STEP_BITS
     }
 
     /// Starts or resumes the firing of the layer's `step`th step, from 1.
     #[inline]
     pub(crate) fn begin_firing(&mut self, step: u16) {
-        let order = self.place.0 >> STEP_BITS << STEP_BITS | Order::from(step);
+        let order = self.position() << STEP_BITS | Order::from(step);
         if order > self.place.0 {
             self.place = (order, Rank::FIRST);
         }
@@ -102,8 +112,13 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
         inbox: VecDeque<Bucket<'pool, (u64, E)>>,
         tides: &'a [ScheduledTide],
     ) -> Self {
-        let outflow =
-            Outflow { items: pool.take(), ranks: pool.take(), place: (0, Rank::FIRST), cause: Cause::NONE };
+        let outflow = Outflow {
+            items: pool.take(),
+            ranks: pool.take(),
+            place: (0, Rank::FIRST),
+            cause: Cause::NONE,
+            stop: 0,
+        };
         Self { inbox, is_primed: false, tides, outflow, failure: None }
     }
 
@@ -129,18 +144,27 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
                 if !std::mem::replace(&mut self.is_primed, true) {
                     prime(bucket.entries.as_slice(), |sooner, later| prefetch(context, sooner, later));
                 }
-                while let Some(Entry { sequence, cause, item: (hash, item) }) = bucket.pop_before(next_tide) {
-                    let coming = bucket.entries.as_slice();
-                    if let Some(last) = coming.len().checked_sub(1) {
-                        let hash_at = |index: usize| coming[index.min(last)].item.0;
-                        prefetch(context, hash_at(LOOKAHEAD - 1), hash_at(2 * LOOKAHEAD - 1));
-                    }
-                    let position = bucket.start + u64::from(sequence);
-                    (out.place.0, out.cause) = (position << STEP_BITS, cause);
-                    on_record(context, Routed { hash, position, item }, out)?;
-                    if out.is_full() {
-                        return Ok(());
-                    }
+                let start = bucket.start;
+                out.stop = u32::try_from(next_tide.saturating_sub(start)).unwrap_or(u32::MAX);
+                bucket.entries.pop_while(
+                    out,
+                    |out, entry| entry.sequence < out.stop,
+                    #[inline(always)]
+                    |out, Entry { sequence, cause, item: (hash, item) }, coming| {
+                        if let Some(sooner) = coming.get(LOOKAHEAD - 1) {
+                            prefetch(
+                                context,
+                                sooner.item.0,
+                                coming.get(2 * LOOKAHEAD - 1).unwrap_or(sooner).item.0,
+                            );
+                        }
+                        let position = start + u64::from(sequence);
+                        (out.place.0, out.cause) = (position << STEP_BITS, cause);
+                        on_record(context, Routed { hash, position, item }, out)
+                    },
+                )?;
+                if out.is_full() {
+                    return Ok(());
                 }
                 if bucket.entries.len() > 0 {
                     break;

@@ -26,7 +26,7 @@ pub fn layer<'pool, W: Send, E: Send, F: Send>(
     body: impl Fn(&mut Lane<'_, 'pool, E, F>, &mut W) -> Flow + Sync,
     mut next: impl FnMut(Merge<'_, 'pool, F>) -> Flow,
 ) -> Flow {
-    let Inbound { inboxes, schedule: Schedule { tides, failure, .. } } = inbound;
+    let Inbound { inboxes, schedule: Schedule { tides, failure, .. }, .. } = inbound;
     let tides = tides.as_slice();
     let has_work = round.is_closing() || inboxes.iter().any(|inbox| !inbox.is_empty());
     let threads = if has_work { round.threads } else { 1 };
@@ -37,8 +37,7 @@ pub fn layer<'pool, W: Send, E: Send, F: Send>(
     let mut forwarded = if forwards_every_tide { tides } else { &tides[tides.len() - ends..] };
     loop {
         round.crew.share(threads, &|worker| {
-            // Each worker starts with the same lane every time, whose state is then in its cache.
-            let (others, own) = lanes.split_at(worker * lanes.len() / threads);
+            let (others, own) = lanes.split_at(first_lane(worker, threads, lanes.len()));
             for (_, lane) in
                 own.iter().chain(others).map(|lane| &**lane).filter(|lane| !lane.0.swap(true, Relaxed))
             {
@@ -66,6 +65,11 @@ pub fn layer<'pool, W: Send, E: Send, F: Send>(
             return failure.map_or(Ok(()), Err);
         }
     }
+}
+
+/// Each worker starts with the same lane every time, whose state is then in its cache.
+pub(super) fn first_lane(worker: usize, threads: usize, lanes: usize) -> usize {
+    worker * lanes / threads
 }
 
 /// The outputs of a layer that are ready, up to and including `frontier`.

@@ -18,4 +18,5 @@ pub(crate) mod pacer;
 pub(crate) mod plan;
 pub(crate) mod round;
 pub(crate) mod scatter;
+mod sieve;
 mod turns;

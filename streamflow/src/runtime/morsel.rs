@@ -1,7 +1,8 @@
 //! One batch of a round, and how its records are traced back to the input.
 
-use super::blame;
+use super::cpu::Footprint;
 use super::round::Round;
+use super::{blame, sieve};
 use crate::error::{Error, Flow};
 use crate::operator::Type;
 use crate::source::feed::Lend;
@@ -24,11 +25,15 @@ pub(super) struct Cause(u32);
 
 impl Cause {
     pub(super) const NONE: Self = Self(u32::MAX);
-    const MAX_OFFSET: u32 = (1 << 24) - 1;
+
+    /// The first record of a morsel. The low 24 bits count the rest.
+    pub(super) fn start_of(morsel: usize) -> Self {
+        Self((morsel as u32) << 24)
+    }
 
     #[inline(always)]
-    pub(super) fn new(morsel: u32, offset: u32) -> Self {
-        Self(morsel << 24 | offset.min(Self::MAX_OFFSET))
+    pub(super) fn plus(self, offset: u32) -> Self {
+        Self(self.0.wrapping_add(offset))
     }
 
     pub(super) fn morsel(self) -> usize {
@@ -36,7 +41,7 @@ impl Cause {
     }
 
     pub(super) fn offset(self) -> u32 {
-        self.0 & Self::MAX_OFFSET
+        self.0 & 0xFF_FFFF
     }
 }
 
@@ -55,7 +60,7 @@ impl<'round, B: Lend<'round, As>, As> Morsels<'round, B, As> {
     }
 
     /// The records of one morsel, for a fused round.
-    #[inline]
+    #[inline(always)]
     pub fn open(
         self,
         round: &mut Round,
@@ -68,20 +73,22 @@ impl<'round, B: Lend<'round, As>, As> Morsels<'round, B, As> {
 pub struct Records<I> {
     step: &'static str,
     first: Origin,
+    footprint: Footprint,
     rows: I,
 }
 
 impl Records<()> {
     /// Corrects `first` if the batch numbers its own rows.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lend<'round, B: Lend<'round, As>, As>(
         step: &'static str,
         batch: &'round mut B,
         first: &mut Origin,
     ) -> Result<Records<impl Iterator<Item = Row<B::Record>> + use<'round, B, As>>, Error> {
+        let footprint = batch.footprint();
         let Rows { first_number, rows } = blame::attempt(step, move || batch.lend())?;
         first.number = first_number.unwrap_or(first.number);
-        Ok(Records { step, first: *first, rows })
+        Ok(Records { step, first: *first, footprint, rows })
     }
 }
 
@@ -89,7 +96,7 @@ impl<T, I: Iterator<Item = Row<T>>> Records<I> {
     /// Calls `body` with each row and its offset, until that fails.
     #[inline(always)]
     pub fn each(self, mut body: impl FnMut(Result<T, BadRecord>, u32) -> Flow) -> Flow {
-        let Self { step, first, rows } = self;
+        let Self { step, first, rows, .. } = self;
         blame::attempt(
             step,
             #[inline(always)]
@@ -100,6 +107,51 @@ impl<T, I: Iterator<Item = Row<T>>> Records<I> {
                     }
                 }
                 Ok(())
+            },
+        )
+    }
+
+    /// As [`each`](Self::each), for a body that is too long for the processor to read ahead of.
+    #[inline(always)]
+    pub fn each_with_prefetch(self, mut body: impl FnMut(Result<T, BadRecord>, u32) -> Flow) -> Flow {
+        let footprint = self.footprint;
+        self.each(
+            #[inline(always)]
+            |row, offset| {
+                footprint.prefetch_past(offset as usize);
+                body(row, offset)
+            },
+        )
+    }
+
+    /// As [`each`](Self::each), for a body that is cut in two at a filter, whose verdict `judge` returns.
+    #[inline(always)]
+    pub fn sift<U>(
+        self,
+        judge: impl Fn(Result<T, BadRecord>) -> Result<(U, bool), Error>,
+        mut keep: impl FnMut(U, u32) -> Flow,
+    ) -> Flow {
+        if const { !sieve::suits::<U>() } {
+            return self.each(
+                #[inline(always)]
+                |row, offset| {
+                    judge(row).and_then(|(record, passes)| if passes { keep(record, offset) } else { Ok(()) })
+                },
+            );
+        }
+        let Self { step, first, footprint, rows } = self;
+        let traced = move |error: Error, offset| error.at(Some(first.plus(offset)));
+        blame::attempt(
+            step,
+            #[inline(always)]
+            || {
+                sieve::sift(
+                    (rows, footprint),
+                    #[inline(always)]
+                    |row, offset| judge(row).map_err(|error| traced(error, offset)),
+                    #[inline(always)]
+                    |record, offset| keep(record, offset).map_err(|error| traced(error, offset)),
+                )
             },
         )
     }

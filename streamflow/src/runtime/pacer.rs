@@ -9,6 +9,8 @@ use std::time::Duration;
 
 /// Long enough to hide the cost of a round, and short enough for its records to stay in cache.
 const MORSEL_TIME: Duration = Duration::from_micros(50);
+/// How much longer morsels are for a combiner. It buffers little, and gains from each repeated key.
+const COMBINING_FACTOR: usize = 8;
 const MORSELS_PER_THREAD: usize = 4;
 const MAX_LIMIT: usize = 1 << 16;
 /// How long a mode runs before its speed is judged.
@@ -54,6 +56,8 @@ pub(super) struct Pace {
     pub(super) morsels: usize,
     /// Records in a morsel.
     pub(super) limit: usize,
+    /// Whether that is the most that a combiner can expect.
+    pub(super) is_long: bool,
 }
 
 struct Contender {
@@ -116,13 +120,15 @@ impl Pacer {
         }
     }
 
-    pub(super) fn pace(&self) -> Pace {
+    pub(super) fn pace(&self, combines: bool) -> Pace {
         let mode = self.contenders[self.running].mode;
         let morsels = match mode {
             Mode::Fused => 1,
             Mode::Staged { threads } => (threads * MORSELS_PER_THREAD).min(MAX_MORSELS),
         };
-        Pace { mode, morsels, limit: self.limit }
+        let is_long = combines && mode != Mode::Fused && !self.is_fixed();
+        let limit = if is_long { (self.limit * COMBINING_FACTOR).min(MAX_LIMIT) } else { self.limit };
+        Pace { mode, morsels, limit, is_long: is_long || self.is_fixed() }
     }
 
     pub(super) fn leading_mode(&self) -> Mode {
@@ -149,7 +155,7 @@ impl Pacer {
         }
         self.resize(records, time);
         self.elapsed += time;
-        if self.running != self.leader && self.warm_up.time < STINT / 4 {
+        if self.running != self.leader && self.warm_up.time < STINT / 4 && time < STINT * 50 {
             return self.warm_up.add(records, time);
         }
         self.stint.add(records, time);
@@ -184,7 +190,7 @@ impl Pacer {
         let mut form = self.form;
         form.sort_by(f64::total_cmp);
         if cost < form[1] * 0.97 {
-            self.contenders[self.leader].next_trial = self.elapsed + MIN_WAIT;
+            self.contenders[self.leader].next_trial = self.elapsed + MIN_WAIT.max(stint.time * 4);
             self.contenders[self.leader].max_wait = MIN_WAIT * 2;
             (self.leader, self.form) = (self.running, [cost; 3]);
         } else {
@@ -192,7 +198,7 @@ impl Pacer {
             let lost = (stint.time + warm_up.time).saturating_sub(par);
             let loser = &mut self.contenders[self.running];
             loser.max_wait = (loser.max_wait * 4).min(MAX_WAIT.max(lost * 100));
-            loser.next_trial = self.elapsed + (lost * 100).clamp(MIN_WAIT, loser.max_wait);
+            loser.next_trial = self.elapsed + (lost * 100).min(loser.max_wait).max(MIN_WAIT).max(lost * 10);
             self.running = self.leader;
         }
     }
@@ -206,7 +212,7 @@ mod tests {
     fn simulate(pacer: &mut Pacer, records: usize, cost: impl Fn(Mode) -> u64) -> Duration {
         let (mut done, mut total) = (0, Duration::ZERO);
         while done < records {
-            let Pace { mode, morsels, limit } = pacer.pace();
+            let Pace { mode, morsels, limit, .. } = pacer.pace(false);
             let time = Duration::from_nanos(cost(mode) * (morsels * limit) as u64);
             pacer.record(morsels * limit, 0, time);
             (done, total) = (done + morsels * limit, total + time);
@@ -236,6 +242,6 @@ mod tests {
         let mut pacer = Pacer::new(Pacing::default(), &[2, 1]);
         note_fan_out(1 << 30);
         pacer.record(4, 0, Duration::from_secs(1));
-        assert_eq!(pacer.pace().mode, Mode::Fused);
+        assert_eq!(pacer.pace(false).mode, Mode::Fused);
     }
 }

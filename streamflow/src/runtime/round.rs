@@ -54,6 +54,10 @@ pub struct Round {
     pub(crate) morsels: Vec<Morsel>,
     /// How many records the morsels became.
     pub(crate) yielded: u64,
+    /// Whether some step combines records within a morsel, and so gains from long ones.
+    pub(crate) combines: bool,
+    /// Whether these morsels are as long as they will get.
+    pub(crate) has_long_morsels: bool,
     pub(crate) partitions: usize,
     pub(crate) threads: usize,
     pub(crate) seed: Seed,
@@ -80,6 +84,8 @@ impl Round {
             clocks: Vec::new(),
             morsels: Vec::new(),
             yielded: 0,
+            combines: false,
+            has_long_morsels: false,
             partitions,
             threads: 1,
             seed: Seed::random(),

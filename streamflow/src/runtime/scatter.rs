@@ -6,20 +6,24 @@
 use super::blame;
 use super::buffer::{Buffer, Pool};
 use super::exchange::{Entry, Inbound};
+use super::layer::first_lane;
 use super::morsel::{Cause, Morsels, Records};
 use super::round::{Pools, Round, Task};
 use crate::error::{Error, Flow};
 use crate::key::partition_of;
-use crate::operator::Stamp;
 use crate::source::feed::Lend;
 use crate::source::{Origin, Row};
-use crate::time::clock::{Crest, Gauge};
+use crate::time::clock::{Crest, Gauge, Tide};
 use smallvec::SmallVec;
 use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
-/// The stamps that are set aside for the combined records of one morsel.
-pub(crate) const STAMPS_PER_MORSEL: Stamp = 1 << 28;
+/// The place in a round before which a morsel has made a draft.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Postmark {
+    pub(super) morsel: usize,
+    pub(super) sequence: u32,
+}
 
 /// A record whose time is the highest of its morsel so far.
 pub(super) struct Rise {
@@ -33,20 +37,21 @@ pub(super) struct Rise {
 pub struct Parcel<'pool, E> {
     buckets: Vec<Buffer<'pool, Entry<E>>>,
     rises: Buffer<'pool, Rise>,
-    morsel: u32,
+    start: Cause,
     sent: u32,
-    combined: Stamp,
+    /// The partition that this morsel's thread will run first.
+    own: usize,
 }
 
 impl<'pool, E> Parcel<'pool, E> {
-    fn new(pool: &'pool Pool, morsel: usize, buckets: usize) -> Self {
+    fn new(pool: &'pool Pool, morsel: usize, buckets: usize, own: usize) -> Self {
         let buckets = (0..buckets).map(|_| pool.take()).collect();
-        Self { buckets, rises: pool.take(), morsel: morsel as u32, sent: 0, combined: 0 }
+        Self { buckets, rises: pool.take(), start: Cause::start_of(morsel), sent: 0, own }
     }
 
     #[inline(always)]
     fn put(&mut self, bucket: usize, offset: u32, item: E) {
-        let (sequence, cause) = (self.sent, Cause::new(self.morsel, offset));
+        let (sequence, cause) = (self.sent, self.start.plus(offset));
         self.sent += 1;
         self.buckets[bucket].push(Entry { sequence, cause, item });
     }
@@ -57,28 +62,24 @@ impl<'pool, E> Parcel<'pool, E> {
         self.put(0, offset, item);
     }
 
-    /// Notes a record's time, if it may move a watermark.
+    /// Notes that the record at `offset` has raised `crest`.
     #[inline(always)]
-    pub fn observe(&mut self, crest: &mut Crest, time: i64, offset: u32) {
-        if crest.is_raised_by(time) {
-            self.rises.push(Rise { clock: crest.clock, time, sequence: self.sent, offset });
-            self.sent += 1;
-        }
+    pub fn note_rise(&mut self, crest: &Crest, time: i64, offset: u32) {
+        self.rises.push(Rise { clock: crest.clock, time, sequence: self.sent, offset });
+        self.sent += 1;
     }
 
-    /// The place in the round of a record that a combiner takes at once.
-    #[inline(always)]
-    pub fn combined_position(&mut self) -> Stamp {
-        self.combined += 1;
-        Stamp::from(self.morsel) * STAMPS_PER_MORSEL + self.combined - 1
+    pub(crate) fn postmark(&self) -> Postmark {
+        Postmark { morsel: self.start.morsel(), sequence: self.sent }
     }
 }
 
 impl<E> Parcel<'_, (u64, E)> {
-    /// Sends an item to the partition that owns `hash`.
+    /// Sends an item to the partition that owns `hash`, or if its step `spreads`, to the thread's own.
     #[inline(always)]
-    pub fn route(&mut self, offset: u32, hash: u64, item: E) {
-        self.put(partition_of(hash, self.buckets.len()), offset, (hash, item));
+    pub fn route(&mut self, offset: u32, hash: u64, spreads: bool, item: E) {
+        let partition = if spreads { self.own } else { partition_of(hash, self.buckets.len()) };
+        self.put(partition, offset, (hash, item));
     }
 }
 
@@ -91,50 +92,47 @@ pub struct Claim<'a, 'round, B, As> {
 }
 
 impl<'round, B: Lend<'round, As>, As> Claim<'_, 'round, B, As> {
-    #[inline]
+    #[inline(always)]
     pub fn open(self) -> Result<Records<impl Iterator<Item = Row<B::Record>> + use<'round, B, As>>, Error> {
         Records::lend(self.step, self.batch, self.first)
     }
 }
 
-/// Runs `body` on each morsel. `workers` has what a thread may change, for each of the round's threads.
-pub fn scatter<'round, 'pool, B: Send, As, W: Send, E: Send>(
+/// Runs `body` on each morsel.
+pub fn scatter<'round, 'pool, B: Send, As, E: Send>(
     morsels: Morsels<'round, B, As>,
     (round, pools): (&mut Round, &'pool Pools),
     is_keyed: bool,
-    workers: impl Iterator<Item = W>,
-    body: impl Fn(Claim<'_, 'round, B, As>, &mut W, &mut Parcel<'pool, E>) -> Flow + Sync,
+    body: impl Fn(Claim<'_, 'round, B, As>, &mut Parcel<'pool, E>) -> Flow + Sync,
 ) -> Inbound<'pool, E> {
     let buckets = if is_keyed { round.partitions } else { 1 };
     let threads = round.threads.min(round.morsels.len()).max(1);
-    let workers: Vec<_> = workers.take(threads).map(Mutex::new).collect();
     let mut results: Vec<_> = round.morsels.iter().map(|_| None).collect();
     let step = morsels.step;
     let queue = Mutex::new(morsels.batches.iter_mut().zip(&mut round.morsels).zip(&mut results).enumerate());
     round.crew.share(threads, &|worker| {
-        let mut own = workers[worker].lock().unwrap_or_else(PoisonError::into_inner);
+        let own = first_lane(worker, round.threads, buckets);
         let claim = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         while let Some((index, ((batch, morsel), result))) = claim() {
-            let mut parcel = Parcel::new(&pools.0[worker], index, buckets);
+            let mut parcel = Parcel::new(&pools.0[worker], index, buckets, own);
             let claim = Claim { step, batch, first: &mut morsel.first, parsing: PhantomData };
-            let flow = blame::catch(|| body(claim, &mut own, &mut parcel));
+            let flow = blame::catch(|| body(claim, &mut parcel));
             *result = Some((parcel, flow));
         }
     });
 
     let mut inbound = Inbound::new(&pools.0[0], buckets);
     for (mut parcel, flow) in results.into_iter().flatten() {
-        settle_rises(&mut parcel.rises, parcel.morsel, round, &mut inbound.schedule);
+        settle_rises(&mut parcel.rises, parcel.start, round, &mut inbound.schedule);
         inbound.append(parcel.buckets, parcel.sent);
         if let Err(failure) = flow {
             inbound.schedule.failure = Some(failure);
             break;
         }
     }
-    if let Task::Stage { tide: Some(tide), .. } = round.task {
-        inbound.schedule.add_tide(0, Cause::NONE, tide);
-        inbound.schedule.positions += 1;
-    }
+    let last = if let Task::Stage { tide: Some(tide), .. } = round.task { tide } else { Tide::SLACK };
+    inbound.schedule.add_tide(0, Cause::NONE, last);
+    inbound.schedule.positions += 1;
     round.yielded += inbound.schedule.positions;
     inbound
 }
@@ -147,18 +145,18 @@ pub fn serial_source() -> ! {
 /// Keeps the rises that still move a watermark, now that the morsels before them are known.
 fn settle_rises(
     rises: &mut Buffer<'_, Rise>,
-    morsel: u32,
+    start: Cause,
     round: &mut Round,
     schedule: &mut super::exchange::Schedule<'_>,
 ) {
     let mut gauges = SmallVec::<[Gauge; 2]>::new();
     while let Some(Rise { clock, time, sequence, offset }) = rises.pop() {
         let index = gauges.iter().position(|gauge| gauge.clock() == clock).unwrap_or_else(|| {
-            gauges.push(round.gauge(clock, morsel as usize));
+            gauges.push(round.gauge(clock, start.morsel()));
             gauges.len() - 1
         });
         if let Some(tide) = gauges[index].observe(time, offset) {
-            schedule.add_tide(sequence, Cause::new(morsel, offset), tide);
+            schedule.add_tide(sequence, start.plus(offset), tide);
         }
     }
     gauges.into_iter().for_each(|gauge| round.keep(gauge));

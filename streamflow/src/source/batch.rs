@@ -2,6 +2,7 @@
 
 use super::BadRecord;
 use crate::Error;
+use crate::runtime::cpu::Footprint;
 
 /// Input that one [`Source::read`](super::Source::read) claimed, from one split. Batches are reused.
 ///
@@ -15,6 +16,12 @@ pub trait Batch: Default + Send {
 
     /// Gives up the records, leaving the batch empty. An error here stops the job.
     fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<Self::Record>>>, Error>;
+
+    /// Where the rows lie in memory, if they are not in the cache yet.
+    #[doc(hidden)]
+    fn footprint(&self) -> Footprint {
+        Footprint::NONE
+    }
 }
 
 impl<T: Send> Batch for Vec<T> {

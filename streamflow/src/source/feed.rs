@@ -5,6 +5,7 @@
 
 use super::{Batch, IntoSource, Request, Row, Rows, Source, Splits, Status, Wake};
 use crate::Error;
+use crate::runtime::cpu::Footprint;
 use std::marker::PhantomData;
 
 /// A [`Source`] without a record type. The methods mean the same.
@@ -29,6 +30,11 @@ pub trait Lend<'round, As = ()> {
 
     /// See [`Batch::rows`].
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<Self::Record>>>, Error>;
+
+    /// See [`Batch::footprint`].
+    fn footprint(&self) -> Footprint {
+        Footprint::NONE
+    }
 }
 
 /// Asks a [`Lend`] to parse its records as `T`.
@@ -96,5 +102,10 @@ impl<'round, B: Batch> Lend<'round> for B {
     #[inline]
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<B::Record>>>, Error> {
         self.rows()
+    }
+
+    #[inline]
+    fn footprint(&self) -> Footprint {
+        Batch::footprint(self)
     }
 }

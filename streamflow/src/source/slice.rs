@@ -2,6 +2,7 @@
 
 use super::{Batch, IntoSource, Request, Row, Rows, Source, Status};
 use crate::Error;
+use crate::runtime::cpu::Footprint;
 
 /// Both the source and its batch.
 pub struct Slice<'a, T>(&'a [T]);
@@ -21,7 +22,35 @@ impl<'a, T: Sync> Batch for Slice<'a, T> {
 
     #[inline]
     fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<&'a T>>>, Error> {
-        Ok(Rows::counted(std::mem::take(&mut self.0).iter()))
+        Ok(Rows { first_number: None, rows: Indexed { records: std::mem::take(&mut self.0), next: 0 } })
+    }
+
+    #[inline]
+    fn footprint(&self) -> Footprint {
+        Footprint::of(self.0)
+    }
+}
+
+/// One counter serves as index and offset, which saves a register and lets a loop be vectorized.
+struct Indexed<'a, T> {
+    records: &'a [T],
+    next: usize,
+}
+
+impl<'a, T> Iterator for Indexed<'a, T> {
+    type Item = Row<&'a T>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let record = self.records.get(self.next)?;
+        self.next += 1;
+        Some(((self.next - 1) as u32, Ok(record)))
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let left = self.records.len().saturating_sub(self.next);
+        (left, Some(left))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod agenda;
 mod panes;
+mod slots;
 mod table;
 mod time_map;
 mod timeline;

@@ -1,19 +1,15 @@
 //! One accumulator per key and pane, with each pane's keys in order of first arrival.
 //!
-//! A combiner adds records to whichever partition its thread holds, so that a key can have a partial
-//! result in several. [`Panes::gather`] brings those home, and must come before a pane is used.
+//! Under `at_end`, a thread may add records to a partition of its own, so that a key has a partial
+//! result in several. [`Panes::gather`] brings those home, and must come before the pane is closed.
 
 use super::{Recent, Table, Timeline};
 use crate::key::{Moved, Probe, Seed, Stored, partition_of};
-use crate::operator::{Moment, Stamp};
+use crate::operator::{END, Moment, Stamp};
 use crate::window::TimeWindow;
 
 pub struct Panes<K, S> {
     open: Timeline<Pane<K, S>>,
-    /// Panes that end by this time may hold keys of other partitions.
-    mixed_until: Option<i64>,
-    entries: usize,
-    records: u64,
     seed: Seed,
 }
 
@@ -21,11 +17,12 @@ pub struct Pane<K, S> {
     table: Table<K, S>,
     /// When each entry's first record arrived.
     stamps: Vec<Stamp>,
+    records: u64,
 }
 
 impl<K: Stored, S> Pane<K, S> {
     fn new(seed: &Seed) -> Self {
-        Self { table: Table::new(seed), stamps: Vec::new() }
+        Self { table: Table::new(seed), stamps: Vec::new(), records: 0 }
     }
 }
 
@@ -52,25 +49,28 @@ impl<K, S> Closed<K, S> {
 
 impl<K: Stored, S> Panes<K, S> {
     pub(crate) fn new(seed: &Seed) -> Self {
-        Self {
-            open: Timeline::new(|| Pane::new(seed)),
-            mixed_until: None,
-            entries: 0,
-            records: 0,
-            seed: seed.clone(),
-        }
+        Self { open: Timeline::new(|| Pane::new(seed)), seed: seed.clone() }
     }
 
-    /// The pane that holds `time`. `span` is asked if it is not at hand, and may refuse to open it.
+    /// The pane that holds `time`. If it is not at hand, `span` is asked with `time` and `passed`, and may refuse.
     #[inline(always)]
-    pub(crate) fn pane_of(&mut self, time: i64, span: impl FnOnce() -> Option<TimeWindow>) -> Option<Recent> {
-        self.open.recent(time).or_else(|| self.open_asking(span))
+    pub(crate) fn pane_of(
+        &mut self,
+        (time, passed): (i64, i64),
+        span: impl FnOnce(i64, i64) -> Option<TimeWindow>,
+    ) -> Option<Recent> {
+        self.open.recent(time).or_else(|| self.open_asking(time, passed, span))
     }
 
     #[cold]
     #[inline(never)]
-    fn open_asking(&mut self, span: impl FnOnce() -> Option<TimeWindow>) -> Option<Recent> {
-        Some(self.open(span()?))
+    fn open_asking(
+        &mut self,
+        time: i64,
+        passed: i64,
+        span: impl FnOnce(i64, i64) -> Option<TimeWindow>,
+    ) -> Option<Recent> {
+        Some(self.open(span(time, passed)?))
     }
 
     fn open(&mut self, span: TimeWindow) -> Recent {
@@ -87,10 +87,9 @@ impl<K: Stored, S> Panes<K, S> {
         moment: &mut Moment,
         empty: impl FnOnce() -> S,
     ) -> usize {
-        self.records += 1;
-        let Pane { table, stamps } = self.open.get(pane);
+        let Pane { table, stamps, records } = self.open.get(pane);
+        *records += 1;
         let make = || {
-            self.entries += 1;
             stamps.push(moment.stamp());
             empty()
         };
@@ -120,7 +119,6 @@ impl<K: Stored, S> Panes<K, S> {
     pub(crate) fn close_ended_by(&mut self, time: i64) -> Option<Closed<K, S>> {
         let (span, mut pane) = self.open.pop_ended_by(time)?;
         let mut entries = pane.table.take_entries();
-        self.entries -= entries.len();
         entries.reverse();
         pane.stamps.reverse();
         Some(Closed { span, pane, entries })
@@ -129,50 +127,69 @@ impl<K: Stored, S> Panes<K, S> {
     /// Takes back a closed pane that has given up all its entries.
     pub(crate) fn recycle(&mut self, Closed { mut pane, entries, .. }: Closed<K, S>) {
         pane.table.restock(entries);
+        pane.records = 0;
         self.open.recycle(pane);
-    }
-
-    /// Notes that a combiner has been at work on the open panes.
-    pub(crate) fn mark_mixed(&mut self) {
-        self.mixed_until = self.mixed_until.max(self.open.last().map(|span| span.last));
     }
 
     /// Whether partial results are few enough, next to the records they stand for, to gather cheaply.
     pub(crate) fn shrinks_input(&self) -> bool {
-        self.entries <= 1 << 16 || self.entries as u64 * 8 <= self.records
+        let Pane { table, records, .. } = self.open.likely();
+        table.len() <= 1 << 16 || table.len() as u64 * 8 <= *records
     }
 
-    /// Moves every key of the mixed panes that end by `time` to its own partition.
-    pub(crate) fn gather(partitions: &mut [&mut Self], time: i64, merge: impl Fn(&mut S, S)) {
-        let Some(mixed_until) = partitions.iter().filter_map(|panes| panes.mixed_until).max() else { return };
-        let time = time.min(mixed_until);
-        let mut strays = Vec::new();
-        for panes in partitions.iter_mut() {
-            panes.mixed_until = (time < mixed_until).then_some(mixed_until);
-            strays.extend(std::iter::from_fn(|| panes.close_ended_by(time)));
-        }
-        strays.sort_by_key(|closed| closed.span.start);
-        for shares in strays.chunk_by_mut(|a, b| a.span.start == b.span.start) {
-            let span = shares[0].span;
-            while let Some((stamp, key, partial)) = earliest(shares).and_then(Closed::pop) {
-                let hash = key.hash(&partitions[0].seed);
-                let home = &mut *partitions[partition_of(hash, partitions.len())];
-                let pane = home.open.recent(span.start).unwrap_or_else(|| home.open(span));
-                let Pane { table, stamps } = home.open.get(pane);
-                let mut partial = Some(partial);
-                let make = || {
-                    home.entries += 1;
-                    stamps.push(stamp);
-                    partial.take().expect("an entry is made at most once")
-                };
-                let id = table.find_or_add(Moved(key), hash, make, |_| false);
-                if let Some(partial) = partial {
-                    merge(table.value(id), partial);
+    /// Adds the entries of `draft` whose hash `is_own`. Their keys are here, unless their pane has `passed`.
+    pub(crate) fn absorb(
+        &mut self,
+        draft: &Self,
+        passed: i64,
+        is_own: impl Fn(u64) -> bool,
+        add: impl Fn(&mut S, &S),
+    ) {
+        for (span, part) in draft.open.iter().filter(|(span, _)| span.last > passed) {
+            for (key, state) in part.table.entries() {
+                let hash = key.hash(&self.seed);
+                if is_own(hash) {
+                    let pane = self.open.recent(span.start).unwrap_or_else(|| self.open(span));
+                    let table = &mut self.open.get(pane).table;
+                    let id = table.find(key, hash).expect("the first record of each entry was sent");
+                    add(table.value(id), state);
                 }
             }
         }
-        for (closed, home) in strays.into_iter().zip((0..partitions.len()).cycle()) {
-            partitions[home].recycle(closed);
+    }
+
+    /// How many records, first ones aside, are in the panes that have `passed`.
+    pub(crate) fn repeats_in(&self, passed: i64) -> u64 {
+        let late = self.open.iter().filter(|(span, _)| span.last <= passed);
+        late.map(|(_, pane)| pane.records - pane.table.len() as u64).sum()
+    }
+
+    pub(crate) fn clear(&mut self) {
+        while let Some(mut closed) = self.close_ended_by(END) {
+            closed.pane.stamps.clear();
+            self.recycle(closed);
+        }
+    }
+
+    /// Moves every key of the one pane to its own partition.
+    pub(crate) fn gather(partitions: &mut [&mut Self], add: impl Fn(&mut S, &S)) {
+        let mut shares: Vec<_> =
+            partitions.iter_mut().filter_map(|panes| panes.close_ended_by(END)).collect();
+        let Some(span) = shares.first().map(|share| share.span) else { return };
+        while let Some((stamp, key, part)) = earliest(&mut shares).and_then(Closed::pop) {
+            let hash = key.hash(&partitions[0].seed);
+            let home = &mut *partitions[partition_of(hash, partitions.len())];
+            let pane = home.open.recent(span.start).unwrap_or_else(|| home.open(span));
+            let Pane { table, stamps, .. } = home.open.get(pane);
+            let mut part = Some(part);
+            let make = || {
+                stamps.push(stamp);
+                part.take().expect("an entry is made at most once")
+            };
+            let id = table.find_or_add(Moved(key), hash, make, |_| false);
+            if let Some(part) = part {
+                add(table.value(id), &part);
+            }
         }
     }
 }

@@ -5,15 +5,16 @@
 //! places. So a key that comes back costs no insertion, and memory stays within a constant factor
 //! of the live entries.
 
+use super::slots::Slots;
 use crate::key::{Probe, Seed, Stored};
 use crate::runtime::cpu;
 
 const MIN_SLOTS: usize = 16;
+/// A smaller table stays in the second-level cache, where prefetching costs more than it saves.
+const CACHED_BYTES: usize = 512 << 10;
 
 pub struct Table<K, V> {
-    /// Linear probing over a power of two. A slot is 0, or holds `id + 1` in the bits that index
-    /// the slots and more of the key's hash in the bits above them.
-    slots: Vec<u32>,
+    slots: Slots,
     entries: Vec<(K, V)>,
     /// Dead entries, which no slot refers to.
     free: Vec<u32>,
@@ -25,15 +26,15 @@ pub struct Table<K, V> {
 /// A collision costs a mispredicted branch, so slots are plentiful while they are cheap to cache.
 fn room(slots: usize) -> usize {
     match slots {
-        ..=0x4000 => slots / 8,
-        0x4001..=0x10_0000 => slots / 4,
+        ..=0x1000 => slots / 8,
+        0x1001..=0x1_0000 => slots / 4,
         _ => slots / 2,
     }
 }
 
 impl<K: Stored, V> Table<K, V> {
     pub(crate) fn new(seed: &Seed) -> Self {
-        let (slots, room) = (vec![0; MIN_SLOTS], room(MIN_SLOTS));
+        let (slots, room) = (Slots::new(MIN_SLOTS), room(MIN_SLOTS));
         Self { slots, entries: Vec::new(), free: Vec::new(), room, seed: seed.clone() }
     }
 
@@ -46,29 +47,50 @@ impl<K: Stored, V> Table<K, V> {
         make: impl FnOnce() -> V,
         is_dead: impl Fn(&V) -> bool,
     ) -> usize {
-        let mask = self.slots.len() - 1;
-        let tag = hash as u32 & !(mask as u32);
-        let mut at = hash as usize & mask;
-        loop {
-            let slot = self.slots[at];
-            // With another tag, or an empty slot, this is out of range.
-            let id = ((slot ^ tag) as usize).wrapping_sub(1);
-            if self.entries.get(id).is_some_and(|(stored, _)| key.matches(stored)) {
-                return id;
-            }
-            if slot == 0 {
-                if self.entries.len() < self.room {
-                    self.slots[at] = tag | (self.entries.len() as u32 + 1);
-                } else if let Some(id) = self.link_when_full(hash, is_dead) {
-                    key.store_over(&mut self.entries[id].0);
-                    self.entries[id].1 = make();
-                    return id;
-                }
-                self.entries.push((key.store(), make()));
-                return self.entries.len() - 1;
-            }
-            at = (at + 1) & mask;
+        let guess = self.slots.guess(hash);
+        if self.holds(guess, &key) {
+            return guess;
         }
+        std::hint::cold_path();
+        let id = match self.slots.search(hash, |id| self.holds(id, &key)) {
+            Ok(id) => id,
+            Err(vacancy) if self.entries.len() < self.room => {
+                self.slots.fill(vacancy, self.entries.len());
+                self.push(key.store(), make())
+            }
+            Err(_) => match self.link_when_full(hash, is_dead) {
+                Some(dead) => {
+                    key.store_over(&mut self.entries[dead].0);
+                    self.entries[dead].1 = make();
+                    dead
+                }
+                None => self.push(key.store(), make()),
+            },
+        };
+        // Known on both paths, this spares the caller a bounds check on the usual one.
+        assert!(id < self.entries.len());
+        id
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, key: &K, hash: u64) -> Option<usize> {
+        self.slots.search(hash, |id| self.entries.get(id).is_some_and(|entry| entry.0 == *key)).ok()
+    }
+
+    /// By id, the dead ones too.
+    pub(crate) fn entries(&self) -> &[(K, V)] {
+        &self.entries
+    }
+
+    #[inline(always)]
+    fn holds(&self, id: usize, key: &impl Probe<Stored = K>) -> bool {
+        id < self.entries.len() && key.matches(&self.entries[id].0)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, key: K, value: V) -> usize {
+        self.entries.push((key, value));
+        self.entries.len() - 1
     }
 
     /// Gives `hash` a slot that refers to a dead entry, or with `None` to the next one that is pushed.
@@ -78,7 +100,7 @@ impl<K: Stored, V> Table<K, V> {
             self.rebuild(is_dead);
         }
         let dead = self.free.pop().map(|id| id as usize);
-        link(&mut self.slots, hash, dead.unwrap_or(self.entries.len()));
+        self.slots.link(hash, dead.unwrap_or(self.entries.len()));
         dead
     }
 
@@ -88,42 +110,43 @@ impl<K: Stored, V> Table<K, V> {
         let dead = self.entries.iter().filter(|(_, value)| is_dead(value)).count();
         let grows = dead * 2 < self.entries.len();
         if grows {
-            assert!(self.slots.len() <= 1 << 31, "a partition holds at most 2^31 keys");
-            let slots = self.slots.len() * 2;
-            self.slots = Vec::new();
-            self.slots = vec![0; slots];
-            self.room = room(slots);
+            self.replace_slots(self.slots.len() * 2);
             self.entries.reserve_exact(self.room - self.entries.len());
-            cpu::prefer_huge_pages(&self.slots);
             cpu::prefer_huge_pages(&self.entries);
         } else {
-            self.slots.fill(0);
+            self.slots.clear();
         }
         const AHEAD: usize = 32;
         for (chunk, entries) in self.entries.chunks(AHEAD).enumerate() {
             let mut hashes = [0; AHEAD];
             for (hash, (key, _)) in hashes.iter_mut().zip(entries) {
                 *hash = key.hash(&self.seed);
-                cpu::prefetch(&self.slots, *hash as usize & (self.slots.len() - 1));
+                self.slots.prefetch(*hash);
             }
             for (id, (hash, (_, value))) in (chunk * AHEAD..).zip(hashes.into_iter().zip(entries)) {
                 // Free places are only used at the limit, so a table that grew keeps its dead for now.
                 if !grows && is_dead(value) {
                     self.free.push(id as u32);
                 } else {
-                    link(&mut self.slots, hash, id);
+                    self.slots.link(hash, id);
                 }
             }
         }
     }
 
+    fn replace_slots(&mut self, count: usize) {
+        // The old ones go first, so that memory never holds both.
+        self.slots = Slots::new(1);
+        (self.slots, self.room) = (Slots::new(count), room(count));
+    }
+
     /// Starts loading what two coming lookups need: the slot of the later and the entry of the sooner.
     #[inline(always)]
     pub(crate) fn prefetch(&self, sooner: u64, later: u64) {
-        let mask = self.slots.len() - 1;
-        cpu::prefetch(&self.slots, later as usize & mask);
-        let id = (self.slots[sooner as usize & mask] as usize & mask).saturating_sub(1);
-        cpu::prefetch(&self.entries, id);
+        if self.entries.len() > CACHED_BYTES / (size_of::<(K, V)>() + 4 * size_of::<u32>()) {
+            self.slots.prefetch(later);
+            cpu::prefetch(&self.entries, self.slots.guess(sooner).min(self.entries.len()));
+        }
     }
 
     #[inline(always)]
@@ -152,12 +175,10 @@ impl<K: Stored, V> Table<K, V> {
     pub(crate) fn take_entries(&mut self) -> Vec<(K, V)> {
         // After one crowded use, the next ones should not each pay to wipe that many slots.
         if self.slots.len() > MIN_SLOTS && self.entries.len() * 8 < self.room {
-            self.slots.truncate(self.slots.len() / 2);
-            self.slots.shrink_to_fit();
-            self.room = room(self.slots.len());
+            self.replace_slots(self.slots.len() / 2);
             self.entries.shrink_to(self.room);
         }
-        self.slots.fill(0);
+        self.slots.clear();
         self.free.clear();
         std::mem::take(&mut self.entries)
     }
@@ -167,16 +188,6 @@ impl<K: Stored, V> Table<K, V> {
         entries.clear();
         self.entries = entries;
     }
-}
-
-#[inline]
-fn link(slots: &mut [u32], hash: u64, id: usize) {
-    let mask = slots.len() - 1;
-    let mut at = hash as usize & mask;
-    while slots[at] != 0 {
-        at = (at + 1) & mask;
-    }
-    slots[at] = hash as u32 & !(mask as u32) | (id as u32 + 1);
 }
 
 #[cfg(test)]
@@ -213,7 +224,7 @@ mod tests {
                 let hash = key.hash(&seed);
                 table.find_or_add(key, hash, || (), |()| false);
             }
-            let longest_run = table.slots.split(|&slot| slot == 0).map(<[u32]>::len).max().unwrap();
+            let longest_run = table.slots.longest_run();
             assert!(longest_run < 60, "stride {stride} fills {longest_run} slots in a row");
         }
     }

@@ -1,7 +1,7 @@
 //! Values for disjoint stretches of time, such as the open panes of a window.
 //!
 //! Only stretches that hold something exist. Records mostly fall into one of the two used last,
-//! whose values lie in place and are told apart without a branch or a division.
+//! whose values lie in place and are told apart without a division.
 
 use crate::window::TimeWindow;
 use std::collections::BTreeMap;
@@ -52,8 +52,12 @@ impl<V> Timeline<V> {
     /// The stretch of `time`, if it is one of the two used last.
     #[inline(always)]
     pub(crate) fn recent(&self, time: i64) -> Option<Recent> {
-        let is_later = time >= self.recent[1].span.start;
-        self.recent[usize::from(is_later)].span.contains(time).then_some(Recent { is_later })
+        // A branch is rarely wrong here, and unlike a select, it does not hold up the lookup that follows.
+        if self.recent[1].span.contains(time) {
+            return Some(Recent { is_later: true });
+        }
+        std::hint::cold_path();
+        self.recent[0].span.contains(time).then_some(Recent { is_later: false })
     }
 
     /// The stretch `span`, whose value is a spare or newly made if it had none.
@@ -110,8 +114,14 @@ impl<V> Timeline<V> {
         self.by_start.first_key_value().map(|(_, place)| place.span)
     }
 
-    pub(crate) fn last(&self) -> Option<TimeWindow> {
-        self.by_start.last_key_value().map(|(_, place)| place.span)
+    /// Every stretch with its value, in order of time.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (TimeWindow, &V)> {
+        self.by_start.values().filter_map(|place| {
+            match self.recent.iter().position(|recent| recent == place) {
+                Some(side) => Some((place.span, &self.at_hand[side])),
+                None => Some((place.span, self.parked[place.index].as_ref()?)),
+            }
+        })
     }
 
     /// Removes the earliest stretch, if it ends by `time`.

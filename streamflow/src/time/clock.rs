@@ -45,6 +45,9 @@ impl Tide {
     /// Processing time has moved.
     pub(crate) const TICK: Self = Self { clock: usize::MAX, mark: Mark::START };
 
+    /// Nothing has moved. It ends a staged round, so that every draft has a tide after it.
+    pub(crate) const SLACK: Self = Self { clock: usize::MAX - 1, mark: Mark::START };
+
     pub(crate) fn end(clock: usize) -> Self {
         Self { clock, mark: Mark::END }
     }
@@ -66,16 +69,18 @@ pub struct Crest {
     pub(crate) clock: usize,
     highest: i64,
     ceiling: i64,
+    lag: i64,
 }
 
 impl Crest {
+    /// The watermark that `time` would give by itself, if it is the new highest.
     #[inline(always)]
-    pub(crate) fn is_raised_by(&mut self, time: i64) -> bool {
-        let is_raised = time > self.highest && time <= self.ceiling;
-        if is_raised {
-            self.highest = time;
+    pub fn raise(&mut self, time: i64) -> Option<i64> {
+        if time <= self.highest || time > self.ceiling {
+            return None;
         }
-        is_raised
+        self.highest = time;
+        Some(time.saturating_sub(self.lag))
     }
 }
 
@@ -86,7 +91,6 @@ pub struct Gauge {
     first: Origin,
     /// Of the highest record, if that is in this morsel.
     offset: Option<u32>,
-    lag: i64,
     /// The lowest of the other splits.
     others: Mark,
     current: i64,
@@ -100,12 +104,9 @@ impl Gauge {
     /// Takes the time of a record that has been processed, and says if the watermark rises.
     #[inline(always)]
     pub fn observe(&mut self, time: i64, offset: u32) -> Option<Tide> {
-        if !self.crest.is_raised_by(time) {
-            return None;
-        }
+        let at = self.crest.raise(time)?;
         self.offset = Some(offset);
-        let mark =
-            Mark { at: time.saturating_sub(self.lag), mover: self.first.plus(offset) }.min(self.others);
+        let mark = Mark { at, mover: self.first.plus(offset) }.min(self.others);
         if mark.at <= self.current {
             return None;
         }
@@ -186,6 +187,7 @@ impl Clock {
         Crest {
             clock: self.id,
             highest: NO_TIME,
+            lag: self.lag(),
             ceiling: now.saturating_add(self.settings.max_ahead.as_millis()),
         }
     }
@@ -212,7 +214,7 @@ impl Clock {
                 others = others.min(tracks.level());
             }
         }
-        Gauge { crest, first, offset: None, lag: self.lag(), others, current: self.current }
+        Gauge { crest, first, offset: None, others, current: self.current }
     }
 
     pub(crate) fn keep(&mut self, gauge: &Gauge) {
@@ -221,7 +223,8 @@ impl Clock {
         };
         let track = &mut self.sources[index].splits[gauge.first.split.index()];
         track.highest = gauge.crest.highest;
-        track.mark = Mark { at: track.highest.saturating_sub(gauge.lag), mover: gauge.first.plus(offset) };
+        track.mark =
+            Mark { at: track.highest.saturating_sub(gauge.crest.lag), mover: gauge.first.plus(offset) };
         self.current = gauge.current;
     }
 

@@ -48,7 +48,7 @@ impl<K: Stored, V> Label<K, V> for InWindow {
     #[inline(always)]
     fn of(key: Lent<'_, K>, window: TimeWindow, value: V) -> Self::Output {
         let key = match key {
-            Lent::Borrowed(key) => key.key().clone(),
+            Lent::Borrowed(key) => key.to_key(),
             Lent::Given(key) => key.into_key(),
         };
         Windowed { key, start: window.start(), end: window.end(), value }
@@ -99,6 +99,8 @@ impl<K: Stored, T, F: Fold<T>, L: Label<K, F::Value>, R: Read<T, F>> Function<K,
     type Contents = F::State;
     type Output = L::Output;
 
+    const IS_EXACT: bool = F::EXACT;
+
     #[inline(always)]
     fn empty(&self) -> F::State {
         self.fold.empty()
@@ -107,6 +109,11 @@ impl<K: Stored, T, F: Fold<T>, L: Label<K, F::Value>, R: Read<T, F>> Function<K,
     #[inline(always)]
     fn add(&self, state: &mut F::State, record: T, _: i64) {
         self.fold.add(state, record);
+    }
+
+    #[inline(always)]
+    fn absorb(&self, state: &mut F::State, part: &F::State) {
+        self.fold.absorb(state, part);
     }
 
     #[inline]

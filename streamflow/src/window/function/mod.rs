@@ -25,6 +25,9 @@ pub trait Function<K: Stored, T>: Sync {
     type Contents: Send;
     type Output;
 
+    /// Whether the contents can be made in parts, for [`absorb`](Self::absorb) to put together.
+    const IS_EXACT: bool = false;
+
     fn check(&self) -> Flow {
         Ok(())
     }
@@ -32,6 +35,10 @@ pub trait Function<K: Stored, T>: Sync {
     fn empty(&self) -> Self::Contents;
 
     fn add(&self, contents: &mut Self::Contents, record: T, time: i64);
+
+    fn absorb(&self, _contents: &mut Self::Contents, _part: &Self::Contents) {
+        unreachable!("only an exact function has parts")
+    }
 
     /// Emits the results of an admitted firing, or those from `resume` on.
     ///

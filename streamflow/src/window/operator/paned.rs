@@ -4,14 +4,13 @@
 //! timer and no removal per key, and a record finds its window by comparison, not division.
 
 use super::Over;
-use crate::aggregate::fold::Fold;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Combiner, Domain, END, Moment, Operator, Outlet, Sweep};
+use crate::operator::{Domain, Moment, Operator, Outlet, Share, Spread, Sweep};
 use crate::state::{Closed, Panes, Recent};
-use crate::window::assign::Tiling;
+use crate::window::assign::{Global, Tiling};
 use crate::window::clock::{self, Clock};
-use crate::window::function::{Firing, Folding, Function, Label, Lent, Take};
+use crate::window::function::{Firing, Function, Lent};
 use std::marker::PhantomData;
 
 pub struct Paned<K, T, A, F> {
@@ -43,6 +42,7 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
 
     const FIRES: bool = true;
     const AWAITS_WATERMARK: bool = A::Clock::AWAITS_WATERMARK;
+    const COMBINES: bool = F::IS_EXACT;
 
     fn check(&self) -> Flow {
         self.windows.check()
@@ -66,7 +66,8 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         moment: &mut Moment,
     ) -> Self::Slot {
         let (time, passed) = (A::Clock::time(moment), A::Clock::passed(moment));
-        let pane = state.panes.pane_of(time, move || self.windows.open_tile(time, passed))?;
+        let pane =
+            state.panes.pane_of((time, passed), |time, passed| self.windows.open_tile(time, passed))?;
         Some((pane, state.panes.find_or_add(pane, key, hash, moment, || self.function.empty())))
     }
 
@@ -82,6 +83,22 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         let Some((pane, id)) = slot else { return Ok(Some(record)) };
         self.function.add(state.panes.value(pane, id), record, moment.time);
         Ok(None)
+    }
+
+    fn absorb(&self, state: &mut Self::State, draft: &mut Self::State, share: Share) -> u64 {
+        let passed = clock::passed(A::Clock::DOMAIN, share.reached.watermark, share.reached.now);
+        state.panes.absorb(
+            &draft.panes,
+            passed,
+            |hash| share.owns(hash),
+            |sum, part| self.function.absorb(sum, part),
+        );
+        if !share.is_last {
+            return 0;
+        }
+        let late = draft.panes.repeats_in(passed);
+        draft.panes.clear();
+        late
     }
 
     #[inline(always)]
@@ -108,20 +125,13 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
     }
 }
 
-/// Spreading is sound only while no window closes: under `at_end`, or with no watermark.
-impl<K: Stored, T, A: Tiling, F: Fold<T>, L: Label<K, F::Value>> Combiner
-    for Paned<K, T, A, Folding<F, L, Take>>
-{
-    #[inline]
-    fn combines(&self, state: &Self::State) -> bool {
-        F::EXACT && state.panes.shrinks_input()
+impl<K: Stored, T, F: Function<K, T>> Spread for Paned<K, T, Global, F> {
+    fn may_spread(&self, state: &Self::State) -> bool {
+        F::IS_EXACT && state.panes.shrinks_input()
     }
 
     fn gather(&self, partitions: &mut [&mut Self::State]) {
-        if F::EXACT && partitions.len() > 1 {
-            let mut panes: Vec<_> = partitions.iter_mut().map(|state| &mut state.panes).collect();
-            panes.iter_mut().for_each(|panes| panes.mark_mixed());
-            Panes::gather(&mut panes, END, |state, partial| self.function.fold.absorb(state, &partial));
-        }
+        let mut panes: Vec<_> = partitions.iter_mut().map(|state| &mut state.panes).collect();
+        Panes::gather(&mut panes, |sum, part| self.function.absorb(sum, part));
     }
 }

@@ -8,7 +8,7 @@ use crate::aggregate::build::{count, fold, max, sum};
 use crate::aggregate::fold::{Bare, WithKey};
 use crate::key::{NoKey, Seed};
 use crate::operator::harness::Harness;
-use crate::operator::{Collector, Combiner, END, Emitted, Operator, Timed, Type, Untimed};
+use crate::operator::{Collector, END, Emitted, Operator, Spread, Timed, Type, Untimed};
 use crate::time::millis;
 use crate::window::assign::Assign;
 use crate::window::build::*;
@@ -224,7 +224,7 @@ fn at_end_gathers_keys_from_any_partition_in_order_of_first_arrival() {
         let mut partitions = [(); 3].map(|()| Harness::seeded(make(), seed.clone()));
         for record in records {
             let partition = &mut partitions[random.usize(..3)];
-            assert!(make().combines(&partition.state));
+            assert!(make().may_spread(&partition.state));
             partition.stamp = record.id.into();
             partition.keyed(record.key, record, record.time).unwrap();
         }
