@@ -19,7 +19,7 @@ pub use crate::process::build as process;
 pub use crate::runtime::cpu::vectorized;
 pub use crate::runtime::exchange::Arrival;
 pub use crate::runtime::inlet::{Inlet, inlet, parsing_inlet};
-pub use crate::runtime::lane::{Lane, Outflow, Routed};
+pub use crate::runtime::lane::{Lane, NoReferent, Outflow, Referent, Routed};
 pub use crate::runtime::layer::{Merge, layer};
 pub use crate::runtime::morsel::{Morsels, Records, apart};
 pub use crate::runtime::plan::{Plan, SourcePlan, WatermarkPlan, Wiring};

@@ -5,19 +5,13 @@ use super::glue::{ClosureKey, Glue};
 use super::names::{Resource, local};
 use crate::graph::{NodeId, label};
 use crate::plan::Stage;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
 impl Emitter<'_> {
     /// A match arm for each source.
     pub(super) fn fused_rounds(&self, glue: &mut Glue<'_>) -> TokenStream {
         self.plan.sources.iter().enumerate().map(|(index, &id)| self.fused_round(glue, index, id)).collect()
-    }
-
-    /// The method of `Records` to loop with. A prefetch would keep a loop without state from being vectorized.
-    pub(super) fn record_loop(&self, source: NodeId) -> Ident {
-        let has_state = self.graph.reaches(source, |node| node.stateful().is_some());
-        Ident::new(if has_state { "each_with_prefetch" } else { "each" }, Span::mixed_site())
     }
 
     fn fused_round(&self, glue: &mut Glue<'_>, index: usize, id: NodeId) -> TokenStream {
@@ -27,14 +21,14 @@ impl Emitter<'_> {
             self.plan.watermarks.iter().copied().filter(|&id| resources.contains(&Resource::Gauge(id)));
         let (gauges, clocks): (Vec<_>, Vec<_>) =
             watermarks.map(|id| (Resource::Gauge(id), self.plan.clock(id))).unzip();
-        let (morsels, each) = (local("step", id), self.record_loop(id));
+        let morsels = local("step", id);
         quote_spanned! {span=>
             #sf::Task::Fuse { source: #index, morsel } => {
                 #sf::apart(|| {
                     let records = #sf::Morsels::open(#morsels, round, morsel)?;
                     let seed = &#sf::Round::seed(round);
                     #(let #gauges = &mut #sf::Round::gauge(round, #clocks, morsel);)*
-                    #sf::Records::#each(records, #[inline(always)] |row, offset| { #body #sf::Ok(()) })?;
+                    #sf::Records::each(records, #[inline(always)] |row, offset| { #body #sf::Ok(()) })?;
                     #(#sf::Round::keep(round, *#gauges);)*
                     #sf::Ok(())
                 })?;

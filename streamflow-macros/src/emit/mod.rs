@@ -97,7 +97,7 @@ impl Emitter<'_> {
                 (#(#values,)*),
                 #keyword |#inlet_names, (#(#names,)*), round, pools| {
                     use #sf as __streamflow;
-                    use #sf::{ByDebug as _, ByReference as _, ByValue as _};
+                    use #sf::{ByDebug as _, ByReference as _, ByValue as _, NoReferent as _};
                     #bindings
                     #work
                 },

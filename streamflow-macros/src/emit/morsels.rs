@@ -59,8 +59,8 @@ impl Glue<'_> {
         self.sieve = Plan::sieve(graph, source);
         let body = self.leave_source(source);
         let Some(filter) = self.sieve else {
-            let each = self.emitter.record_loop(source);
-            return quote_spanned!(span=> #sf::Records::#each(records, #[inline(always)] |row, offset| { #body #sf::Ok(()) }));
+            
+            return quote_spanned!(span=> #sf::Records::each(records, #[inline(always)] |row, offset| { #body #sf::Ok(()) }));
         };
         let rest = self.leave(Port { node: filter, index: 0 });
         let time = graph.nodes[filter].time.is_timed.then(|| quote_spanned!(span=> time));

@@ -124,13 +124,17 @@ impl Emitter<'_> {
         let unpack = quote_spanned!(span=> let offset = 0u32; #(let #names = &mut *context.#indexes;)*);
         let (states, operators): (Vec<_>, Vec<_>) =
             steps.iter().map(|&id| (Resource::State(id), local("step", id))).unzip();
+        let arriving = self.plan.crossing(self.graph, sender).into_iter().filter(|edge| steps.contains(&edge.node));
+        let (patterns, types): (Vec<_>, Vec<_>) =
+            arriving.map(|edge| (self.pack(sender, edge), type_of(self.graph.input(edge).port))).unzip();
         let drain = quote_spanned! {span=>
             #sf::Lane::drain(
                 lane,
                 &mut (#(&mut *#names,)*),
-                #[inline(always)] |context, sooner, later| {
+                #[inline(always)] |context, (sooner, item), later| {
+                    match item { #(#patterns => #sf::Referent::of(#types, record).prefetch(),)* _ => {} }
                     #(let #names = &*context.#indexes;)*
-                    #(#sf::Partition::prefetch(#states, &#operators, sooner, later);)*
+                    #(#sf::Partition::prefetch(#states, &#operators, *sooner, later);)*
                 },
                 #[inline(always)] |context, #sf::Routed { hash, position, item }, out| { #unpack #on_record #sf::Ok(()) },
                 #[inline(always)] |context, tide, out| { #unpack #on_tide #sf::Ok(true) },

@@ -6,7 +6,7 @@
 use super::combine::{Post, Terms};
 use super::ledger::{Ledger, Located};
 use super::partition::Partition;
-use super::{Domain, END, Moment, Operator, Outlet, Rank, Spread, Sweep};
+use super::{Domain, END, Operator, Outlet, Rank, Spread, Sweep};
 use crate::error::Flow;
 use crate::key::{Probe, Seed, partition_of};
 use crate::runtime::blame;
@@ -20,6 +20,10 @@ use std::sync::{Arc, Mutex};
 pub struct Keyed<S> {
     partitions: Vec<Partition<S>>,
     ledger: Ledger,
+    /// No event-time sweep has work before this, unless a partition has been `touched` since.
+    due: i64,
+    /// A bit for the partitions with each index modulo 64. The first always counts as touched.
+    touched: u64,
     post: Post<S>,
     /// Whether keys may be outside their own partitions.
     is_spread: bool,
@@ -30,7 +34,7 @@ impl<S> Keyed<S> {
         Self {
             partitions: Vec::new(),
             ledger: Ledger::new(&[], [Late::Fail; 2]),
-            post: Post::new(),
+            due: END, touched: 0, post: Post::new(),
             is_spread: false,
         }
     }
@@ -102,8 +106,8 @@ impl<S> Keyed<S> {
         key: impl Probe<Stored = O::Key>,
         (seed, time): (&Seed, i64),
     ) -> Located<'a, O> {
-        let Self { partitions, ledger, .. } = self;
-        let mut moment = Moment::new(time, ledger.gate.lowest.at, ledger.now, ledger.next_stamp);
+        let Self { partitions, ledger, touched, .. } = self;
+        let mut moment = ledger.moment(time, None);
         let (state, slot) = blame::watch(
             step,
             #[inline(always)]
@@ -112,13 +116,19 @@ impl<S> Keyed<S> {
                 // With one partition, the table's address does not have to wait for the hash.
                 let state = match &mut partitions[..] {
                     [only] => &mut only.state,
-                    several => &mut several[partition_of(hash, several.len())].state,
+                    several => {
+                        let index = partition_of(hash, several.len());
+                        if O::FIRES {
+                            *touched |= 1 << (index % 64);
+                        }
+                        &mut several[index].state
+                    }
                 };
                 let slot = operator.locate(state, key, hash, &mut moment);
                 (state, slot)
             },
         );
-        Located { step, operator, state, slot, moment, ledger, is_fused: true }
+        Located { step, operator, state, slot, time, stamp: None, is_stamped: moment.is_stamped, ledger }
     }
 
     /// Fires what the tide makes due.
@@ -130,7 +140,7 @@ impl<S> Keyed<S> {
         tide: &Tide,
         emit: impl FnMut(O::Output, i64) -> Flow,
     ) -> Flow {
-        let domain = if self.ledger.gate.is_raised_by(tide) && self.ledger.gate.lowest.at >= self.ledger.due {
+        let domain = if self.ledger.gate.is_raised_by(tide) && O::FIRES && self.ledger.gate.lowest.at >= self.due(operator) {
             Domain::Event
         } else if tide.is_tick() {
             Domain::Processing
@@ -141,6 +151,20 @@ impl<S> Keyed<S> {
             return Ok(());
         }
         blame::attempt(step, || self.fire(operator, self.ledger.sweep(domain), emit))
+    }
+
+    #[inline(always)]
+    fn due<O: Operator<State = S>>(&mut self, operator: &O) -> i64 {
+        let mut touched = std::mem::take(&mut self.touched) | 1;
+        while touched != 0 {
+            let mut index = touched.trailing_zeros() as usize;
+            while let Some(partition) = self.partitions.get(index) {
+                self.due = self.due.min(operator.deadline(&partition.state, Domain::Event));
+                index += 64;
+            }
+            touched &= touched - 1;
+        }
+        self.due
     }
 
     /// Merges the partitions' firings by rank: the earliest goes on until it passes the next earliest.
@@ -175,7 +199,7 @@ impl<S> Keyed<S> {
             operator.fire(&mut partition.state, sweep, &mut outlet)?;
             partition.pending = outlet.refused.take();
         }
-        self.ledger.due = self.deadline(operator, Domain::Event);
+        self.due = self.deadline(operator, Domain::Event);
         Ok(())
     }
 
@@ -209,7 +233,7 @@ impl<S> Keyed<S> {
     /// Takes the partitions back. All of them have seen the same tides.
     pub fn rejoin<O: Operator<State = S>>(&mut self, operator: &O) {
         self.ledger.gate.clone_from(&self.partitions[0].ledger.gate);
-        self.ledger.due = self.deadline(operator, Domain::Event);
+        self.due = self.deadline(operator, Domain::Event);
         for partition in &mut self.partitions {
             self.post.restock(&mut partition.blanks);
         }

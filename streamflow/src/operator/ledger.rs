@@ -1,6 +1,6 @@
 //! What is kept beside a step's state: its watermark, its stamps and its late records.
 
-use super::{Domain, END, Moment, Operator, Stamp, Sweep};
+use super::{Domain, Moment, Operator, Stamp, Sweep};
 use crate::error::{Error, Flow};
 use crate::runtime::blame;
 use crate::time::Late;
@@ -46,8 +46,6 @@ impl Gate {
 pub(super) struct Ledger {
     pub(super) gate: Gate,
     pub(super) now: i64,
-    /// No event-time sweep has work before this.
-    pub(super) due: i64,
     pub(super) next_stamp: Stamp,
     /// For each input.
     pub(super) policies: [Late; 2],
@@ -56,7 +54,12 @@ pub(super) struct Ledger {
 
 impl Ledger {
     pub(super) fn new(clocks: &'static [usize], policies: [Late; 2]) -> Self {
-        Self { gate: Gate::new(clocks), now: i64::MIN, due: END, next_stamp: 0, policies, dropped: 0 }
+        Self { gate: Gate::new(clocks), now: i64::MIN, next_stamp: 0, policies, dropped: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn moment(&self, time: i64, stamp: Option<Stamp>) -> Moment {
+        Moment::new(time, self.gate.lowest.at, self.now, stamp.unwrap_or(self.next_stamp))
     }
 
     #[inline(always)]
@@ -80,17 +83,18 @@ pub struct Located<'a, O: Operator> {
     pub(super) operator: &'a O,
     pub(super) state: &'a mut O::State,
     pub(super) slot: O::Slot,
-    pub(super) moment: Moment,
+    pub(super) time: i64,
+    /// `None` in a fused round, where the ledger counts them.
+    pub(super) stamp: Option<Stamp>,
+    pub(super) is_stamped: bool,
     pub(super) ledger: &'a mut Ledger,
-    /// A lane has its stamps from positions, and one deadline to ask for, so it keeps neither.
-    pub(super) is_fused: bool,
 }
 
 impl<'a, O: Operator> Located<'a, O> {
     /// Gives the operator the record. If that is late, the policy of its `input` applies.
     #[inline(always)]
     pub fn apply(self, input: usize, record: O::Input, emit: impl FnMut(O::Output, i64) -> Flow) -> Flow {
-        let (step, time) = (self.step, self.moment.time);
+        let (step, time) = (self.step, self.time);
         match self.offer(record, emit)? {
             (None, _) => Ok(()),
             (Some(_), ledger) => ledger.refuse(input, time).map_err(|error| error.in_step(step)),
@@ -113,17 +117,16 @@ impl<'a, O: Operator> Located<'a, O> {
         record: O::Input,
         emit: impl FnMut(O::Output, i64) -> Flow,
     ) -> Result<(Option<O::Input>, &'a mut Ledger), Error> {
-        let Self { step, operator, state, slot, mut moment, ledger, is_fused } = self;
+        let Self { step, operator, state, slot, time, stamp, is_stamped, ledger } = self;
+        // Made anew, so that what only a rare path reads is not kept in a register meanwhile.
+        let mut moment = Moment { is_stamped, ..ledger.moment(time, stamp) };
         let late = blame::attempt(
             step,
             #[inline(always)]
             || operator.apply(state, slot, record, &mut moment, emit),
         )?;
-        if is_fused && moment.is_stamped {
+        if stamp.is_none() && moment.is_stamped {
             ledger.next_stamp = moment.next_stamp();
-        }
-        if is_fused && O::FIRES && operator.deadline(state, Domain::Event) < ledger.due {
-            ledger.due = operator.deadline(state, Domain::Event);
         }
         Ok((late, ledger))
     }

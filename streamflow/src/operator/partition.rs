@@ -2,7 +2,7 @@
 
 use super::combine::{Letter, Share};
 use super::ledger::{Ledger, Located};
-use super::{Domain, Moment, Operator, Outlet, Rank, Stamp};
+use super::{Domain, Operator, Outlet, Rank, Stamp};
 use crate::error::{Error, Flow};
 use crate::key::Probe;
 use crate::runtime::blame;
@@ -44,13 +44,14 @@ impl<S> Partition<S> {
         (hash, position, time): (u64, u64, i64),
     ) -> Located<'a, O> {
         let Self { state, ledger, first_stamp, .. } = self;
-        let mut moment = Moment::new(time, ledger.gate.lowest.at, ledger.now, *first_stamp + position);
+        let stamp = Some(*first_stamp + position);
+        let mut moment = ledger.moment(time, stamp);
         let slot = blame::watch(
             step,
             #[inline(always)]
             || operator.locate(state, key, hash, &mut moment),
         );
-        Located { step, operator, state, slot, moment, ledger, is_fused: false }
+        Located { step, operator, state, slot, time, stamp, is_stamped: moment.is_stamped, ledger }
     }
 
     /// Fires what the tide makes due, as the layer's `index`th step, and says whether that is all of it.

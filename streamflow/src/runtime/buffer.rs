@@ -4,6 +4,7 @@
 //! allocation can: a pool keeps that, and knows only the layout of an item.
 #![allow(unsafe_code)]
 
+use super::cpu;
 use std::alloc::{Layout, dealloc};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::panic::Location;
@@ -11,6 +12,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A larger allocation came from a burst, and is not worth keeping.
 const MAX_SPARE_BYTES: usize = 8 << 20;
+
+/// How many bytes ahead memory that two threads share is fetched.
+pub(super) const SHARED_AHEAD: usize = 1536;
 
 #[derive(Default)]
 pub(crate) struct Pool(Mutex<Vec<Spare>>);
@@ -73,6 +77,23 @@ impl<T> Buffer<'_, T> {
     #[inline(always)]
     pub(crate) fn push(&mut self, item: T) {
         self.items.push(MaybeUninit::new(item));
+    }
+
+    /// Pushes to a queue that another thread reads, and so has in its cache from the last round.
+    #[inline(always)]
+    pub(crate) fn send(&mut self, item: T) {
+        if self.items.len() == self.items.capacity() {
+            std::hint::cold_path();
+            self.items.reserve(1);
+        }
+        let length = self.items.len();
+        // SAFETY: there is room for one more, and the length covers it once it has been written.
+        unsafe {
+            let place = self.items.as_mut_ptr().add(length);
+            cpu::prefetch_for_writing::<SHARED_AHEAD>(place.cast());
+            place.write(MaybeUninit::new(item));
+            self.items.set_len(length + 1);
+        }
     }
 
     #[inline(always)]
@@ -169,7 +190,7 @@ mod tests {
                     }
                     2..4 => assert_eq!(buffer.pop(), model.pop_front()),
                     _ => {
-                        buffer.push((n, alive.clone()));
+                        if n % 2 == 0 { buffer.push((n, alive.clone())) } else { buffer.send((n, alive.clone())) }
                         model.push_back((n, alive.clone()));
                     }
                 }

@@ -7,6 +7,24 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
     prefetch_address(items.as_ptr().wrapping_add(index).cast());
 }
 
+/// Starts loading what lies `bytes` past the start of `item`.
+#[inline(always)]
+pub(crate) fn prefetch_past<T: ?Sized>(item: &T, bytes: usize) {
+    prefetch_address(std::ptr::from_ref(item).cast::<u8>().wrapping_add(bytes));
+}
+
+/// Starts taking what lies `AHEAD` bytes past `address` from other cores, which a store would wait for.
+#[inline(always)]
+pub(crate) fn prefetch_for_writing<const AHEAD: usize>(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor runs or ignores this, and it has no effect on the program.
+    unsafe {
+        std::arch::asm!("prefetchw [{} + {}]", in(reg) address, const AHEAD, options(readonly, nostack, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 #[inline(always)]
 fn prefetch_address(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
@@ -36,16 +54,6 @@ impl Footprint {
             Self { start: items.as_ptr().addr(), stride: size_of::<T>() }
         } else {
             Self::NONE
-        }
-    }
-
-    /// Starts loading what lies well past the item at `index`.
-    #[inline(always)]
-    pub(crate) fn prefetch_past(self, index: usize) {
-        if self.stride != 0 {
-            prefetch_address(std::ptr::without_provenance(
-                self.start.wrapping_add(index * self.stride + 2048),
-            ));
         }
     }
 

@@ -3,11 +3,12 @@
 //! Each output is labelled with its [`Place`] in the order of a single loop. A lane pauses when it
 //! holds [`QUOTA`] outputs, so that a firing or a join of any size needs no more memory.
 
-use super::buffer::{Buffer, Pool};
+use super::buffer::{Buffer, Pool, SHARED_AHEAD};
+use super::cpu;
 use super::exchange::{Bucket, Entry, ScheduledTide};
 use super::morsel::Cause;
 use crate::error::{Error, Flow};
-use crate::operator::Rank;
+use crate::operator::{Rank, Type};
 use crate::time::clock::Tide;
 use std::collections::VecDeque;
 
@@ -58,7 +59,7 @@ impl<E> Outflow<'_, E> {
         if is_firing(order) {
             self.ranks.push(rank);
         }
-        self.items.push(Outgoing { order, cause: self.cause, item });
+        self.items.send(Outgoing { order, cause: self.cause, item });
         if self.is_full() {
             self.stop = 0;
         }
@@ -131,7 +132,7 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
     pub fn drain<C>(
         &mut self,
         context: &mut C,
-        prefetch: impl Fn(&C, u64, u64),
+        prefetch: impl Fn(&C, &(u64, E), u64),
         on_record: impl Fn(&mut C, Routed<E>, &mut Outflow<'pool, F>) -> Flow,
         on_tide: impl Fn(&mut C, &Tide, &mut Outflow<'pool, F>) -> Result<bool, Error>,
     ) -> Flow {
@@ -151,12 +152,12 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
                     |out, entry| entry.sequence < out.stop,
                     #[inline(always)]
                     |out, Entry { sequence, cause, item: (hash, item) }, coming| {
-                        if let Some(sooner) = coming.get(LOOKAHEAD - 1) {
-                            prefetch(
-                                context,
-                                sooner.item.0,
-                                coming.get(2 * LOOKAHEAD - 1).unwrap_or(sooner).item.0,
-                            );
+                        cpu::prefetch_past(coming, SHARED_AHEAD);
+                        if let Some(later) = coming.get(2 * LOOKAHEAD - 1) {
+                            prefetch(context, &coming[LOOKAHEAD - 1].item, later.item.0);
+                        } else if let Some(sooner) = coming.get(LOOKAHEAD - 1) {
+                            std::hint::cold_path();
+                            prefetch(context, &sooner.item, sooner.item.0);
                         }
                         let position = start + u64::from(sequence);
                         (out.place.0, out.cause) = (position << STEP_BITS, cause);
@@ -187,8 +188,33 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
 
 /// Catches up on the prefetches that records before these would have made.
 #[inline]
-fn prime<E>(entries: &[Entry<(u64, E)>], prefetch: impl Fn(u64, u64)) {
-    let hashes = || entries.iter().map(|entry| entry.item.0);
-    hashes().take(2 * LOOKAHEAD).for_each(|hash| prefetch(0, hash));
-    hashes().take(LOOKAHEAD).for_each(|hash| prefetch(hash, 0));
+fn prime<E>(entries: &[Entry<(u64, E)>], prefetch: impl Fn(&(u64, E), u64)) {
+    (0..SHARED_AHEAD).step_by(64).for_each(|bytes| cpu::prefetch_past(entries, bytes));
+    let items = || entries.iter().map(|entry| &entry.item);
+    items().take(2 * LOOKAHEAD).for_each(|later| prefetch(&entries[0].item, later.0));
+    items().take(LOOKAHEAD).for_each(|sooner| prefetch(sooner, sooner.0));
 }
+
+/// Method resolution prefetches what a record refers to, if it is a reference, and otherwise nothing.
+pub struct Referent<'a, T>(&'a T);
+
+impl<'a, T> Referent<'a, T> {
+    #[inline(always)]
+    pub fn of(_: Type<T>, record: &'a T) -> Self {
+        Self(record)
+    }
+}
+
+impl<T: ?Sized> Referent<'_, &T> {
+    #[inline(always)]
+    pub fn prefetch(self) {
+        cpu::prefetch_past(*self.0, 0);
+    }
+}
+
+pub trait NoReferent {
+    #[inline(always)]
+    fn prefetch(&self) {}
+}
+
+impl<T> NoReferent for Referent<'_, T> {}

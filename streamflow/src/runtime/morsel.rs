@@ -111,19 +111,6 @@ impl<T, I: Iterator<Item = Row<T>>> Records<I> {
         )
     }
 
-    /// As [`each`](Self::each), for a body that is too long for the processor to read ahead of.
-    #[inline(always)]
-    pub fn each_with_prefetch(self, mut body: impl FnMut(Result<T, BadRecord>, u32) -> Flow) -> Flow {
-        let footprint = self.footprint;
-        self.each(
-            #[inline(always)]
-            |row, offset| {
-                footprint.prefetch_past(offset as usize);
-                body(row, offset)
-            },
-        )
-    }
-
     /// As [`each`](Self::each), for a body that is cut in two at a filter, whose verdict `judge` returns.
     #[inline(always)]
     pub fn sift<U>(

@@ -53,7 +53,7 @@ impl<'pool, E> Parcel<'pool, E> {
     fn put(&mut self, bucket: usize, offset: u32, item: E) {
         let (sequence, cause) = (self.sent, self.start.plus(offset));
         self.sent += 1;
-        self.buckets[bucket].push(Entry { sequence, cause, item });
+        self.buckets[bucket].send(Entry { sequence, cause, item });
     }
 
     /// Sends an item to the tail.

@@ -2,7 +2,7 @@
 
 use super::{Batch, IntoSource, Request, Row, Rows, Source, Status};
 use crate::Error;
-use crate::runtime::cpu::Footprint;
+use crate::runtime::cpu::{self, Footprint};
 
 /// Both the source and its batch.
 pub struct Slice<'a, T>(&'a [T]);
@@ -43,6 +43,10 @@ impl<'a, T> Iterator for Indexed<'a, T> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let record = self.records.get(self.next)?;
+        // A prefetch would keep a loop over plain numbers from being vectorized.
+        if size_of::<T>() > 8 {
+            cpu::prefetch_past(record, 2048);
+        }
         self.next += 1;
         Some(((self.next - 1) as u32, Ok(record)))
     }

@@ -11,4 +11,4 @@ pub(crate) use agenda::{Agenda, Alarm};
 pub(crate) use panes::{Closed, Panes};
 pub(crate) use table::Table;
 pub(crate) use time_map::TimeMap;
-pub(crate) use timeline::{Recent, Timeline};
+pub(crate) use timeline::Timeline;

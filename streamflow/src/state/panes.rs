@@ -3,7 +3,7 @@
 //! Under `at_end`, a thread may add records to a partition of its own, so that a key has a partial
 //! result in several. [`Panes::gather`] brings those home, and must come before the pane is closed.
 
-use super::{Recent, Table, Timeline};
+use super::{Table, Timeline};
 use crate::key::{Moved, Probe, Seed, Stored, partition_of};
 use crate::operator::{END, Moment, Stamp};
 use crate::window::TimeWindow;
@@ -29,7 +29,7 @@ impl<K: Stored, S> Pane<K, S> {
 /// A pane that takes no more records, and gives up its entries in order of first arrival.
 pub struct Closed<K, S> {
     pub(crate) span: TimeWindow,
-    pane: Pane<K, S>,
+    pane: Box<Pane<K, S>>,
     /// Last first, like the pane's stamps.
     entries: Vec<(K, S)>,
 }
@@ -52,42 +52,38 @@ impl<K: Stored, S> Panes<K, S> {
         Self { open: Timeline::new(|| Pane::new(seed)), seed: seed.clone() }
     }
 
-    /// The pane that holds `time`. If it is not at hand, `span` is asked with `time` and `passed`, and may refuse.
+    /// Makes the pane of `time` the current one. If it is not at hand, `span` is asked with `time` and
+    /// `passed`, and may refuse to open it.
     #[inline(always)]
-    pub(crate) fn pane_of(
+    pub(crate) fn select(
         &mut self,
         (time, passed): (i64, i64),
         span: impl FnOnce(i64, i64) -> Option<TimeWindow>,
-    ) -> Option<Recent> {
-        self.open.recent(time).or_else(|| self.open_asking(time, passed, span))
+    ) -> Option<()> {
+        if self.open.recall(time) { Some(()) } else { self.open_asking(time, passed, span) }
     }
 
     #[cold]
     #[inline(never)]
-    fn open_asking(
-        &mut self,
-        time: i64,
-        passed: i64,
-        span: impl FnOnce(i64, i64) -> Option<TimeWindow>,
-    ) -> Option<Recent> {
-        Some(self.open(span(time, passed)?))
+    fn open_asking(&mut self, time: i64, passed: i64, span: impl FnOnce(i64, i64) -> Option<TimeWindow>) -> Option<()> {
+        span(time, passed).map(|span| _ = self.open(span))
     }
 
-    fn open(&mut self, span: TimeWindow) -> Recent {
-        self.open.open(span, || Pane::new(&self.seed))
+    fn open(&mut self, span: TimeWindow) -> &mut Pane<K, S> {
+        self.open.open(span, || Pane::new(&self.seed));
+        self.open.current_mut()
     }
 
-    /// The id of `key` in `pane`, for one more record.
+    /// The id of `key` in the current pane, for one more record.
     #[inline(always)]
     pub(crate) fn find_or_add(
         &mut self,
-        pane: Recent,
         key: impl Probe<Stored = K>,
         hash: u64,
         moment: &mut Moment,
         empty: impl FnOnce() -> S,
     ) -> usize {
-        let Pane { table, stamps, records } = self.open.get(pane);
+        let Pane { table, stamps, records } = self.open.current_mut();
         *records += 1;
         let make = || {
             stamps.push(moment.stamp());
@@ -97,13 +93,13 @@ impl<K: Stored, S> Panes<K, S> {
     }
 
     #[inline(always)]
-    pub(crate) fn value(&mut self, pane: Recent, id: usize) -> &mut S {
-        self.open.get(pane).table.value(id)
+    pub(crate) fn value(&mut self, id: usize) -> &mut S {
+        self.open.current_mut().table.value(id)
     }
 
     #[inline(always)]
     pub(crate) fn prefetch(&self, sooner: u64, later: u64) {
-        self.open.likely().table.prefetch(sooner, later);
+        self.open.current().table.prefetch(sooner, later);
     }
 
     #[inline(always)]
@@ -117,7 +113,7 @@ impl<K: Stored, S> Panes<K, S> {
 
     /// Closes the earliest pane, if it ends by `time`.
     pub(crate) fn close_ended_by(&mut self, time: i64) -> Option<Closed<K, S>> {
-        let (span, mut pane) = self.open.pop_ended_by(time)?;
+        let (span, mut pane) = self.open.pop_ended_by(time, || Pane::new(&self.seed))?;
         let mut entries = pane.table.take_entries();
         entries.reverse();
         pane.stamps.reverse();
@@ -133,7 +129,7 @@ impl<K: Stored, S> Panes<K, S> {
 
     /// Whether partial results are few enough, next to the records they stand for, to gather cheaply.
     pub(crate) fn shrinks_input(&self) -> bool {
-        let Pane { table, records, .. } = self.open.likely();
+        let Pane { table, records, .. } = self.open.current();
         table.len() <= 1 << 16 || table.len() as u64 * 8 <= *records
     }
 
@@ -149,8 +145,7 @@ impl<K: Stored, S> Panes<K, S> {
             for (key, state) in part.table.entries() {
                 let hash = key.hash(&self.seed);
                 if is_own(hash) {
-                    let pane = self.open.recent(span.start).unwrap_or_else(|| self.open(span));
-                    let table = &mut self.open.get(pane).table;
+                    let table = &mut self.open(span).table;
                     let id = table.find(key, hash).expect("the first record of each entry was sent");
                     add(table.value(id), state);
                 }
@@ -179,8 +174,8 @@ impl<K: Stored, S> Panes<K, S> {
         while let Some((stamp, key, part)) = earliest(&mut shares).and_then(Closed::pop) {
             let hash = key.hash(&partitions[0].seed);
             let home = &mut *partitions[partition_of(hash, partitions.len())];
-            let pane = home.open.recent(span.start).unwrap_or_else(|| home.open(span));
-            let Pane { table, stamps, .. } = home.open.get(pane);
+            
+            let Pane { table, stamps, .. } = home.open(span);
             let mut part = Some(part);
             let make = || {
                 stamps.push(stamp);

@@ -10,8 +10,8 @@ use crate::key::{Probe, Seed, Stored};
 use crate::runtime::cpu;
 
 const MIN_SLOTS: usize = 16;
-/// A smaller table stays in the second-level cache, where prefetching costs more than it saves.
-const CACHED_BYTES: usize = 512 << 10;
+/// Much of a smaller table stays in the first-level cache, so prefetching costs more than it saves.
+const CACHED_BYTES: usize = 96 << 10;
 
 pub struct Table<K, V> {
     slots: Slots,
@@ -52,7 +52,7 @@ impl<K: Stored, V> Table<K, V> {
             return guess;
         }
         std::hint::cold_path();
-        let id = match self.slots.search(hash, |id| self.holds(id, &key)) {
+        match self.slots.search(hash, |id| self.holds(id, &key)) {
             Ok(id) => id,
             Err(vacancy) if self.entries.len() < self.room => {
                 self.slots.fill(vacancy, self.entries.len());
@@ -66,10 +66,7 @@ impl<K: Stored, V> Table<K, V> {
                 }
                 None => self.push(key.store(), make()),
             },
-        };
-        // Known on both paths, this spares the caller a bounds check on the usual one.
-        assert!(id < self.entries.len());
-        id
+        }
     }
 
     #[inline]
@@ -145,7 +142,7 @@ impl<K: Stored, V> Table<K, V> {
     pub(crate) fn prefetch(&self, sooner: u64, later: u64) {
         if self.entries.len() > CACHED_BYTES / (size_of::<(K, V)>() + 4 * size_of::<u32>()) {
             self.slots.prefetch(later);
-            cpu::prefetch(&self.entries, self.slots.guess(sooner).min(self.entries.len()));
+            cpu::prefetch(&self.entries, self.slots.guess(sooner) & (self.slots.len() - 1));
         }
     }
 

@@ -79,6 +79,7 @@ impl Crest {
         if time <= self.highest || time > self.ceiling {
             return None;
         }
+        std::hint::cold_path();
         self.highest = time;
         Some(time.saturating_sub(self.lag))
     }

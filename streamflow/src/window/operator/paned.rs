@@ -7,7 +7,7 @@ use super::Over;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Domain, Moment, Operator, Outlet, Share, Spread, Sweep};
-use crate::state::{Closed, Panes, Recent};
+use crate::state::{Closed, Panes};
 use crate::window::assign::{Global, Tiling};
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Function, Lent};
@@ -37,8 +37,8 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
     type Input = T;
     type Output = F::Output;
     type State = State<K, F::Contents>;
-    /// The pane and the key's id in it, or `None` for a late record.
-    type Slot = Option<(Recent, usize)>;
+    /// The key's id in the current pane, or `None` for a late record.
+    type Slot = Option<usize>;
 
     const FIRES: bool = true;
     const AWAITS_WATERMARK: bool = A::Clock::AWAITS_WATERMARK;
@@ -66,9 +66,8 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         moment: &mut Moment,
     ) -> Self::Slot {
         let (time, passed) = (A::Clock::time(moment), A::Clock::passed(moment));
-        let pane =
-            state.panes.pane_of((time, passed), |time, passed| self.windows.open_tile(time, passed))?;
-        Some((pane, state.panes.find_or_add(pane, key, hash, moment, || self.function.empty())))
+        state.panes.select((time, passed), |time, passed| self.windows.open_tile(time, passed))?;
+        Some(state.panes.find_or_add(key, hash, moment, || self.function.empty()))
     }
 
     #[inline(always)]
@@ -80,8 +79,8 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         moment: &mut Moment,
         _: impl FnMut(F::Output, i64) -> Flow,
     ) -> Result<Option<T>, Error> {
-        let Some((pane, id)) = slot else { return Ok(Some(record)) };
-        self.function.add(state.panes.value(pane, id), record, moment.time);
+        let Some(id) = slot else { return Ok(Some(record)) };
+        self.function.add(state.panes.value(id), record, moment.time);
         Ok(None)
     }
 

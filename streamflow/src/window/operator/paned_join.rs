@@ -7,7 +7,7 @@ use super::Over;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Domain, Either, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::{Recent, Table, Timeline};
+use crate::state::{Table, Timeline};
 use crate::window::TimeWindow;
 use crate::window::assign::Tiling;
 use crate::window::clock::{self, Clock};
@@ -63,7 +63,7 @@ impl<L, R> Log<L, R> {
 /// A window that is firing, and how far it has got.
 struct Closing<L, R> {
     window: TimeWindow,
-    log: Log<L, R>,
+    log: Box<Log<L, R>>,
     group: usize,
     resume: Option<Cursor>,
 }
@@ -130,8 +130,8 @@ impl Grouping {
 impl<K, L, R, A: Tiling, M> PanedJoin<K, Either<L, R>, A, M> {
     #[cold]
     #[inline(never)]
-    fn open(&self, logs: &mut Timeline<Log<L, R>>, time: i64, passed: i64) -> Option<Recent> {
-        Some(logs.open(self.windows.open_tile(time, passed)?, Log::new))
+    fn open(&self, logs: &mut Timeline<Log<L, R>>, time: i64, passed: i64) -> bool {
+        self.windows.open_tile(time, passed).map(|window| logs.open(window, Log::new)).is_some()
     }
 }
 
@@ -180,10 +180,10 @@ impl<K: Stored, L: Send, R: Send, A: Tiling, M: Matcher<L, R>> Operator for Pane
         _: impl FnMut(M::Output, i64) -> Flow,
     ) -> Result<Option<Either<L, R>>, Error> {
         let (time, passed) = (A::Clock::time(moment), A::Clock::passed(moment));
-        let Some(index) = state.logs.recent(time).or_else(|| self.open(&mut state.logs, time, passed)) else {
+        if !state.logs.recall(time) && !self.open(&mut state.logs, time, passed) {
             return Ok(Some(record));
-        };
-        let (latest, log) = (state.keys.value(id), state.logs.get(index));
+        }
+        let (latest, log) = (state.keys.value(id), state.logs.current_mut());
         *latest = time.max(*latest);
         log.tags.push(id as u32 * 2 + u32::from(matches!(record, Either::Right(_))));
         log.stamps.push(moment.stamp());
@@ -204,7 +204,7 @@ impl<K: Stored, L: Send, R: Send, A: Tiling, M: Matcher<L, R>> Operator for Pane
         let State { keys, closed_until, logs, closing, grouping } = state;
         loop {
             let next = closing.take().or_else(|| {
-                let (window, log) = logs.pop_ended_by(passed)?;
+                let (window, log) = logs.pop_ended_by(passed, Log::new)?;
                 *closed_until = Some(window.last);
                 grouping.sort(&log.tags, keys.len());
                 Some(Closing { window, log, group: 0, resume: None })

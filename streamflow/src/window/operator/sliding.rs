@@ -88,14 +88,14 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
             hot[which].reserve(keys.len(), empty);
             hot[which].touch(id)?
         } else {
-            let pane = cold.pane_of((time, passed), |time, passed| self.open_pane(due, time, passed))?;
+            cold.select((time, passed), |time, passed| self.open_pane(due, time, passed))?;
             let probe = Found::new(id as u32).part().probe();
             let (hash, mut moment) = (probe.hash(seed), Moment::new(time, passed, 0, stamp));
-            let entry = cold.find_or_add(pane, probe, hash, &mut moment, || {
+            let entry = cold.find_or_add(probe, hash, &mut moment, || {
                 seats[id].cold += 1;
                 empty()
             });
-            cold.value(pane, entry)
+            cold.value(entry)
         };
         *keys.value(id) = stamp.min(*keys.value(id));
         Some(accumulator)
