@@ -128,13 +128,6 @@ impl Plan {
         self.first_stages[id] == Some(Stage::Layer(1)) && graph.nodes[id].stateful().is_some_and(combines)
     }
 
-    /// Whether the node's keys may stay with the thread that found them, until the end.
-    pub(crate) fn may_spread(&self, graph: &Graph, id: NodeId) -> bool {
-        let is_at_end =
-            graph.nodes[id].stateful().is_some_and(|step| matches!(step.operation, Operation::AtEnd(_)));
-        is_at_end && self.is_combiner(graph, id)
-    }
-
     /// The first filter after `source`, if each record before it becomes exactly one.
     pub(crate) fn sieve(graph: &Graph, source: NodeId) -> Option<NodeId> {
         let [only] = graph.consumers(Port { node: source, index: 0 })[..] else { return None };

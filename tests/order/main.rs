@@ -3,6 +3,7 @@
 //! Each test runs one job on seeded input under many schedules. All must give the same, and that
 //! must be what a naive model gives.
 
+mod combining;
 #[path = "../common/mod.rs"]
 mod common;
 mod failures;

@@ -159,12 +159,8 @@ impl Emitter<'_> {
                 }
             }
             Kind::Stateful(_) => {
-                let (wiring, spreads) = (wiring(), local("spreads", id));
-
-                let choice = self.plan.may_spread(self.graph, id).then(
-                    || quote_spanned!(span=> let #spreads = #sf::Keyed::spreads(#state, &#step, round);),
-                );
-                quote_spanned!(span=> #sf::Keyed::begin(#state, &#step, #wiring, round)?; #choice)
+                let wiring = wiring();
+                quote_spanned!(span=> #sf::Keyed::begin(#state, &#step, #wiring, round)?;)
             }
             Kind::Total(_) => {
                 let (wiring, input) = (wiring(), type_of(node.inputs[0].port));

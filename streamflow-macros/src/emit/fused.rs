@@ -21,17 +21,20 @@ impl Emitter<'_> {
             self.plan.watermarks.iter().copied().filter(|&id| resources.contains(&Resource::Gauge(id)));
         let (gauges, clocks): (Vec<_>, Vec<_>) =
             watermarks.map(|id| (Resource::Gauge(id), self.plan.clock(id))).unzip();
+        // As parameters of a function, these are known to overlap nothing, and can stay in registers.
+        let states: Vec<_> =
+            resources.iter().filter(|resource| !matches!(resource, Resource::Gauge(_))).collect();
         let morsels = local("step", id);
         quote_spanned! {span=>
             #sf::Task::Fuse { source: #index, morsel } => {
-                #sf::apart(|| {
+                #sf::closure(#[inline(never)] |#(#states: &mut _),*| -> #sf::Flow {
                     let records = #sf::Morsels::open(#morsels, round, morsel)?;
                     let seed = &#sf::Round::seed(round);
                     #(let #gauges = &mut #sf::Round::gauge(round, #clocks, morsel);)*
                     #sf::Records::each(records, #[inline(always)] |row, offset| { #body #sf::Ok(()) })?;
                     #(#sf::Round::keep(round, *#gauges);)*
                     #sf::Ok(())
-                })?;
+                })(#(&mut *#states),*)?;
             }
         }
     }

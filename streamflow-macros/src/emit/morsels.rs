@@ -2,11 +2,11 @@
 
 use super::Emitter;
 use super::glue::Glue;
-use super::names::{Resource, local};
+use super::names::{Resource, local, type_of};
 use crate::graph::{Edge, NodeId, Port, label};
 use crate::plan::{Plan, Stage};
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
 
 impl Emitter<'_> {
     /// An expression that runs the morsels of `source`, and gives what they send on.
@@ -22,12 +22,25 @@ impl Emitter<'_> {
                     before.extend(quote_spanned!(span=> let #resource = #sf::Round::crest(round, #clock);));
                     work = quote_spanned!(span=> { let #resource = &mut { #resource }; #work });
                 }
-                Resource::Drafts(id) => {
-                    let (state, step, label) =
-                        (Resource::State(id), local("step", id), label(&self.graph.nodes[id].name));
-                    before.extend(quote_spanned!(span=> let #resource = &#sf::Keyed::terms(#state, #label, &#step, round);));
+                Resource::DelayLine(id) => {
+                    let (edge, label) = (Edge { node: id, input: 0 }, label(&self.graph.nodes[id].name));
+                    let (records, add) = (
+                        type_of(self.graph.input(edge).port),
+                        Glue::staged(self, Stage::Morsels).add_delayed(edge),
+                    );
                     work = quote_spanned! {span=> {
-                        let #resource = &mut #sf::Terms::drafts(#resource);
+                        let (#resource, time) = (&mut #sf::DelayLine::new(#records), #sf::NO_TIME);
+                        let flow = #sf::DelayLine::feed(#resource, #label, |#resource| #work);
+                        while let #sf::Some((record, hash, offset)) = #sf::DelayLine::release(#resource) { #add }
+                        flow
+                    }};
+                }
+                Resource::Drafts(id) => {
+                    let (state, step) = (Resource::State(id), local("step", id));
+                    let is_at_end = self.graph.nodes[id].is_at_end();
+                    before.extend(quote_spanned!(span=> let #resource = &#sf::Keyed::terms(#state, &#step, #is_at_end, round);));
+                    work = quote_spanned! {span=> {
+                        let #resource = &mut #sf::Terms::drafts(#resource, out);
                         (#work).map(|()| #sf::Drafts::post(#resource, out))
                     }};
                 }
@@ -59,7 +72,6 @@ impl Glue<'_> {
         self.sieve = Plan::sieve(graph, source);
         let body = self.leave_source(source);
         let Some(filter) = self.sieve else {
-            
             return quote_spanned!(span=> #sf::Records::each(records, #[inline(always)] |row, offset| { #body #sf::Ok(()) }));
         };
         let rest = self.leave(Port { node: filter, index: 0 });
@@ -94,17 +106,46 @@ impl Glue<'_> {
     /// Adds `record` to a draft of the step's state, or else sends it.
     pub(super) fn combine(&mut self, edge: Edge) -> TokenStream {
         let Emitter { graph, plan, .. } = self.emitter;
-        let name = &graph.nodes[edge.node].name;
-        let ((span, sf), label, probe) = (self.emitter.at(name.span()), label(name), self.probe(edge));
-        let (drafts, out) = (self.uses(Resource::Drafts(edge.node)), self.uses(Resource::Out));
-        let (item, spreads) = (self.emitter.pack(Stage::Morsels, edge), local("spreads", edge.node));
-        let spreads = if plan.may_spread(graph, edge.node) { quote!(#spreads) } else { quote!(false) };
+        let node = &graph.nodes[edge.node];
+        let ((span, sf), label, probe) =
+            (self.emitter.at(node.name.span()), label(&node.name), self.probe(edge));
+        let (find, add) = (
+            quote_spanned!(span=> let key = #probe; let hash = #sf::hash(#label, &key, seed);),
+            self.add(edge),
+        );
+        // A delay would let records for any other step overtake one that fails.
+        if !node.is_at_end() || plan.crossing(graph, Stage::Morsels).len() > 1 {
+            return quote_spanned!(span=> #find #add);
+        }
+        let (drafts, line) = (Resource::Drafts(edge.node), self.uses(Resource::DelayLine(edge.node)));
+        let add_delayed = self.add_delayed(edge);
         quote_spanned! {span=>
-            let key = #probe;
-            let hash = #sf::hash(#label, &key, seed);
-            let place = #sf::Drafts::locate(#drafts, key, hash, time);
-            if let #sf::Some(record) = #sf::Drafts::add(#drafts, place, record, time)? {
-                #sf::Parcel::route(#out, offset, hash, #spreads, #item);
+            if #sf::Drafts::wants_delay(#drafts) {
+                let hash = #sf::hash(#label, &#probe, seed);
+                #sf::Drafts::prefetch(#drafts, #sf::DelayLine::halfway(#line), hash);
+                if let #sf::Some((record, hash, offset)) = #sf::DelayLine::shift(#line, (record, hash, offset)) { #add_delayed }
+            } else {
+                #find #add
+            }
+        }
+    }
+
+    fn add_delayed(&mut self, edge: Edge) -> TokenStream {
+        let (span, _) = self.emitter.at(self.emitter.graph.nodes[edge.node].name.span());
+        let (probe, add) = (self.probe(edge), self.add(edge));
+        quote_spanned!(span=> let key = #probe; #add)
+    }
+
+    /// Uses up `key` and `record`.
+    fn add(&mut self, edge: Edge) -> TokenStream {
+        let name = &self.emitter.graph.nodes[edge.node].name;
+        let ((span, sf), label, item) =
+            (self.emitter.at(name.span()), label(name), self.emitter.pack(Stage::Morsels, edge));
+        let (drafts, out) = (self.uses(Resource::Drafts(edge.node)), self.uses(Resource::Out));
+        quote_spanned! {span=>
+            let place = #sf::Drafts::locate(#drafts, #label, key, hash, time);
+            if let #sf::Some(record) = #sf::Drafts::add(#drafts, #label, place, record, time)? {
+                #sf::Parcel::route(#out, offset, hash, #item);
             }
         }
     }

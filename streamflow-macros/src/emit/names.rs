@@ -30,6 +30,8 @@ pub(super) enum Resource {
     State(NodeId),
     Gauge(NodeId),
     Subtotal(NodeId),
+    /// Before the drafts, which its records are released to.
+    DelayLine(NodeId),
     Drafts(NodeId),
     Printer,
     /// Where a stage puts what it sends on.
@@ -42,6 +44,7 @@ impl Resource {
             Self::State(node) => local("state", node),
             Self::Gauge(node) => local("gauge", node),
             Self::Subtotal(node) => local("subtotal", node),
+            Self::DelayLine(node) => local("line", node),
             Self::Drafts(node) => local("drafts", node),
             Self::Printer => Ident::new("printer", Span::mixed_site()),
             Self::Out => Ident::new("out", Span::mixed_site()),

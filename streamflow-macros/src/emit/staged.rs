@@ -124,7 +124,8 @@ impl Emitter<'_> {
         let unpack = quote_spanned!(span=> let offset = 0u32; #(let #names = &mut *context.#indexes;)*);
         let (states, operators): (Vec<_>, Vec<_>) =
             steps.iter().map(|&id| (Resource::State(id), local("step", id))).unzip();
-        let arriving = self.plan.crossing(self.graph, sender).into_iter().filter(|edge| steps.contains(&edge.node));
+        let arriving =
+            self.plan.crossing(self.graph, sender).into_iter().filter(|edge| steps.contains(&edge.node));
         let (patterns, types): (Vec<_>, Vec<_>) =
             arriving.map(|edge| (self.pack(sender, edge), type_of(self.graph.input(edge).port))).unzip();
         let drain = quote_spanned! {span=>
@@ -185,7 +186,8 @@ impl Emitter<'_> {
     }
 
     fn needs_time(&self, edge: Edge) -> bool {
-        self.graph.input(edge).time.is_timed && self.graph.nodes[edge.node].stateful().is_some()
+        let node = &self.graph.nodes[edge.node];
+        self.graph.input(edge).time.is_timed && node.stateful().is_some() && !node.is_at_end()
     }
 }
 
@@ -216,7 +218,7 @@ impl Glue<'_> {
         match (self.stage, next) {
             (Stage::Morsels, Stage::Tail) => quote_spanned!(span=> #sf::Parcel::pass(#out, offset, #item);),
             (Stage::Morsels, _) => {
-                quote_spanned!(span=> let hash = #hash; #sf::Parcel::route(#out, offset, hash, false, #item);)
+                quote_spanned!(span=> let hash = #hash; #sf::Parcel::route(#out, offset, hash, #item);)
             }
             (_, Stage::Tail) => quote_spanned!(span=> #sf::Outflow::push(#out, #item);),
             _ => quote_spanned!(span=> let hash = #hash; #sf::Outflow::push(#out, (hash, #item));),

@@ -224,6 +224,10 @@ impl Node {
         matches!(self.kind, Filter(_) | Inspect(_) | Partition(_) | Union | EventTime(_) | Watermark { .. })
     }
 
+    pub(crate) fn is_at_end(&self) -> bool {
+        self.stateful().is_some_and(|step| matches!(step.operation, Operation::AtEnd(_)))
+    }
+
     pub(crate) fn is_keyed(&self) -> bool {
         self.stateful().is_some() && self.inputs[0].key.is_some()
     }

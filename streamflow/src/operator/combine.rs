@@ -4,7 +4,7 @@
 //! the key's place among the results and whether it is late. The others are added to a *draft* of
 //! the step's state. That is posted to the lanes at the end of the morsel, or just before the
 //! morsel's own records could close one of its windows, so each window of it is late as a whole or
-//! not at all.
+//! not at all. Under `at_end` nothing closes early, so each thread keeps one draft until the end.
 
 use super::{Domain, END, Moment, NO_TIME, Operator, Sweep};
 use crate::error::Error;
@@ -18,7 +18,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 /// How many records each one that is sent has to stand for.
 const MIN_SHRINK: u64 = 4;
 /// How many rounds go by before combining that did not pay is tried again: at first, and at most.
-const PAUSES: RangeInclusive<u32> = 512..=1 << 15;
+const PAUSES: RangeInclusive<u32> = 16..=1 << 15;
+
+/// A kept draft with more keys misses the cache, so its records are delayed and prefetched.
+const MAX_CACHED_KEYS: u64 = 1 << 12;
+/// With more keys than this, a copy of them for each thread takes too much memory.
+const MAX_KEPT_KEYS: u64 = 1 << 18;
+
+/// Windows that close every few records would otherwise fill memory with drafts.
+const MAX_LETTERS: usize = 1024;
 
 /// A draft on its way to every partition, and how many have yet to absorb it.
 pub(super) type Letter<S> = Arc<Mutex<(S, usize)>>;
@@ -50,6 +58,8 @@ pub struct Post<S> {
 struct Boxes<S> {
     letters: Vec<(Postmark, S)>,
     blanks: Vec<S>,
+    /// By thread, each with its number of keys.
+    kept: Vec<(Option<S>, u64)>,
     /// The round's records, and what it cost to combine them, in records sent.
     taken: u64,
     cost: u64,
@@ -58,7 +68,13 @@ struct Boxes<S> {
 impl<S> Post<S> {
     pub(super) fn new() -> Self {
         Self {
-            boxes: Mutex::new(Boxes { letters: Vec::new(), blanks: Vec::new(), taken: 0, cost: 0 }),
+            boxes: Mutex::new(Boxes {
+                letters: Vec::new(),
+                blanks: Vec::new(),
+                kept: Vec::new(),
+                taken: 0,
+                cost: 0,
+            }),
             pause: 0,
             next_pause: *PAUSES.start(),
         }
@@ -86,8 +102,15 @@ impl<S> Post<S> {
         let (cost, taken) = (std::mem::take(&mut boxes.cost), std::mem::take(&mut boxes.taken));
         // In a small morsel few keys come twice, which says nothing of a large one.
         if cost * MIN_SHRINK > taken && round.has_long_morsels {
-            (self.pause, self.next_pause) = (self.next_pause, (self.next_pause * 4).min(*PAUSES.end()));
+            (self.pause, self.next_pause) = (self.next_pause, (self.next_pause * 8).min(*PAUSES.end()));
+        } else if cost * MIN_SHRINK < taken {
+            self.next_pause = *PAUSES.start();
         }
+    }
+
+    pub(super) fn take_kept(&mut self) -> impl Iterator<Item = S> {
+        let boxes = self.boxes.get_mut().unwrap_or_else(PoisonError::into_inner);
+        boxes.kept.drain(..).filter_map(|(draft, _)| draft)
     }
 
     pub(super) fn restock(&mut self, blanks: &mut Vec<S>) {
@@ -103,26 +126,35 @@ impl<S> Post<S> {
 
 /// What the morsels of a round need to combine for one step.
 pub struct Terms<'a, O: Operator> {
-    step: &'static str,
     operator: &'a O,
     /// `None` if this round does not combine.
     post: Option<&'a Post<O::State>>,
+    /// Whether a thread keeps its draft from morsel to morsel.
+    is_at_end: bool,
     partitions: usize,
     seed: Seed,
     now: i64,
 }
 
 impl<'a, O: Operator> Terms<'a, O> {
-    pub(super) fn new(step: &'static str, operator: &'a O, post: &'a Post<O::State>, round: &Round) -> Self {
+    pub(super) fn new(operator: &'a O, post: &'a Post<O::State>, is_at_end: bool, round: &Round) -> Self {
         let post = (O::COMBINES && post.is_open()).then_some(post);
-        Self { step, operator, post, partitions: round.partitions, seed: round.seed(), now: round.now }
+        Self { operator, post, is_at_end, partitions: round.partitions, seed: round.seed(), now: round.now }
     }
 
     #[inline]
-    pub fn drafts(&self) -> Drafts<'_, O> {
-        let mut drafts = Drafts { terms: self, state: None, watermark: NO_TIME, due: END, taken: 0, sent: 0 };
+    pub fn drafts<E>(&self, parcel: &Parcel<'_, E>) -> Drafts<'_, O> {
+        let mut drafts = Drafts {
+            terms: self,
+            state: None,
+            watermark: NO_TIME,
+            due: END,
+            taken: 0,
+            sent: 0,
+            is_large: false,
+        };
         if O::COMBINES {
-            drafts.restock();
+            drafts.restock(parcel);
         }
         drafts
     }
@@ -138,16 +170,36 @@ pub struct Drafts<'a, O: Operator> {
     due: i64,
     taken: u64,
     sent: u64,
+    is_large: bool,
 }
 
 impl<O: Operator> Drafts<'_, O> {
+    /// Whether records should go through a [`DelayLine`](super::delay::DelayLine). It holds for the whole morsel.
+    #[inline(always)]
+    pub fn wants_delay(&self) -> bool {
+        O::COMBINES && self.is_large
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, sooner: u64, later: u64) {
+        if let Some(state) = &self.state {
+            self.terms.operator.prefetch(state, sooner, later);
+        }
+    }
+
     /// Where the record can be added, unless it has to be sent.
     #[inline(always)]
-    pub fn locate(&mut self, key: impl Probe<Stored = O::Key>, hash: u64, time: i64) -> Option<O::Slot> {
+    pub fn locate(
+        &mut self,
+        step: &'static str,
+        key: impl Probe<Stored = O::Key>,
+        hash: u64,
+        time: i64,
+    ) -> Option<O::Slot> {
         if !O::COMBINES {
             return None;
         }
-        let (state, Terms { step, operator, now, .. }) = (self.state.as_mut()?, self.terms);
+        let (state, Terms { operator, now, .. }) = (self.state.as_mut()?, self.terms);
         let mut moment = Moment::new(time, self.watermark, *now, 0);
         let slot = blame::watch(
             step,
@@ -167,12 +219,13 @@ impl<O: Operator> Drafts<'_, O> {
     #[inline(always)]
     pub fn add(
         &mut self,
+        step: &'static str,
         place: Option<O::Slot>,
         record: O::Input,
         time: i64,
     ) -> Result<Option<O::Input>, Error> {
         let (Some(slot), Some(state)) = (place, &mut self.state) else { return Ok(Some(record)) };
-        let Terms { step, operator, now, .. } = self.terms;
+        let Terms { operator, now, .. } = self.terms;
         let mut moment = Moment::new(time, self.watermark, *now, 0);
         blame::attempt(
             step,
@@ -188,7 +241,7 @@ impl<O: Operator> Drafts<'_, O> {
             self.watermark = self.watermark.max(watermark);
             if watermark >= self.due {
                 self.post(parcel);
-                self.restock();
+                self.restock(parcel);
             }
         }
     }
@@ -196,6 +249,13 @@ impl<O: Operator> Drafts<'_, O> {
     #[inline(never)]
     pub fn post<E>(&mut self, parcel: &Parcel<'_, E>) {
         let Some(mut boxes) = self.terms.post.map(Post::boxes) else { return };
+        if self.terms.is_at_end {
+            if let Some(draft) = self.state.take() {
+                let (kept, keys) = &mut boxes.kept[parcel.worker()];
+                (*kept, *keys) = (Some(draft), *keys + self.sent);
+            }
+            return;
+        }
         boxes.letters.extend(self.state.take().map(|draft| (parcel.postmark(), draft)));
         boxes.taken += std::mem::take(&mut self.taken);
         // Every partition looks at every entry, at about a tenth of the cost of sending it.
@@ -204,11 +264,16 @@ impl<O: Operator> Drafts<'_, O> {
     }
 
     #[inline(never)]
-    fn restock(&mut self) {
+    fn restock<E>(&mut self, parcel: &Parcel<'_, E>) {
         let Terms { operator, post, seed, .. } = self.terms;
         let Some(mut boxes) = post.map(Post::boxes) else { return };
-        // Windows that close every few records would otherwise fill memory with drafts.
-        if boxes.letters.len() < 1024 {
+        if self.terms.is_at_end {
+            boxes.kept.resize_with(self.terms.partitions, Default::default);
+            if let (kept, keys @ ..MAX_KEPT_KEYS) = &mut boxes.kept[parcel.worker()] {
+                self.is_large = *keys > MAX_CACHED_KEYS;
+                self.state = Some(kept.take().unwrap_or_else(|| operator.state(seed)));
+            }
+        } else if boxes.letters.len() < MAX_LETTERS {
             self.state = Some(boxes.blanks.pop().unwrap_or_else(|| operator.state(seed)));
         }
     }

@@ -6,7 +6,7 @@
 use super::combine::{Post, Terms};
 use super::ledger::{Ledger, Located};
 use super::partition::Partition;
-use super::{Domain, END, Operator, Outlet, Rank, Spread, Sweep};
+use super::{Domain, END, Operator, Outlet, Rank, Sweep};
 use crate::error::Flow;
 use crate::key::{Probe, Seed, partition_of};
 use crate::runtime::blame;
@@ -25,8 +25,6 @@ pub struct Keyed<S> {
     /// A bit for the partitions with each index modulo 64. The first always counts as touched.
     touched: u64,
     post: Post<S>,
-    /// Whether keys may be outside their own partitions.
-    is_spread: bool,
 }
 
 impl<S> Keyed<S> {
@@ -34,8 +32,9 @@ impl<S> Keyed<S> {
         Self {
             partitions: Vec::new(),
             ledger: Ledger::new(&[], [Late::Fail; 2]),
-            due: END, touched: 0, post: Post::new(),
-            is_spread: false,
+            due: END,
+            touched: 0,
+            post: Post::new(),
         }
     }
 
@@ -46,6 +45,9 @@ impl<S> Keyed<S> {
             blame::attempt(wiring.step, || self.prepare(operator, wiring, round))?;
         }
         self.ledger.now = round.now;
+        if O::COMBINES && round.is_closing() {
+            blame::watch(wiring.step, || self.recall_drafts(operator, round));
+        }
         Ok(())
     }
 
@@ -72,6 +74,16 @@ impl<S> Keyed<S> {
             }
         }));
         Ok(())
+    }
+
+    /// Posts the drafts that threads have kept, since this round may end the step's input.
+    #[cold]
+    fn recall_drafts<O: Operator<State = S>>(&mut self, operator: &O, round: &Round) {
+        self.post.take_kept().for_each(|draft| deliver(&mut self.partitions, 0, draft));
+        // In a staged round the lanes absorb them, in parallel.
+        if let Task::Advance(_) = round.task {
+            self.partitions.iter_mut().for_each(|partition| partition.absorb_until(operator, 0));
+        }
     }
 
     /// Ends a round, and reports to it.
@@ -140,7 +152,10 @@ impl<S> Keyed<S> {
         tide: &Tide,
         emit: impl FnMut(O::Output, i64) -> Flow,
     ) -> Flow {
-        let domain = if self.ledger.gate.is_raised_by(tide) && O::FIRES && self.ledger.gate.lowest.at >= self.due(operator) {
+        let domain = if self.ledger.gate.is_raised_by(tide)
+            && O::FIRES
+            && self.ledger.gate.lowest.at >= self.due(operator)
+        {
             Domain::Event
         } else if tide.is_tick() {
             Domain::Processing
@@ -220,11 +235,9 @@ impl<S> Keyed<S> {
             partition.first_stamp = self.ledger.next_stamp;
         }
         self.post.empty(round, |(postmark, draft)| {
-            let Some(position) = inbound.position_of(postmark) else { return };
-            let letter = Arc::new(Mutex::new((draft, self.partitions.len())));
-            self.partitions
-                .iter_mut()
-                .for_each(|partition| partition.letters.push((position, letter.clone())));
+            if let Some(position) = inbound.position_of(postmark) {
+                deliver(&mut self.partitions, position, draft);
+            }
         });
         self.ledger.next_stamp += inbound.positions();
         self.partitions.iter_mut()
@@ -241,28 +254,18 @@ impl<S> Keyed<S> {
 
     pub fn terms<'a, O: Operator<State = S>>(
         &'a self,
-        step: &'static str,
         operator: &'a O,
+        is_at_end: bool,
         round: &Round,
     ) -> Terms<'a, O> {
-        Terms::new(step, operator, &self.post, round)
+        Terms::new(operator, &self.post, is_at_end, round)
     }
+}
 
-    /// Whether each thread should keep this round's records for a partition of its own.
-    ///
-    /// That is for keys that are too many to combine in a morsel, and yet come again and again.
-    pub fn spreads<O: Spread<State = S>>(&mut self, operator: &O, round: &Round) -> bool {
-        if self.is_spread && round.is_closing() {
-            operator.gather(&mut self.states().collect::<Vec<_>>());
-            self.is_spread = false;
-        }
-        let spreads = matches!(round.task, Task::Stage { tide: None, .. })
-            && round.threads > 1
-            && !self.post.is_open()
-            && self.partitions.iter().all(|partition| operator.may_spread(&partition.state));
-        self.is_spread |= spreads;
-        spreads
-    }
+/// Gives every partition a draft to absorb, at a position before that of any other it has.
+fn deliver<S>(partitions: &mut [Partition<S>], position: u64, draft: S) {
+    let letter = Arc::new(Mutex::new((draft, partitions.len())));
+    partitions.iter_mut().for_each(|partition| partition.letters.push((position, letter.clone())));
 }
 
 /// Admits one partition's firings for as long as no other has an earlier one.

@@ -7,6 +7,7 @@
 pub(crate) mod checks;
 mod collector;
 pub(crate) mod combine;
+pub(crate) mod delay;
 #[cfg(test)]
 pub(crate) mod harness;
 pub(crate) mod keyed;
@@ -102,15 +103,6 @@ pub trait Operator: Sync {
     fn fire(&self, _state: &mut Self::State, _sweep: Sweep, _outlet: &mut impl Outlet<Self::Output>) -> Flow {
         Ok(())
     }
-}
-
-/// An operator that emits only at the end, and whose keys may be spread over partitions until then.
-pub trait Spread: Operator {
-    /// Whether spreading is exact, and still shrinks the data.
-    fn may_spread(&self, state: &Self::State) -> bool;
-
-    /// Moves every key to its own partition.
-    fn gather(&self, partitions: &mut [&mut Self::State]);
 }
 
 /// The circumstances of one record.

@@ -64,8 +64,8 @@ impl<S> Partition<S> {
         outflow: &mut Outflow<'pool, E>,
         emit: impl FnMut(O::Output, i64, &mut Outflow<'pool, E>) -> Flow,
     ) -> Result<bool, Error> {
-        while O::COMBINES && self.letters.last().is_some_and(|letter| letter.0 <= outflow.position()) {
-            blame::watch(step, || self.absorb(operator));
+        if O::COMBINES && !self.letters.is_empty() {
+            blame::watch(step, || self.absorb_until(operator, outflow.position()));
         }
         let is_due = self.ledger.gate.is_raised_by(tide)
             && self.ledger.gate.lowest.at >= operator.deadline(&self.state, Domain::Event);
@@ -76,9 +76,15 @@ impl<S> Partition<S> {
         Ok(self.pending.is_none())
     }
 
+    #[inline]
+    pub(super) fn absorb_until<O: Operator<State = S>>(&mut self, operator: &O, position: u64) {
+        while let Some((_, letter)) = self.letters.pop_if(|letter| letter.0 <= position) {
+            self.absorb(operator, letter);
+        }
+    }
+
     #[inline(never)]
-    fn absorb<O: Operator<State = S>>(&mut self, operator: &O) {
-        let Some((_, letter)) = self.letters.pop() else { return };
+    fn absorb<O: Operator<State = S>>(&mut self, operator: &O, letter: Letter<S>) {
         {
             let (draft, readers) = &mut *letter.lock().unwrap_or_else(PoisonError::into_inner);
             *readers -= 1;

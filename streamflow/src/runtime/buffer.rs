@@ -190,7 +190,11 @@ mod tests {
                     }
                     2..4 => assert_eq!(buffer.pop(), model.pop_front()),
                     _ => {
-                        if n % 2 == 0 { buffer.push((n, alive.clone())) } else { buffer.send((n, alive.clone())) }
+                        if n % 2 == 0 {
+                            buffer.push((n, alive.clone()))
+                        } else {
+                            buffer.send((n, alive.clone()))
+                        }
                         model.push_back((n, alive.clone()));
                     }
                 }

@@ -57,13 +57,41 @@ impl Footprint {
         }
     }
 
-    /// Starts loading `count` items from `first` on. They need not be in range.
+    /// The cache lines of `count` items from `first` on. They need not be in range.
     #[inline(always)]
-    pub(crate) fn prefetch(self, first: usize, count: usize) {
-        let start = self.start.wrapping_add(first.wrapping_mul(self.stride));
-        for line in 0..(count * self.stride).div_ceil(64) {
-            prefetch_address(std::ptr::without_provenance(start.wrapping_add(line * 64)));
+    pub(crate) fn lines(self, first: usize, count: usize) -> Lines {
+        let next = self.start.wrapping_add(first.wrapping_mul(self.stride));
+        Lines { next, end: next.wrapping_add(count * self.stride), are_many: self.stride > 16 }
+    }
+}
+
+/// Memory to prefetch. A burst of that would make the loads that are needed now queue behind it.
+pub(crate) struct Lines {
+    next: usize,
+    end: usize,
+    are_many: bool,
+}
+
+impl Lines {
+    #[inline(always)]
+    pub(crate) fn prefetch_some(&mut self) {
+        if self.are_many {
+            self.prefetch_one();
+            self.prefetch_one();
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch_rest(mut self) {
+        while self.next < self.end {
+            self.prefetch_one();
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_one(&mut self) {
+        prefetch_address(std::ptr::without_provenance(self.next));
+        self.next = self.next.wrapping_add(64);
     }
 }
 

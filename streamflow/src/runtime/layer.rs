@@ -37,7 +37,8 @@ pub fn layer<'pool, W: Send, E: Send, F: Send>(
     let mut forwarded = if forwards_every_tide { tides } else { &tides[tides.len() - ends..] };
     loop {
         round.crew.share(threads, &|worker| {
-            let (others, own) = lanes.split_at(first_lane(worker, threads, lanes.len()));
+            // Each worker starts with the same lane every time, whose state is then in its cache.
+            let (others, own) = lanes.split_at(worker * lanes.len() / threads);
             for (_, lane) in
                 own.iter().chain(others).map(|lane| &**lane).filter(|lane| !lane.0.swap(true, Relaxed))
             {
@@ -65,11 +66,6 @@ pub fn layer<'pool, W: Send, E: Send, F: Send>(
             return failure.map_or(Ok(()), Err);
         }
     }
-}
-
-/// Each worker starts with the same lane every time, whose state is then in its cache.
-pub(super) fn first_lane(worker: usize, threads: usize, lanes: usize) -> usize {
-    worker * lanes / threads
 }
 
 /// The outputs of a layer that are ready, up to and including `frontier`.

@@ -143,9 +143,3 @@ impl<T, I: Iterator<Item = Row<T>>> Records<I> {
         )
     }
 }
-
-/// Keeps a hot loop in a function of its own, where the rest of the round cannot crowd its registers.
-#[inline(never)]
-pub fn apart(work: impl FnOnce() -> Flow) -> Flow {
-    work()
-}

@@ -179,8 +179,6 @@ impl Pacer {
     fn judge(&mut self) {
         let (stint, warm_up) = (std::mem::take(&mut self.stint), std::mem::take(&mut self.warm_up));
         let cost = stint.seconds_per_record();
-if let Ok(pin) = std::env::var("PIN") { self.leader = pin.parse().unwrap(); self.running = self.leader; return; } // DEBUG
-if std::env::var_os("PACE").is_some() { eprintln!("{:?} {:?} {:.2} limit {}", self.elapsed, self.contenders[self.running].mode, cost * 1e9, self.limit); } // DEBUG
         if self.running == self.leader {
             let earlier = self.form.map(|earlier| if earlier.is_finite() { earlier } else { cost });
             self.form = [earlier[1], earlier[2], cost];

@@ -6,7 +6,6 @@
 use super::blame;
 use super::buffer::{Buffer, Pool};
 use super::exchange::{Entry, Inbound};
-use super::layer::first_lane;
 use super::morsel::{Cause, Morsels, Records};
 use super::round::{Pools, Round, Task};
 use crate::error::{Error, Flow};
@@ -39,14 +38,13 @@ pub struct Parcel<'pool, E> {
     rises: Buffer<'pool, Rise>,
     start: Cause,
     sent: u32,
-    /// The partition that this morsel's thread will run first.
-    own: usize,
+    worker: usize,
 }
 
 impl<'pool, E> Parcel<'pool, E> {
-    fn new(pool: &'pool Pool, morsel: usize, buckets: usize, own: usize) -> Self {
+    fn new(pool: &'pool Pool, morsel: usize, buckets: usize, worker: usize) -> Self {
         let buckets = (0..buckets).map(|_| pool.take()).collect();
-        Self { buckets, rises: pool.take(), start: Cause::start_of(morsel), sent: 0, own }
+        Self { buckets, rises: pool.take(), start: Cause::start_of(morsel), sent: 0, worker }
     }
 
     #[inline(always)]
@@ -69,17 +67,21 @@ impl<'pool, E> Parcel<'pool, E> {
         self.sent += 1;
     }
 
+    /// Which of the round's threads fills it.
+    pub(crate) fn worker(&self) -> usize {
+        self.worker
+    }
+
     pub(crate) fn postmark(&self) -> Postmark {
         Postmark { morsel: self.start.morsel(), sequence: self.sent }
     }
 }
 
 impl<E> Parcel<'_, (u64, E)> {
-    /// Sends an item to the partition that owns `hash`, or if its step `spreads`, to the thread's own.
+    /// Sends an item to the partition that owns `hash`.
     #[inline(always)]
-    pub fn route(&mut self, offset: u32, hash: u64, spreads: bool, item: E) {
-        let partition = if spreads { self.own } else { partition_of(hash, self.buckets.len()) };
-        self.put(partition, offset, (hash, item));
+    pub fn route(&mut self, offset: u32, hash: u64, item: E) {
+        self.put(partition_of(hash, self.buckets.len()), offset, (hash, item));
     }
 }
 
@@ -111,10 +113,9 @@ pub fn scatter<'round, 'pool, B: Send, As, E: Send>(
     let step = morsels.step;
     let queue = Mutex::new(morsels.batches.iter_mut().zip(&mut round.morsels).zip(&mut results).enumerate());
     round.crew.share(threads, &|worker| {
-        let own = first_lane(worker, round.threads, buckets);
         let claim = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         while let Some((index, ((batch, morsel), result))) = claim() {
-            let mut parcel = Parcel::new(&pools.0[worker], index, buckets, own);
+            let mut parcel = Parcel::new(&pools.0[worker], index, buckets, worker);
             let claim = Claim { step, batch, first: &mut morsel.first, parsing: PhantomData };
             let flow = blame::catch(|| body(claim, &mut parcel));
             *result = Some((parcel, flow));

@@ -58,7 +58,7 @@ pub(super) fn sift<R, T>(
         let mut first = 0;
         while first < block.filled {
             // The processor's own prefetcher rests while the input is not being read.
-            footprint.prefetch(read + first, 64);
+            let mut coming = footprint.lines(read + first, 64);
             let mut passed = mask_64(&block.verdicts.as_chunks().0[first / 64], |verdicts| verdicts.equal(1));
             while passed != 0 {
                 let index = first + passed.trailing_zeros() as usize;
@@ -70,8 +70,10 @@ pub(super) fn sift<R, T>(
                         block.offsets.get_unchecked(index).assume_init(),
                     )
                 };
+                coming.prefetch_some();
                 keep(record, offset)?;
             }
+            coming.prefetch_rest();
             first += 64;
         }
         if flow.is_err() || block.filled < BLOCK {
@@ -135,7 +137,7 @@ mod tests {
             let (fatal, mut kept) = (rng.u32(..=2 * length), Vec::new());
             let judge = |number: u8, offset| {
                 assert_ne!(offset, fatal);
-                Ok((number, number % 3 == 0))
+                Ok((number, number.is_multiple_of(3)))
             };
             let flow = sift(((0..).zip(numbers.clone()), Footprint::NONE), judge, |number, offset| {
                 kept.push((offset, number));

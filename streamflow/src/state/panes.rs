@@ -1,10 +1,7 @@
 //! One accumulator per key and pane, with each pane's keys in order of first arrival.
-//!
-//! Under `at_end`, a thread may add records to a partition of its own, so that a key has a partial
-//! result in several. [`Panes::gather`] brings those home, and must come before the pane is closed.
 
 use super::{Table, Timeline};
-use crate::key::{Moved, Probe, Seed, Stored, partition_of};
+use crate::key::{Probe, Seed, Stored};
 use crate::operator::{END, Moment, Stamp};
 use crate::window::TimeWindow;
 
@@ -65,7 +62,12 @@ impl<K: Stored, S> Panes<K, S> {
 
     #[cold]
     #[inline(never)]
-    fn open_asking(&mut self, time: i64, passed: i64, span: impl FnOnce(i64, i64) -> Option<TimeWindow>) -> Option<()> {
+    fn open_asking(
+        &mut self,
+        time: i64,
+        passed: i64,
+        span: impl FnOnce(i64, i64) -> Option<TimeWindow>,
+    ) -> Option<()> {
         span(time, passed).map(|span| _ = self.open(span))
     }
 
@@ -85,11 +87,12 @@ impl<K: Stored, S> Panes<K, S> {
     ) -> usize {
         let Pane { table, stamps, records } = self.open.current_mut();
         *records += 1;
-        let make = || {
+        let id = table.find_or_add(key, hash, empty, |_| false);
+        if id == stamps.len() {
+            std::hint::cold_path();
             stamps.push(moment.stamp());
-            empty()
-        };
-        table.find_or_add(key, hash, make, |_| false)
+        }
+        id
     }
 
     #[inline(always)]
@@ -127,12 +130,6 @@ impl<K: Stored, S> Panes<K, S> {
         self.open.recycle(pane);
     }
 
-    /// Whether partial results are few enough, next to the records they stand for, to gather cheaply.
-    pub(crate) fn shrinks_input(&self) -> bool {
-        let Pane { table, records, .. } = self.open.current();
-        table.len() <= 1 << 16 || table.len() as u64 * 8 <= *records
-    }
-
     /// Adds the entries of `draft` whose hash `is_own`. Their keys are here, unless their pane has `passed`.
     pub(crate) fn absorb(
         &mut self,
@@ -165,30 +162,4 @@ impl<K: Stored, S> Panes<K, S> {
             self.recycle(closed);
         }
     }
-
-    /// Moves every key of the one pane to its own partition.
-    pub(crate) fn gather(partitions: &mut [&mut Self], add: impl Fn(&mut S, &S)) {
-        let mut shares: Vec<_> =
-            partitions.iter_mut().filter_map(|panes| panes.close_ended_by(END)).collect();
-        let Some(span) = shares.first().map(|share| share.span) else { return };
-        while let Some((stamp, key, part)) = earliest(&mut shares).and_then(Closed::pop) {
-            let hash = key.hash(&partitions[0].seed);
-            let home = &mut *partitions[partition_of(hash, partitions.len())];
-            
-            let Pane { table, stamps, .. } = home.open(span);
-            let mut part = Some(part);
-            let make = || {
-                stamps.push(stamp);
-                part.take().expect("an entry is made at most once")
-            };
-            let id = table.find_or_add(Moved(key), hash, make, |_| false);
-            if let Some(part) = part {
-                add(table.value(id), &part);
-            }
-        }
-    }
-}
-
-fn earliest<K, S>(shares: &mut [Closed<K, S>]) -> Option<&mut Closed<K, S>> {
-    shares.iter_mut().min_by_key(|share| share.next_stamp().unwrap_or(Stamp::MAX))
 }

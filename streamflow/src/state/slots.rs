@@ -1,7 +1,7 @@
 //! The index of a [`Table`](super::Table): linear probing over a power of two of small words.
 //!
-//! A slot is 0, or holds `id + 1` in the bits that index the slots, and more of the key's hash in the
-//! bits above them. So a search rarely touches an entry that is not the one it wants.
+//! A slot is 0, or an id XORed with its key's hash. Undone with any other hash, that almost always
+//! gives an id that is out of range, so a search rarely touches an entry that is not the one it wants.
 #![allow(unsafe_code)]
 
 use crate::runtime::cpu;
@@ -15,7 +15,8 @@ pub(super) struct Slots {
 impl Slots {
     /// `count` is a power of two.
     pub(super) fn new(count: usize) -> Self {
-        let mask = u32::try_from(count - 1).expect("a partition holds at most 2^31 keys");
+        assert!(count <= 1 << 31, "a partition holds at most 2^30 keys");
+        let mask = count as u32 - 1;
         let words = vec![0; count + 1];
         cpu::prefer_huge_pages(&words);
         Self { words, mask }
@@ -35,25 +36,23 @@ impl Slots {
     /// It looks at two slots without a branch, since a key that is one slot off would mispredict it.
     #[inline(always)]
     pub(super) fn guess(&self, hash: u64) -> usize {
-        let at = (hash as u32 & self.mask) as usize;
+        let at = (tag(hash) & self.mask) as usize;
         // SAFETY: `at` is at most `mask`, and there are `mask + 2` words.
         let [first, second] = unsafe { [*self.words.get_unchecked(at), *self.words.get_unchecked(at + 1)] };
-        let tag = hash as u32 ^ at as u32;
-        (first ^ tag).min(second ^ tag).wrapping_sub(1) as usize
+        (first ^ tag(hash)).min(second ^ tag(hash)) as usize
     }
 
     /// The first id for `hash` that `is_wanted`, which must refuse ids that are out of range.
     /// If there is none, the slot where one would go.
     #[inline(always)]
     pub(super) fn search(&self, hash: u64, is_wanted: impl Fn(usize) -> bool) -> Result<usize, Vacancy> {
-        let tag = hash as u32 & !self.mask;
-        let mut at = hash as u32 & self.mask;
+        let (tag, mut at) = (tag(hash), tag(hash) & self.mask);
         loop {
             let word = self.words[at as usize];
             if word == 0 {
                 return Err(Vacancy { at, tag });
             }
-            let id = (word ^ tag).wrapping_sub(1) as usize;
+            let id = (word ^ tag) as usize;
             if is_wanted(id) {
                 return Ok(id);
             }
@@ -63,7 +62,7 @@ impl Slots {
 
     #[inline(always)]
     pub(super) fn fill(&mut self, vacancy: Vacancy, id: usize) {
-        self.words[vacancy.at as usize] = vacancy.tag | (id as u32 + 1);
+        self.words[vacancy.at as usize] = vacancy.tag ^ id as u32;
     }
 
     /// Adds an id whose key is not here yet.
@@ -76,13 +75,19 @@ impl Slots {
 
     #[inline(always)]
     pub(super) fn prefetch(&self, hash: u64) {
-        cpu::prefetch(&self.words, (hash as u32 & self.mask) as usize);
+        cpu::prefetch(&self.words, (tag(hash) & self.mask) as usize);
     }
 
     #[cfg(test)]
     pub(super) fn longest_run(&self) -> usize {
         self.words.split(|&word| word == 0).map(<[u32]>::len).max().unwrap_or(0)
     }
+}
+
+/// No id has the top bit, so no slot in use is 0.
+#[inline(always)]
+fn tag(hash: u64) -> u32 {
+    hash as u32 | 1 << 31
 }
 
 pub(super) struct Vacancy {
@@ -98,7 +103,7 @@ mod tests {
     fn finds_every_id_and_guesses_most() {
         let mut rng = fastrand::Rng::with_seed(1);
         let mut hashes: Vec<_> = (0..250).map(|_| rng.u64(..)).collect();
-        hashes.extend([u64::MAX, u64::MAX, 1023, 0]);
+        hashes.extend([u64::MAX, u64::MAX, 1023, 253]);
         let mut slots = Slots::new(1024);
         hashes.iter().enumerate().for_each(|(id, &hash)| slots.link(hash, id));
         for (id, &hash) in hashes.iter().enumerate() {

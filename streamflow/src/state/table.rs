@@ -47,11 +47,26 @@ impl<K: Stored, V> Table<K, V> {
         make: impl FnOnce() -> V,
         is_dead: impl Fn(&V) -> bool,
     ) -> usize {
-        let guess = self.slots.guess(hash);
-        if self.holds(guess, &key) {
-            return guess;
+        match self.guess(&key, hash) {
+            Some(id) => id,
+            None => self.search_or_add(hash, (key, make, is_dead)),
         }
-        std::hint::cold_path();
+    }
+
+    /// The id of `key`, if it is where it usually would be.
+    #[inline(always)]
+    fn guess(&self, key: &impl Probe<Stored = K>, hash: u64) -> Option<usize> {
+        Some(self.slots.guess(hash)).filter(|&id| self.holds(id, key))
+    }
+
+    /// The arguments are one new tuple, so that they are put in memory only when this is called.
+    #[cold]
+    #[inline(never)]
+    fn search_or_add(
+        &mut self,
+        hash: u64,
+        (key, make, is_dead): (impl Probe<Stored = K>, impl FnOnce() -> V, impl Fn(&V) -> bool),
+    ) -> usize {
         match self.slots.search(hash, |id| self.holds(id, &key)) {
             Ok(id) => id,
             Err(vacancy) if self.entries.len() < self.room => {
@@ -142,7 +157,7 @@ impl<K: Stored, V> Table<K, V> {
     pub(crate) fn prefetch(&self, sooner: u64, later: u64) {
         if self.entries.len() > CACHED_BYTES / (size_of::<(K, V)>() + 4 * size_of::<u32>()) {
             self.slots.prefetch(later);
-            cpu::prefetch(&self.entries, self.slots.guess(sooner) & (self.slots.len() - 1));
+            cpu::prefetch(&self.entries, self.slots.guess(sooner).min(self.entries.len()));
         }
     }
 

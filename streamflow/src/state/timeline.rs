@@ -27,7 +27,8 @@ struct Stretch<V> {
 
 impl<V> Timeline<V> {
     pub(crate) fn new(make: impl Fn() -> V) -> Self {
-        let [current, previous] = [(); 2].map(|()| Stretch { span: TimeWindow::NONE, value: Box::new(make()) });
+        let [current, previous] =
+            [(); 2].map(|()| Stretch { span: TimeWindow::NONE, value: Box::new(make()) });
         Self { current, previous, parked: BTreeMap::new(), first_end: None, spares: Vec::new() }
     }
 
@@ -97,7 +98,11 @@ impl<V> Timeline<V> {
     }
 
     /// Removes the earliest stretch, if it ends by `time`. `make` may be asked for a stand-in.
-    pub(crate) fn pop_ended_by(&mut self, time: i64, make: impl FnOnce() -> V) -> Option<(TimeWindow, Box<V>)> {
+    pub(crate) fn pop_ended_by(
+        &mut self,
+        time: i64,
+        make: impl FnOnce() -> V,
+    ) -> Option<(TimeWindow, Box<V>)> {
         self.first_end.filter(|&end| end <= time)?;
         let span = self.first()?;
         let popped = self.parked.remove(&span.start).unwrap_or_else(|| {

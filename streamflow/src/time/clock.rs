@@ -76,10 +76,13 @@ impl Crest {
     /// The watermark that `time` would give by itself, if it is the new highest.
     #[inline(always)]
     pub fn raise(&mut self, time: i64) -> Option<i64> {
-        if time <= self.highest || time > self.ceiling {
+        if time <= self.highest {
             return None;
         }
-        std::hint::cold_path();
+        // Keeps the two comparisons from being merged, since the first usually decides.
+        if time > std::hint::black_box(self.ceiling) {
+            return None;
+        }
         self.highest = time;
         Some(time.saturating_sub(self.lag))
     }

@@ -6,9 +6,9 @@
 use super::Over;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, Moment, Operator, Outlet, Share, Spread, Sweep};
+use crate::operator::{Domain, Moment, Operator, Outlet, Share, Sweep};
 use crate::state::{Closed, Panes};
-use crate::window::assign::{Global, Tiling};
+use crate::window::assign::Tiling;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Function, Lent};
 use std::marker::PhantomData;
@@ -121,16 +121,5 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
             state.panes.recycle(closed);
         }
         Ok(())
-    }
-}
-
-impl<K: Stored, T, F: Function<K, T>> Spread for Paned<K, T, Global, F> {
-    fn may_spread(&self, state: &Self::State) -> bool {
-        F::IS_EXACT && state.panes.shrinks_input()
-    }
-
-    fn gather(&self, partitions: &mut [&mut Self::State]) {
-        let mut panes: Vec<_> = partitions.iter_mut().map(|state| &mut state.panes).collect();
-        Panes::gather(&mut panes, |sum, part| self.function.absorb(sum, part));
     }
 }

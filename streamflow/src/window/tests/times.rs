@@ -6,9 +6,9 @@ use super::{
 };
 use crate::aggregate::build::{count, fold, max, sum};
 use crate::aggregate::fold::{Bare, WithKey};
-use crate::key::{NoKey, Seed};
+use crate::key::NoKey;
 use crate::operator::harness::Harness;
-use crate::operator::{Collector, END, Emitted, Operator, Spread, Timed, Type, Untimed};
+use crate::operator::{Collector, END, Emitted, Operator, Timed, Type, Untimed};
 use crate::time::millis;
 use crate::window::assign::Assign;
 use crate::window::build::*;
@@ -207,7 +207,7 @@ fn apply_all_takes_records_that_cannot_be_cloned() {
 }
 
 #[test]
-fn at_end_gathers_keys_from_any_partition_in_order_of_first_arrival() {
+fn at_end_gives_keys_in_order_of_first_arrival() {
     let random = &mut Rng::with_seed(5);
     for _ in 0..50 {
         let ((records, _), make) = (records(random), || at_end(key(), RECORD, count(RECORD), WithKey));
@@ -219,22 +219,5 @@ fn at_end_gathers_keys_from_any_partition_in_order_of_first_arrival() {
             }
         }
         assert_eq!(run(make(), &(records.clone(), 0)).take(), expected);
-
-        let seed = Seed::random();
-        let mut partitions = [(); 3].map(|()| Harness::seeded(make(), seed.clone()));
-        for record in records {
-            let partition = &mut partitions[random.usize(..3)];
-            assert!(make().may_spread(&partition.state));
-            partition.stamp = record.id.into();
-            partition.keyed(record.key, record, record.time).unwrap();
-        }
-        make().gather(&mut partitions.each_mut().map(|partition| &mut partition.state));
-        let mut merged = Vec::new();
-        for mut partition in partitions {
-            partition.finish().unwrap();
-            merged.extend(partition.take().into_iter().zip(partition.ranks));
-        }
-        merged.sort_by_key(|&(_, rank)| rank);
-        assert!(merged.into_iter().map(|(result, _)| result).eq(expected));
     }
 }
