@@ -27,7 +27,8 @@ impl Emitter<'_> {
         let morsels = local("step", id);
         quote_spanned! {span=>
             #sf::Task::Fuse { source: #index, morsel } => {
-                #sf::closure(#[inline(never)] |#(#states: &mut _),*| -> #sf::Flow {
+                #sf::closure(#[inline(never)] |#(#states),*| -> #sf::Flow {
+                    #(let #states: &mut _ = #states;)*
                     let records = #sf::Morsels::open(#morsels, round, morsel)?;
                     let seed = &#sf::Round::seed(round);
                     #(let #gauges = &mut #sf::Round::gauge(round, #clocks, morsel);)*

@@ -104,8 +104,7 @@ impl<F> Step<F> {
     where
         F: Fn(T) -> U,
     {
-        blame::watch(
-            self.label,
+        blame::watch_by_reference(&self.label,
             #[inline(always)]
             || (self.function)(record),
         )
@@ -127,7 +126,7 @@ impl<F> Step<F> {
     where
         F: Fn(&mut B, T),
     {
-        blame::watch(self.label, || (self.function)(state, record));
+        blame::watch_by_reference(&self.label, || (self.function)(state, record));
     }
 
     #[inline(always)]
@@ -135,8 +134,7 @@ impl<F> Step<F> {
     where
         F: Fn(T) -> I,
     {
-        blame::watch(
-            self.label,
+        blame::watch_by_reference(&self.label,
             #[inline(always)]
             || {
                 let mut count = 0;
@@ -158,7 +156,7 @@ impl<F> Step<F> {
         let mut count = 0;
         with_collector(
             #[inline(always)]
-            |mut out| blame::watch(self.label, || (self.function)(record, &mut out)),
+            |mut out| blame::watch_by_reference(&self.label, || (self.function)(record, &mut out)),
             #[inline(always)]
             |emitted| {
                 count += 1;

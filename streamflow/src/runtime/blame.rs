@@ -10,18 +10,29 @@ thread_local! {
 }
 
 /// Only ever dropped by unwinding.
-struct Suspect(&'static str);
+struct Suspect<'a>(&'a &'static str);
 
-impl Drop for Suspect {
-    #[cold]
+impl Drop for Suspect<'_> {
+    #[inline(always)]
     fn drop(&mut self) {
-        CULPRIT.set(CULPRIT.get().or(Some(self.0)));
+        accuse(self.0);
     }
+}
+
+#[cold]
+fn accuse(step: &'static str) {
+    CULPRIT.set(CULPRIT.get().or(Some(step)));
 }
 
 /// Runs `work`, and blames `step` if it panics.
 #[inline(always)]
 pub(crate) fn watch<R>(step: &'static str, work: impl FnOnce() -> R) -> R {
+    watch_by_reference(&step, work)
+}
+
+/// As [`watch`], for a label in memory, which is then read only after a panic.
+#[inline(always)]
+pub(crate) fn watch_by_reference<R>(step: &&'static str, work: impl FnOnce() -> R) -> R {
     let suspect = Suspect(step);
     let result = work();
     std::mem::forget(suspect);

@@ -199,7 +199,7 @@ impl<'a> Driver<'a> {
         splits.now = self.round.now;
         morsels.clear();
         loop {
-            let (index, mut request) = (morsels.len(), Request { limit: pace.limit, splits });
+            let (index, mut request) = (morsels.len(), Request { limit: pace.limit(morsels.len()), splits });
             let status = blame::catch(|| blame::attempt(step, || inlet.read(index, &mut request)));
             let size = inlet.size(index);
             if size > 0 {

@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 /// The most morsels in a round.
 pub(super) const MAX_MORSELS: usize = 255;
 /// The largest morsel that is staged. A text morsel may hold 64 times as many lines as it expects.
-pub(super) const MAX_STAGED_SIZE: usize = 1 << 17;
+pub(super) const MAX_STAGED_SIZE: usize = (1 << 18) - 1;
 
 pub(crate) struct Morsel {
     pub(crate) first: Origin,

@@ -15,6 +15,10 @@ const MORSELS_PER_THREAD: usize = 4;
 const MAX_LIMIT: usize = 1 << 16;
 /// How long a mode runs before its speed is judged.
 const STINT: Duration = Duration::from_millis(1);
+/// A round that takes this long is no hiccup: its records are slow.
+const SLOW_ROUND: Duration = Duration::from_millis(50);
+/// Staging on one thread gains too little for a trial to pay in a shorter job.
+const FIRST_SOLO_TRIAL: Duration = Duration::from_millis(10);
 const MIN_WAIT: Duration = Duration::from_millis(4);
 const MAX_WAIT: Duration = Duration::from_secs(4);
 /// A staged morsel buffers what it yields, so records that each yield this many stay fused.
@@ -54,16 +58,25 @@ pub(crate) struct Pacing {
 pub(super) struct Pace {
     pub(super) mode: Mode,
     pub(super) morsels: usize,
-    /// Records in a morsel.
-    pub(super) limit: usize,
+    /// Records in a morsel, on average.
+    limit: usize,
+    is_tapered: bool,
     /// Whether that is the most that a combiner can expect.
     pub(super) is_long: bool,
+}
+
+impl Pace {
+    /// The size of the round's `index`th morsel. They shrink, so that the threads finish together.
+    pub(super) fn limit(&self, index: usize) -> usize {
+        const QUARTERS: [usize; MORSELS_PER_THREAD] = [8, 5, 2, 1];
+        if self.is_tapered { (self.limit * QUARTERS[index * MORSELS_PER_THREAD / self.morsels]).div_ceil(4) } else { self.limit }
+    }
 }
 
 struct Contender {
     mode: Mode,
     next_trial: Duration,
-    /// The longest wait after a loss. It doubles, so that one unlucky trial is soon repeated.
+    /// The longest wait after a loss. It starts short, so that one unlucky trial is soon repeated.
     max_wait: Duration,
 }
 
@@ -91,8 +104,8 @@ pub(super) struct Pacer {
     running: usize,
     /// The leader's last three stints, in seconds per record. Their median ignores a hiccup.
     form: [f64; 3],
-    /// The rounds of a trial that wake threads and fill caches, and are not judged.
-    warm_up: Tally,
+    /// How many more rounds go unjudged, since they wake threads and touch new memory.
+    warm_up: u8,
     stint: Tally,
     elapsed: Duration,
     limit: usize,
@@ -102,7 +115,11 @@ impl Pacer {
     /// `threads` lists the numbers of threads that are worth trying, the likeliest first.
     pub(super) fn new(pacing: Pacing, threads: &[usize]) -> Self {
         let modes = threads.iter().map(|&threads| Mode::Staged { threads });
-        let contender = |mode| Contender { mode, next_trial: Duration::ZERO, max_wait: MIN_WAIT };
+        let contender = |mode| {
+            let next_trial =
+                if mode == (Mode::Staged { threads: 1 }) { FIRST_SOLO_TRIAL } else { Duration::ZERO };
+            Contender { mode, next_trial, max_wait: MIN_WAIT }
+        };
         let contenders: Vec<_> = [Mode::Fused].into_iter().chain(modes).map(contender).collect();
         let most_threads = threads.iter().zip(1..).filter(|(threads, _)| **threads > 1).max();
         let leader = most_threads.filter(|_| pacing.batch_size.is_some()).map_or(0, |(_, index)| index);
@@ -113,7 +130,7 @@ impl Pacer {
             leader,
             running: leader,
             form: [f64::INFINITY; 3],
-            warm_up: Tally::default(),
+            warm_up: 4,
             stint: Tally::default(),
             elapsed: Duration::ZERO,
             limit: pacing.batch_size.unwrap_or(4),
@@ -128,7 +145,8 @@ impl Pacer {
         };
         let is_long = combines && mode != Mode::Fused && !self.is_fixed();
         let limit = if is_long { (self.limit * COMBINING_FACTOR).min(MAX_LIMIT) } else { self.limit };
-        Pace { mode, morsels, limit, is_long: is_long || self.is_fixed() }
+        let is_tapered = morsels > MORSELS_PER_THREAD && !self.is_fixed();
+        Pace { mode, morsels, limit, is_tapered, is_long: is_long || self.is_fixed() }
     }
 
     pub(super) fn leading_mode(&self) -> Mode {
@@ -155,13 +173,22 @@ impl Pacer {
         }
         self.resize(records, time);
         self.elapsed += time;
-        if self.running != self.leader && self.warm_up.time < STINT / 4 && time < STINT * 50 {
-            return self.warm_up.add(records, time);
+        if self.warm_up > 0 && time < SLOW_ROUND {
+            self.warm_up -= 1;
+            return;
         }
         self.stint.add(records, time);
-        if self.stint.time >= STINT {
+        let is_hopeless = self.running != self.leader && self.stint.seconds_per_record() > self.par() * 2.0;
+        if self.stint.time >= if is_hopeless { STINT / 4 } else { STINT } {
             self.judge();
         }
+    }
+
+    /// The leader's seconds per record.
+    fn par(&self) -> f64 {
+        let mut form = self.form;
+        form.sort_by(f64::total_cmp);
+        form[1]
     }
 
     fn resize(&mut self, records: usize, time: Duration) {
@@ -172,12 +199,12 @@ impl Pacer {
         let fitting = records as f64 * MORSEL_TIME.div_duration_f64(time) / threads as f64;
         // One slow round, such as one in which a table grew, says little about the next.
         let (lowest, highest) = (self.limit - self.limit / 4, self.limit * 16);
-        let lowest = if time > STINT * 50 { 1 } else { lowest.min(self.limit - 1).max(1) };
+        let lowest = if time >= SLOW_ROUND { 1 } else { lowest.min(self.limit - 1).max(1) };
         self.limit = (fitting as usize).clamp(lowest, highest).min(MAX_LIMIT);
     }
 
     fn judge(&mut self) {
-        let (stint, warm_up) = (std::mem::take(&mut self.stint), std::mem::take(&mut self.warm_up));
+        let stint = std::mem::take(&mut self.stint);
         let cost = stint.seconds_per_record();
         if self.running == self.leader {
             let earlier = self.form.map(|earlier| if earlier.is_finite() { earlier } else { cost });
@@ -185,20 +212,22 @@ impl Pacer {
             let is_due =
                 |&index: &usize| index != self.leader && self.contenders[index].next_trial <= self.elapsed;
             self.running = (0..self.contenders.len()).find(is_due).unwrap_or(self.leader);
+            self.warm_up = if self.running == self.leader { 0 } else { 2 };
             return;
         }
-        let mut form = self.form;
-        form.sort_by(f64::total_cmp);
-        if cost < form[1] * 0.97 {
-            self.contenders[self.leader].next_trial = self.elapsed + MIN_WAIT.max(stint.time * 4);
-            self.contenders[self.leader].max_wait = MIN_WAIT * 2;
+        // After slow records, even a short trial takes long, and must be rare from the start.
+        let least_wait = if stint.time >= SLOW_ROUND { stint.time * 10 } else { MIN_WAIT };
+        if cost < self.par() * 0.97 {
+            self.contenders[self.leader].next_trial = self.elapsed + least_wait;
+            self.contenders[self.leader].max_wait = MIN_WAIT;
             (self.leader, self.form) = (self.running, [cost; 3]);
         } else {
-            let par = Duration::from_secs_f64(form[1] * (stint.records + warm_up.records) as f64);
-            let lost = (stint.time + warm_up.time).saturating_sub(par);
+            // The warm-up has lost about as much again.
+            let lost =
+                2 * stint.time.saturating_sub(Duration::from_secs_f64(self.par() * stint.records as f64));
             let loser = &mut self.contenders[self.running];
-            loser.max_wait = (loser.max_wait * 4).min(MAX_WAIT.max(lost * 100));
-            loser.next_trial = self.elapsed + (lost * 100).min(loser.max_wait).max(MIN_WAIT).max(lost * 10);
+            loser.max_wait = (loser.max_wait * 3).max(least_wait).min(MAX_WAIT.max(lost * 100));
+            loser.next_trial = self.elapsed + (lost * 100).min(loser.max_wait).max(least_wait);
             self.running = self.leader;
         }
     }

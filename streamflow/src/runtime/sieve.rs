@@ -1,8 +1,7 @@
 //! Filters a block of records at a time, without a branch on the verdict.
 //!
 //! A filter that passes records at random costs a mispredicted branch for many of them, which is
-//! more than most steps cost. So the steps up to the filter first fill a block, in a loop that can be
-//! vectorized, and the rest then run on the set bits of the verdicts.
+//! more than most steps cost. So the steps up to the filter first fill a block, and the rest then run on the set bits of the verdicts.
 #![allow(unsafe_code)]
 
 use super::blame;
@@ -12,6 +11,8 @@ use crate::text::lanes::mask_64;
 use std::mem::{MaybeUninit, needs_drop};
 
 const BLOCK: usize = 256;
+/// How many records are judged between two looks at whether the block is full.
+const UNROLLED: usize = 8;
 
 /// Whether records of this type are cheap to put aside, and need nothing done when they are rejected.
 pub(super) const fn suits<T>() -> bool {
@@ -110,15 +111,15 @@ impl<T> Block<T> {
         // As a local, the iterator stays in registers.
         let Some(mut source) = rows.take() else { return Ok(()) };
         let mut count = Count(0, &mut self.filled);
-        // With one way out, the loop can be vectorized.
-        let room = source.size_hint().1.map_or(BLOCK, |left| left.min(BLOCK));
-        while count.0 < room {
-            let Some((offset, row)) = source.next() else { break };
-            let (record, passes) = judge(row, offset)?;
-            self.records[count.0].write(record);
-            self.offsets[count.0].write(offset);
-            self.verdicts[count.0] = u8::from(passes);
-            count.0 += 1;
+        'filling: for _ in 0..BLOCK / UNROLLED {
+            for _ in 0..UNROLLED {
+                let Some((offset, row)) = source.next() else { break 'filling };
+                let (record, passes) = judge(row, offset)?;
+                self.records[count.0].write(record);
+                self.offsets[count.0].write(offset);
+                self.verdicts[count.0] = u8::from(passes);
+                count.0 += 1;
+            }
         }
         *rows = Some(source);
         Ok(())
