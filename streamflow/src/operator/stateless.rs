@@ -104,7 +104,8 @@ impl<F> Step<F> {
     where
         F: Fn(T) -> U,
     {
-        blame::watch_by_reference(&self.label,
+        blame::watch_by_reference(
+            &self.label,
             #[inline(always)]
             || (self.function)(record),
         )
@@ -134,7 +135,8 @@ impl<F> Step<F> {
     where
         F: Fn(T) -> I,
     {
-        blame::watch_by_reference(&self.label,
+        blame::watch_by_reference(
+            &self.label,
             #[inline(always)]
             || {
                 let mut count = 0;

@@ -5,6 +5,7 @@ use super::stateless::Failure;
 use crate::connector::{Connector, Stdout, stdout};
 use crate::error::Flow;
 use crate::format::Lines;
+use crate::gate::gate;
 use crate::runtime::blame;
 use crate::runtime::round::{Round, SinkTask, Task};
 use crate::sink::{JobInfo, Sink};
@@ -67,14 +68,29 @@ pub fn for_each<T>(_: Type<T>, mut function: impl FnMut(T)) -> Calls<impl FnMut(
     )
 }
 
-pub fn try_for_each<T, E: Failure>(
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot be the error of a job",
+        label = "this closure fails with `{Self}`",
+        note = "return a `String` or any `std::error::Error + Send + Sync`"
+    )]
+    IfFailure for E: Failure
+}
+
+pub struct Tries<F>(F);
+
+impl<T, E: Failure, F: FnMut(T) -> Result<(), E>> Sink<T> for Tries<F> {
+    #[inline(always)]
+    fn write(&mut self, record: T) -> Flow {
+        (self.0)(record).map_err(Failure::into_error)
+    }
+}
+
+pub fn try_for_each<T, E: IfFailure<J>, J, F: FnMut(T) -> Result<(), E>>(
     _: Type<T>,
-    mut function: impl FnMut(T) -> Result<(), E>,
-) -> Calls<impl FnMut(T) -> Flow> {
-    Calls(
-        #[inline(always)]
-        move |record| function(record).map_err(Failure::into_error),
-    )
+    function: F,
+) -> E::Then<Tries<F>> {
+    E::pass(Tries(function))
 }
 
 /// Where `print` writes.

@@ -46,6 +46,8 @@ pub(super) enum Mode {
     Staged { threads: usize },
 }
 
+const SOLO: Mode = Mode::Staged { threads: 1 };
+
 /// What the user has fixed.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Pacing {
@@ -69,7 +71,11 @@ impl Pace {
     /// The size of the round's `index`th morsel. They shrink, so that the threads finish together.
     pub(super) fn limit(&self, index: usize) -> usize {
         const QUARTERS: [usize; MORSELS_PER_THREAD] = [8, 5, 2, 1];
-        if self.is_tapered { (self.limit * QUARTERS[index * MORSELS_PER_THREAD / self.morsels]).div_ceil(4) } else { self.limit }
+        if self.is_tapered {
+            (self.limit * QUARTERS[index * MORSELS_PER_THREAD / self.morsels]).div_ceil(4)
+        } else {
+            self.limit
+        }
     }
 }
 
@@ -116,8 +122,7 @@ impl Pacer {
     pub(super) fn new(pacing: Pacing, threads: &[usize]) -> Self {
         let modes = threads.iter().map(|&threads| Mode::Staged { threads });
         let contender = |mode| {
-            let next_trial =
-                if mode == (Mode::Staged { threads: 1 }) { FIRST_SOLO_TRIAL } else { Duration::ZERO };
+            let next_trial = if mode == SOLO { FIRST_SOLO_TRIAL } else { Duration::ZERO };
             Contender { mode, next_trial, max_wait: MIN_WAIT }
         };
         let contenders: Vec<_> = [Mode::Fused].into_iter().chain(modes).map(contender).collect();
@@ -209,8 +214,12 @@ impl Pacer {
         if self.running == self.leader {
             let earlier = self.form.map(|earlier| if earlier.is_finite() { earlier } else { cost });
             self.form = [earlier[1], earlier[2], cost];
-            let is_due =
-                |&index: &usize| index != self.leader && self.contenders[index].next_trial <= self.elapsed;
+            let is_due = |&index: &usize| {
+                let Contender { mode, next_trial, .. } = self.contenders[index];
+                // Where several threads beat a fused loop, the same stages on one will not beat them.
+                let is_pointless = mode == SOLO && self.leader != 0;
+                index != self.leader && next_trial <= self.elapsed && !is_pointless
+            };
             self.running = (0..self.contenders.len()).find(is_due).unwrap_or(self.leader);
             self.warm_up = if self.running == self.leader { 0 } else { 2 };
             return;
@@ -226,7 +235,7 @@ impl Pacer {
             let lost =
                 2 * stint.time.saturating_sub(Duration::from_secs_f64(self.par() * stint.records as f64));
             let loser = &mut self.contenders[self.running];
-            loser.max_wait = (loser.max_wait * 3).max(least_wait).min(MAX_WAIT.max(lost * 100));
+            loser.max_wait = (loser.max_wait * 5).max(least_wait).min(MAX_WAIT.max(lost * 100));
             loser.next_trial = self.elapsed + (lost * 100).min(loser.max_wait).max(least_wait);
             self.running = self.leader;
         }
