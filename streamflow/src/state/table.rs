@@ -155,9 +155,17 @@ impl<K: Stored, V> Table<K, V> {
     /// Starts loading what two coming lookups need: the slot of the later and the entry of the sooner.
     #[inline(always)]
     pub(crate) fn prefetch(&self, sooner: u64, later: u64) {
+        self.prefetch_with(sooner, later, |_| {});
+    }
+
+    /// As [`prefetch`](Self::prefetch), and lets `more` load what is kept elsewhere under the sooner's id.
+    #[inline(always)]
+    pub(crate) fn prefetch_with(&self, sooner: u64, later: u64, more: impl FnOnce(usize)) {
         if self.entries.len() > CACHED_BYTES / (size_of::<(K, V)>() + 4 * size_of::<u32>()) {
             self.slots.prefetch(later);
-            cpu::prefetch(&self.entries, self.slots.guess(sooner).min(self.entries.len()));
+            let id = self.slots.guess(sooner).min(self.entries.len());
+            cpu::prefetch(&self.entries, id);
+            more(id);
         }
     }
 

@@ -3,6 +3,7 @@
 //! That question is a coin toss where keys come back a few times per pane, and costs more than the update.
 
 use super::stacks::Entries;
+use crate::runtime::cpu;
 use crate::window::TimeWindow;
 
 /// How many ids share one word of marks.
@@ -51,6 +52,14 @@ impl<S> HotPane<S> {
     pub(super) fn touch(&mut self, id: usize) -> Option<&mut S> {
         *self.marks.get_mut(id)? = 1;
         self.accumulators.get_mut(id)
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, id: usize) {
+        if self.length > 0 {
+            cpu::prefetch(&self.accumulators, id);
+            cpu::prefetch(&self.marks, id);
+        }
     }
 
     pub(super) fn holds(&self, id: usize) -> bool {

@@ -213,7 +213,11 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
 
     #[inline(always)]
     fn prefetch(&self, (state, per_window): &Self::State, sooner: u64, later: u64) {
-        if F::EXACT { state.keys.prefetch(sooner, later) } else { self.0.prefetch(per_window, sooner, later) }
+        if F::EXACT {
+            state.keys.prefetch_with(sooner, later, |id| state.hot.iter().for_each(|pane| pane.prefetch(id)))
+        } else {
+            self.0.prefetch(per_window, sooner, later)
+        }
     }
 
     #[inline(always)]
