@@ -1,13 +1,14 @@
 //! Filters a block of records at a time, without a branch on the verdict.
 //!
 //! A filter that passes records at random costs a mispredicted branch for many of them, which is
-//! more than most steps cost. So the steps up to the filter first fill a block, and the rest then run on the set bits of the verdicts.
+//! more than most steps cost. So the steps up to the filter write every record to a block, where the
+//! next one overwrites it unless it passed. The other steps then run on the block, in a plain counted
+//! loop that the compiler may vectorize.
 #![allow(unsafe_code)]
 
 use super::blame;
-use super::cpu::{self, Footprint};
-use crate::error::Flow;
-use crate::text::lanes::mask_64;
+use super::cpu::Footprint;
+use crate::error::{Error, Flow};
 use std::mem::{MaybeUninit, needs_drop};
 
 const BLOCK: usize = 256;
@@ -19,12 +20,12 @@ pub(super) const fn suits<T>() -> bool {
     !needs_drop::<T>() && size_of::<T>() <= 32
 }
 
-/// The first `filled` of `records` and `offsets` are initialized, and no later verdict is set.
+/// The first `passed` of `records` and `offsets` are initialized.
+#[repr(C, align(64))]
 struct Block<T> {
     records: [MaybeUninit<T>; BLOCK],
     offsets: [MaybeUninit<u32>; BLOCK],
-    verdicts: [u8; BLOCK],
-    filled: usize,
+    passed: usize,
 }
 
 /// Keeps a count in a register, yet stores it even if a closure panics.
@@ -43,82 +44,62 @@ impl Drop for Count<'_> {
 #[inline(always)]
 pub(super) fn sift<R, T>(
     (rows, footprint): (impl Iterator<Item = (u32, R)>, Footprint),
-    judge: impl Fn(R, u32) -> Result<(T, bool), crate::Error>,
+    judge: impl Fn(R, u32) -> Result<(T, bool), Error>,
     mut keep: impl FnMut(T, u32) -> Flow,
 ) -> Flow {
     let mut block = Block::<T> {
         records: [const { MaybeUninit::uninit() }; BLOCK],
         offsets: [MaybeUninit::uninit(); BLOCK],
-        verdicts: [0; BLOCK],
-        filled: 0,
+        passed: 0,
     };
     let (mut rows, mut read) = (Some(rows), 0);
-    loop {
+    while rows.is_some() {
         let flow = block.refill(&mut rows, &judge);
         read += BLOCK;
-        let mut first = 0;
-        while first < block.filled {
-            // The processor's own prefetcher rests while the input is not being read.
-            let mut coming = footprint.lines(read + first, 64);
-            let mut passed = mask_64(&block.verdicts.as_chunks().0[first / 64], |verdicts| verdicts.equal(1));
-            while passed != 0 {
-                let index = first + passed.trailing_zeros() as usize;
-                passed &= passed - 1;
-                // SAFETY: the verdict at `index` is set, so it is below `filled`, and each is read once.
-                let (record, offset) = unsafe {
-                    (
-                        block.records.get_unchecked(index).assume_init_read(),
-                        block.offsets.get_unchecked(index).assume_init(),
-                    )
-                };
-                coming.prefetch_some();
-                keep(record, offset)?;
-            }
-            coming.prefetch_rest();
-            first += 64;
+        // The processor's own prefetcher rests while the input is not being read.
+        let mut coming = footprint.lines(read + BLOCK, BLOCK);
+        for (record, offset) in block.records[..block.passed].iter().zip(&block.offsets) {
+            coming.prefetch_some();
+            // SAFETY: these are below `passed`, and each is read once.
+            let (record, offset) = unsafe { (record.assume_init_read(), offset.assume_init()) };
+            keep(record, offset)?;
         }
-        if flow.is_err() || block.filled < BLOCK {
-            return flow;
-        }
+        coming.prefetch_rest();
+        flow?;
     }
+    Ok(())
 }
 
 impl<T> Block<T> {
-    #[inline(never)]
+    /// Leaves `rows` empty if they have ended or failed.
+    #[inline]
     fn refill<R>(
         &mut self,
         rows: &mut Option<impl Iterator<Item = (u32, R)>>,
-        judge: &impl Fn(R, u32) -> Result<(T, bool), crate::Error>,
+        judge: &impl Fn(R, u32) -> Result<(T, bool), Error>,
     ) -> Flow {
-        self.filled = 0;
-        let flow = blame::catch(|| {
-            cpu::vectorized_on(
-                (self, rows),
-                #[inline(always)]
-                |block, rows| block.fill(rows, judge),
-            )
-        });
-        self.verdicts[self.filled..].fill(0);
-        flow
+        self.passed = 0;
+        blame::catch(|| self.fill(rows, judge))
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn fill<R>(
         &mut self,
         rows: &mut Option<impl Iterator<Item = (u32, R)>>,
-        judge: &impl Fn(R, u32) -> Result<(T, bool), crate::Error>,
+        judge: &impl Fn(R, u32) -> Result<(T, bool), Error>,
     ) -> Flow {
         // As a local, the iterator stays in registers.
         let Some(mut source) = rows.take() else { return Ok(()) };
-        let mut count = Count(0, &mut self.filled);
-        'filling: for _ in 0..BLOCK / UNROLLED {
+        let mut passed = Count(0, &mut self.passed);
+        for _ in 0..BLOCK / UNROLLED {
             for _ in 0..UNROLLED {
-                let Some((offset, row)) = source.next() else { break 'filling };
+                let Some((offset, row)) = source.next() else { return Ok(()) };
                 let (record, passes) = judge(row, offset)?;
-                self.records[count.0].write(record);
-                self.offsets[count.0].write(offset);
-                self.verdicts[count.0] = u8::from(passes);
-                count.0 += 1;
+                // SAFETY: fewer than `BLOCK` records came before this one, so fewer have passed.
+                unsafe { std::hint::assert_unchecked(passed.0 < BLOCK) };
+                self.records[passed.0].write(record);
+                self.offsets[passed.0].write(offset);
+                passed.0 += usize::from(passes);
             }
         }
         *rows = Some(source);
