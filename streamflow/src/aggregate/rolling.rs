@@ -7,7 +7,7 @@ use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Domain, Moment, Operator, Outlet, Sweep};
 use crate::process::{KeyedState, Ttl};
-use crate::state::Table;
+use crate::state::Roster;
 use std::marker::PhantomData;
 
 pub struct Rolling<K, T, A, S>(pub(super) A, pub(super) PhantomData<fn(K, T, S)>);
@@ -32,11 +32,11 @@ impl<K: Stored, T, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolling<K, T,
     type Key = K;
     type Input = T;
     type Output = S::Output;
-    type State = Table<K, A::Running>;
+    type State = Roster<K, A::Running>;
     type Slot = usize;
 
     fn state(&self, seed: &Seed) -> Self::State {
-        Table::new(seed)
+        Roster::new(seed)
     }
 
     #[inline(always)]
@@ -52,7 +52,7 @@ impl<K: Stored, T, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolling<K, T,
         hash: u64,
         _: &mut Moment,
     ) -> usize {
-        table.find_or_add(key, hash, || self.0.start(), |_| false)
+        table.find_or_add(key, hash, || self.0.start())
     }
 
     #[inline(always)]

@@ -42,7 +42,7 @@ pub(crate) fn partition_of(hash: u64, count: usize) -> usize {
 }
 
 /// A key as state holds it.
-pub trait Stored: Eq + Send {
+pub trait Stored: Clone + Eq + Send {
     /// The key as the user sees it.
     type Key: Key;
 
@@ -97,7 +97,7 @@ impl<K: Stored> Probe for Moved<K> {
 }
 
 /// The one key of a stream that has none. It lives in the first partition.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct NoKey;
 
 impl Stored for NoKey {

@@ -200,7 +200,7 @@ impl<P: Part> Probe for Whole<P> {
 }
 
 /// Any stored key but text.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct KeyOf<K>(K);
 
 impl<K: Key> Stored for KeyOf<K> {

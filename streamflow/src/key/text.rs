@@ -165,6 +165,7 @@ impl<S: Textual> Probe for TextProbe<S> {
 }
 
 /// A stored `String` key. It is small, since a table of them is only as fast as the cache that it fits.
+#[derive(Clone)]
 pub struct TextKey {
     print: [u64; 2],
     /// A text that has a print is here only once someone has borrowed it.

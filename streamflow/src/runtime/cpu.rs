@@ -1,16 +1,27 @@
 //! Hints to the processor and the kernel. None of them changes a result.
 #![allow(unsafe_code)]
 
+/// The caches that a prefetch can fill, as x86-64 numbers them.
+const FIRST_LEVEL: i32 = 3;
+const SECOND_LEVEL: i32 = 2;
+
 /// Starts loading `items[index]` into the cache. The index need not be in range.
 #[inline(always)]
 pub(crate) fn prefetch<T>(items: &[T], index: usize) {
-    prefetch_address(items.as_ptr().wrapping_add(index).cast());
+    prefetch_address::<FIRST_LEVEL>(items.as_ptr().wrapping_add(index).cast());
+}
+
+/// As [`prefetch`], for an array too large for the second-level cache. The item goes no further than
+/// that cache, which can wait for several times as many lines at once as the first.
+#[inline(always)]
+pub(crate) fn prefetch_distant<T>(items: &[T], index: usize) {
+    prefetch_address::<SECOND_LEVEL>(items.as_ptr().wrapping_add(index).cast());
 }
 
 /// Starts loading what lies `bytes` past the start of `item`.
 #[inline(always)]
 pub(crate) fn prefetch_past<T: ?Sized>(item: &T, bytes: usize) {
-    prefetch_address(std::ptr::from_ref(item).cast::<u8>().wrapping_add(bytes));
+    prefetch_address::<FIRST_LEVEL>(std::ptr::from_ref(item).cast::<u8>().wrapping_add(bytes));
 }
 
 /// Starts taking what lies `AHEAD` bytes past `address` from other cores, which a store would wait for.
@@ -26,12 +37,11 @@ pub(crate) fn prefetch_for_writing<const AHEAD: usize>(address: *const u8) {
 }
 
 #[inline(always)]
-fn prefetch_address(address: *const u8) {
+fn prefetch_address<const LEVEL: i32>(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch of any address has no effect on the program.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+        std::arch::x86_64::_mm_prefetch::<LEVEL>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
@@ -90,7 +100,7 @@ impl Lines {
 
     #[inline(always)]
     fn prefetch_one(&mut self) {
-        prefetch_address(std::ptr::without_provenance(self.next));
+        prefetch_address::<SECOND_LEVEL>(std::ptr::without_provenance(self.next));
         self.next = self.next.wrapping_add(64);
     }
 }

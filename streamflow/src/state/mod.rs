@@ -1,7 +1,9 @@
 //! The containers that operators keep their state in. None of them lets hash order show.
 
 mod agenda;
+mod flat;
 mod panes;
+mod roster;
 mod slots;
 mod table;
 mod time_map;
@@ -9,6 +11,7 @@ mod timeline;
 
 pub(crate) use agenda::{Agenda, Alarm};
 pub(crate) use panes::{Closed, Panes};
+pub(crate) use roster::Roster;
 pub(crate) use table::Table;
 pub(crate) use time_map::TimeMap;
 pub(crate) use timeline::Timeline;

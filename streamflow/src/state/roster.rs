@@ -1,0 +1,44 @@
+//! One value for each key that has been seen, in whichever table is faster for their types.
+
+use super::Table;
+use super::flat::Flat;
+use crate::key::{Probe, Seed, Stored};
+
+/// Only one of the two is ever used, and which is known at compile time.
+pub struct Roster<K, V> {
+    flat: Flat<K, V>,
+    table: Table<K, V>,
+}
+
+impl<K: Stored, V> Roster<K, V> {
+    const IS_FLAT: bool = Flat::<K, V>::SUITS;
+
+    pub(crate) fn new(seed: &Seed) -> Self {
+        Self { flat: Flat::new(seed), table: Table::new(seed) }
+    }
+
+    /// The place of `key`, until the next is added.
+    #[inline(always)]
+    pub(crate) fn find_or_add(
+        &mut self,
+        key: impl Probe<Stored = K>,
+        hash: u64,
+        make: impl Fn() -> V,
+    ) -> usize {
+        if Self::IS_FLAT {
+            self.flat.find_or_add(key, hash, make)
+        } else {
+            self.table.find_or_add(key, hash, make, |_| false)
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, sooner: u64, later: u64) {
+        if Self::IS_FLAT { self.flat.prefetch(sooner, later) } else { self.table.prefetch(sooner, later) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn entry(&mut self, at: usize) -> (&K, &mut V) {
+        if Self::IS_FLAT { self.flat.entry(at) } else { self.table.entry(at) }
+    }
+}
