@@ -11,7 +11,7 @@ pub(crate) use part::KeyOf;
 pub use part::{ByReference, ByValue, Found, Part};
 
 use foldhash::SharedSeed;
-use foldhash::quality::SeedableRandomState;
+use foldhash::fast::SeedableRandomState;
 use std::hash::{BuildHasher, Hash, RandomState};
 
 /// A value that a stream can be partitioned by. Every `Hash + Eq + Clone + Send` type is one.
@@ -29,9 +29,14 @@ impl Seed {
         Self(SeedableRandomState::with_seed(RandomState::new().hash_one(()), SharedSeed::global_random()))
     }
 
+    /// The low half is mixed once more, since patterned keys would otherwise crowd a table. The high half
+    /// only picks a partition, which can then be found meanwhile.
     #[inline(always)]
     fn hash(&self, value: impl Hash) -> u64 {
-        self.0.hash_one(value)
+        const PI: u128 = 0x243F_6A88_85A3_08D3;
+        let rough = self.0.hash_one(value);
+        let product = u128::from(rough) * PI;
+        rough & !u64::from(u32::MAX) | u64::from(product as u32 ^ (product >> 64) as u32)
     }
 }
 
