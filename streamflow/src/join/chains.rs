@@ -5,7 +5,7 @@
 //! many records gets an index by time. The index is only a cache, and finds the same records in the
 //! same order.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 /// How many records a search visits before it considers an index.
@@ -14,24 +14,45 @@ const STRIDE: usize = 32;
 const YIELD: usize = 8;
 /// This many records are not worth compacting.
 const FEW: usize = 1024;
-/// Further back than any queue is long.
-const NO_PREVIOUS: u32 = 1 << 31;
 
 /// Numbers a side's records from 1, in order of arrival.
 pub type Position = i64;
 
-/// The start of a key's chain. Two of them and a `u64` key fill half a cache line.
+/// How a record's partners are visited.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    Arrival,
+    /// As the chain has them, which spares listing them first.
+    NewestFirst,
+}
+
+struct Node<T> {
+    time: i64,
+    /// To the key's previous record.
+    previous: Link,
+    record: T,
+}
+
+/// A record and the rest of its chain. Unless `latest` has expired, the record is still in the queue.
+///
+/// Two of them and a `u64` key fill half a cache line.
 #[derive(Clone, Copy)]
 #[repr(C, packed(4))]
-pub struct Head {
-    /// The latest time in the chain. Unless that has expired, the newest record is still in the queue.
+pub struct Link {
+    /// None of them has a later time.
     latest: i64,
-    /// The low bits of the newest record's position.
+    /// The low bits of the record's position.
     position: u32,
 }
 
-impl Head {
+impl Link {
     pub(super) const EMPTY: Self = Self { latest: i64::MIN, position: 0 };
+
+    /// The record's index in a queue that begins at `start`, unless the whole chain is before `time`.
+    #[inline(always)]
+    fn index(self, start: Position, time: i64) -> Option<usize> {
+        (self.latest >= time).then_some(self.position.wrapping_sub(start as u32) as usize)
+    }
 
     #[inline(always)]
     pub(super) fn is_all_before(self, time: i64) -> bool {
@@ -39,33 +60,10 @@ impl Head {
     }
 }
 
-struct Node<T> {
-    time: i64,
-    /// How far back in the queue the key's previous record is. It may have been dropped.
-    back: u32,
-    /// The most that an earlier record of the chain is ahead of `time`, or `i32::MAX` for "any".
-    lead: i32,
-    record: T,
-}
-
-/// A record, by its index in the queue, and the rest of its chain. An index out of range ends a chain.
-#[derive(Clone, Copy)]
-struct Link {
-    /// None of them has a later time.
-    latest: i64,
-    index: usize,
-}
-
-impl Link {
-    #[inline(always)]
-    fn after<T>(self, node: &Node<T>) -> Self {
-        let latest = if node.lead == i32::MAX { self.latest } else { node.time + i64::from(node.lead) };
-        Self { latest, index: self.index.wrapping_sub(node.back as usize) }
-    }
-}
-
 pub struct Chains<T> {
-    nodes: VecDeque<Node<T>>,
+    nodes: Vec<Node<T>>,
+    /// How many at the front are known to have expired. They go once they are half of all.
+    expired: usize,
     /// The position of the first node.
     start: Position,
     /// Records before this time may have been dropped, and no search may reach back to them.
@@ -89,21 +87,18 @@ struct Index {
 impl<T> Chains<T> {
     pub(super) fn new() -> Self {
         let ((nodes, indexes), found) = (Default::default(), vec![0; STRIDE]);
-        Self { nodes, start: 1, horizon: i64::MIN, compact_at: FEW, found, indexes, indexed: 0 }
+        Self { nodes, expired: 0, start: 1, horizon: i64::MIN, compact_at: FEW, found, indexes, indexed: 0 }
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, head: &mut Head, time: i64, record: T) -> Position {
+    pub(super) fn push(&mut self, head: &mut Link, time: i64, record: T) -> Position {
         assert!(
-            self.nodes.len() < 1 << 30,
+            self.nodes.len() < 1 << 31,
             "a partition of a join holds at most 2^30 records of each stream"
         );
-        let (position, latest) = (self.start + self.nodes.len() as Position, head.latest);
-        let distance = (position as u32).wrapping_sub(head.position);
-        let back = std::hint::select_unpredictable(latest < self.horizon, NO_PREVIOUS, distance);
-        let lead = latest.saturating_sub(time).clamp(i32::MIN.into(), i32::MAX.into()) as i32;
-        self.nodes.push_back(Node { time, back, lead, record });
-        *head = Head { latest: latest.max(time), position: position as u32 };
+        let (position, previous) = (self.start + self.nodes.len() as Position, *head);
+        self.nodes.push(Node { time, previous, record });
+        *head = Link { latest: time.max(previous.latest), position: position as u32 };
         position
     }
 
@@ -117,27 +112,45 @@ impl<T> Chains<T> {
         (self.start..).zip(&self.nodes).map(|(position, node)| (position, node.time, &node.record))
     }
 
+    /// The record at `link` and its index, unless all from there on are before `time`.
     #[inline(always)]
-    fn link(&self, head: Head) -> Link {
-        Link { latest: head.latest, index: head.position.wrapping_sub(self.start as u32) as usize }
+    fn follow(&self, link: Link, time: i64) -> Option<(usize, &Node<T>)> {
+        let index = link.index(self.start, time)?;
+        Some((index, self.nodes.get(index)?))
     }
 
-    /// Visits the records of key `id` within `times`, in order of arrival, until `visit` fails.
+    /// Visits the records of key `id` within `times`, until `visit` fails.
     #[inline(always)]
     pub(super) fn try_each_in<E>(
         &mut self,
-        id: usize,
-        head: Head,
+        (id, mut link): (usize, Link),
         times: RangeInclusive<i64>,
+        order: Order,
         mut visit: impl FnMut(i64, &mut T) -> Result<(), E>,
     ) -> Result<(), E> {
-        let times = times.into_inner();
-        let count = match self.search(self.link(head), times, 0) {
+        let (first, last) = times.into_inner();
+        if order == Order::NewestFirst {
+            let (nodes, start, mut misses) = (&mut self.nodes[..], self.start, 0);
+            while misses < STRIDE {
+                let Some(node) = link.index(start, first).and_then(|index| nodes.get_mut(index)) else {
+                    return Ok(());
+                };
+                link = node.previous;
+                if (first <= node.time) & (node.time <= last) {
+                    visit(node.time, &mut node.record)?;
+                } else {
+                    misses += 1;
+                }
+            }
+            std::hint::cold_path();
+        }
+        let count = match self.search(link, (first, last), 0) {
             (count, None) => count,
-            (count, Some(rest)) => self.search_on(id, head, rest, times, count),
+            (count, Some(rest)) => self.search_on((id, link), rest, (first, last), count),
         };
-        for &index in self.found[..count].iter().rev() {
-            let node = &mut self.nodes[index];
+        for at in 0..count {
+            let node =
+                &mut self.nodes[self.found[if order == Order::NewestFirst { at } else { count - 1 - at }]];
             visit(node.time, &mut node.record)?;
         }
         Ok(())
@@ -152,12 +165,13 @@ impl<T> Chains<T> {
         mut count: usize,
     ) -> (usize, Option<Link>) {
         for _ in 0..STRIDE {
-            let node = if link.latest >= first { self.nodes.get(link.index) } else { None };
-            let Some(node) = node else { return (count, None) };
+            let Some((index, &Node { time, previous, .. })) = self.follow(link, first) else {
+                return (count, None);
+            };
             // Whether a record matches cannot be predicted, so this does not branch on it.
-            self.found[count] = link.index;
-            count += usize::from((first <= node.time) & (node.time <= last));
-            link = link.after(node);
+            self.found[count] = index;
+            count += usize::from((first <= time) & (time <= last));
+            link = previous;
         }
         (count, Some(link))
     }
@@ -165,8 +179,7 @@ impl<T> Chains<T> {
     #[inline(never)]
     fn search_on(
         &mut self,
-        id: usize,
-        head: Head,
+        (id, start): (usize, Link),
         mut rest: Link,
         times: (i64, i64),
         mut count: usize,
@@ -180,21 +193,26 @@ impl<T> Chains<T> {
             }
             visited += STRIDE;
         }
-        self.search_index(id, self.link(head), times)
+        self.search_index(id, start, times)
     }
 
-    fn search_index(&mut self, id: usize, head: Link, (first, last): (i64, i64)) -> usize {
-        let (index, mut link) = (self.indexes.entry(id).or_default(), head);
-        let position = |link: Link| self.start + link.index as Position;
-        while let Some(node) = self.nodes.get(link.index).filter(|_| position(link) > index.newest) {
-            index.by_time.insert((node.time, position(link)));
-            link = link.after(node);
+    fn search_index(&mut self, id: usize, start: Link, (first, last): (i64, i64)) -> usize {
+        let (mut index, mut link) = (self.indexes.remove(&id).unwrap_or_default(), start);
+        let known = index.newest;
+        while let Some((at, &Node { time, previous, .. })) = self.follow(link, self.horizon)
+            && let position = self.start + at as Position
+            && position > known
+        {
+            index.by_time.insert((time, position));
+            (index.newest, link) = (index.newest.max(position), previous);
             self.indexed += 1;
         }
-        index.newest = position(head);
-        let matches = index.by_time.range((first, 0)..).take_while(|&&(time, _)| time <= last);
+        let newest = start.index(self.start, first);
+        let within = index.by_time.range((first, 0)..).take_while(|&&(time, _)| time <= last);
+        let matches = within.map(|&(_, position)| (position - self.start) as usize);
         self.found.clear();
-        self.found.extend(matches.map(|&(_, position)| (position - self.start) as usize));
+        self.found.extend(matches.filter(|&at| Some(at) <= newest));
+        self.indexes.insert(id, index);
         self.found.sort_unstable_by(|this, other| other.cmp(this));
         let count = self.found.len();
         self.found.resize(count.max(STRIDE), 0);
@@ -207,20 +225,23 @@ impl<T> Chains<T> {
         &mut self,
         horizon: i64,
         keys: usize,
-        heads: impl Iterator<Item = &'a mut Head>,
+        heads: impl Iterator<Item = &'a mut Link>,
     ) -> bool {
         self.horizon = self.horizon.max(horizon);
         let has_expired = |node: &&Node<T>| node.time < horizon;
-        let expired = self.nodes.iter().take_while(has_expired).count();
-        self.nodes.drain(..expired);
-        self.start += expired as Position;
+        self.expired += self.nodes[self.expired..].iter().take_while(has_expired).count();
+        if self.expired * 2 >= self.nodes.len() {
+            self.nodes.drain(..self.expired);
+            self.start += std::mem::take(&mut self.expired) as Position;
+        }
 
-        let is_due = self.nodes.len() >= self.compact_at.max(keys);
-        let compacts = is_due && self.nodes.iter().filter(has_expired).count() * 2 >= self.nodes.len();
+        let held = &self.nodes[self.expired..];
+        let is_due = held.len() >= self.compact_at.max(keys);
+        let compacts = is_due && held.iter().filter(has_expired).count() * 2 >= held.len();
         if compacts {
             self.compact(horizon, heads);
         }
-        let ample = FEW.max(self.nodes.len() * 2);
+        let ample = FEW.max((self.nodes.len() - self.expired) * 2);
         self.compact_at = if is_due { ample } else { ample.min(self.compact_at) };
         if compacts || self.indexed > ample {
             (self.indexes, self.indexed) = Default::default();
@@ -234,23 +255,23 @@ impl<T> Chains<T> {
 
     /// Drops every record before `horizon`, for when one far ahead in time holds up the queue.
     #[cold]
-    fn compact<'a>(&mut self, horizon: i64, heads: impl Iterator<Item = &'a mut Head>) {
-        // For each node, the new index of the nearest record in its chain that is kept.
-        let mut moved: Vec<Option<u32>> = Vec::with_capacity(self.nodes.len());
-        let mut kept = 0;
+    fn compact<'a>(&mut self, horizon: i64, heads: impl Iterator<Item = &'a mut Link>) {
+        // For each node, the new position of the nearest record in its chain that is kept. If there is
+        // none, any will do, since no search follows a link to records that have all expired.
+        let mut moved: Vec<u32> = Vec::with_capacity(self.nodes.len());
+        let (start, mut next) = (self.start as u32, self.start as u32);
+        let translate = |moved: &[u32], position: u32| {
+            *moved.get(position.wrapping_sub(start) as usize).unwrap_or(&position)
+        };
         self.nodes.retain_mut(|node| {
-            let previous = moved.len().checked_sub(node.back as usize).and_then(|index| moved[index]);
+            node.previous.position = translate(&moved, node.previous.position);
             let is_kept = node.time >= horizon;
-            node.back = previous.map_or(NO_PREVIOUS, |previous| kept - previous);
-            moved.push(if is_kept { Some(kept) } else { previous });
-            kept += u32::from(is_kept);
+            moved.push(if is_kept { next } else { node.previous.position });
+            next = next.wrapping_add(is_kept.into());
             is_kept
         });
-        for head in heads {
-            if let Some(&Some(index)) = moved.get(self.link(*head).index) {
-                head.position = index.wrapping_add(self.start as u32);
-            }
-        }
+        self.expired = 0;
+        heads.for_each(|head| head.position = translate(&moved, head.position));
     }
 }
 
@@ -259,18 +280,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn agrees_with_a_list_through_indexing_and_compaction() {
-        check(1);
-    }
-
-    #[test]
-    fn agrees_with_a_list_when_times_are_too_far_apart_for_a_link() {
-        check(1 << 28);
-    }
-
-    #[test]
     fn an_expired_head_is_not_confused_with_a_record_four_billion_later() {
-        let (mut chains, [mut old, mut other]) = (Chains::new(), [Head::EMPTY; 2]);
+        let (mut chains, [mut old, mut other]) = (Chains::new(), [Link::EMPTY; 2]);
         chains.push(&mut old, 0, "expired");
         chains.expire(1, 0, [].into_iter());
         chains.start += (1 << 32) - 1;
@@ -279,41 +290,47 @@ mod tests {
         assert_eq!(find(&mut chains, 0, old, 1..=i64::MAX), [(1 << 40, "live")]);
     }
 
-    fn find<T: Copy>(
+    fn find<T: Copy + PartialEq>(
         chains: &mut Chains<T>,
         id: usize,
-        head: Head,
+        head: Link,
         times: RangeInclusive<i64>,
     ) -> Vec<(i64, T)> {
-        let mut found = Vec::new();
-        let visit = |time, record: &mut T| {
-            found.push((time, *record));
-            Ok::<_, ()>(())
-        };
-        chains.try_each_in(id, head, times, visit).unwrap();
+        let [found, mut reversed] = [Order::Arrival, Order::NewestFirst].map(|order| {
+            let mut found = Vec::new();
+            let visit = |time, record: &mut T| {
+                found.push((time, *record));
+                Ok::<_, ()>(())
+            };
+            chains.try_each_in((id, head), times.clone(), order, visit).unwrap();
+            found
+        });
+        reversed.reverse();
+        assert!(found == reversed);
         found
     }
 
-    fn check(unit: i64) {
+    #[test]
+    fn agrees_with_a_list_through_indexing_and_compaction() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut chains, mut heads, mut model) = (Chains::new(), [Head::EMPTY; 4], Vec::new());
+        let (mut chains, mut heads, mut model) = (Chains::new(), [Link::EMPTY; 4], Vec::new());
         let (mut compactions, mut most_indexed, mut longest) = (0, 0, 0);
         for now in 0..20_000 {
             let key = random.usize(..8).saturating_sub(4);
-            let time = (now + if random.u32(..2000) == 0 { 5000 } else { random.i64(0..300) }) * unit;
+            let time = now + if random.u32(..2000) == 0 { 5000 } else { random.i64(0..300) };
             chains.push(&mut heads[key], time, now);
             model.push((key, (time, now)));
 
-            let first = (now + random.i64(0..300)) * unit;
-            let times = first..=first + [-1, 3, 200][random.usize(..3)] * unit;
+            let first = now + random.i64(0..300);
+            let times = first..=first + [-1, 3, 200][random.usize(..3)];
             let expected = model.iter().filter(|(of, (time, _))| *of == key && times.contains(time));
             assert!(
                 find(&mut chains, key, heads[key], times.clone()).iter().eq(expected.map(|(_, found)| found))
             );
 
             if now % 50 == 0 {
-                compactions += u32::from(chains.expire(now * unit, heads.len(), heads.iter_mut()));
-                model.retain(|&(_, (time, _))| time >= now * unit);
+                compactions += u32::from(chains.expire(now, heads.len(), heads.iter_mut()));
+                model.retain(|&(_, (time, _))| time >= now);
             }
             (most_indexed, longest) = (most_indexed.max(chains.indexed), longest.max(chains.nodes.len()));
         }

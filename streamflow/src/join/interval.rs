@@ -3,6 +3,7 @@
 //! As in Flink, a record is late if its time is below the watermark, and a pair has the later of its
 //! two times. A record is kept for as long as one that is not late could match it.
 
+use super::chains::Order;
 use super::reach::{JoinBound, Reach, check_bounds};
 use super::sides::Sides;
 use crate::error::{Error, Flow};
@@ -64,7 +65,7 @@ impl<K: Stored, L: Send, R: Send, O, F: Fn(&L, &R) -> O + Sync> Operator for Int
         hash: u64,
         moment: &mut Moment,
     ) -> usize {
-        sides.locate(key, hash, self.reach, moment.watermark)
+        sides.locate(key, hash, &self.reach, moment.watermark)
     }
 
     #[inline(always)]
@@ -81,9 +82,10 @@ impl<K: Stored, L: Send, R: Send, O, F: Fn(&L, &R) -> O + Sync> Operator for Int
             return Ok(Some(input));
         }
         let pair = |left: &mut L, right: &R, other: i64| emit((self.pair)(left, right), time.max(other));
+        let search = (self.reach, Order::NewestFirst);
         match input {
-            Either::Left(left) => _ = sides.add_left(id, (time, left), self.reach, pair)?,
-            Either::Right(right) => sides.add_right(id, (time, right), self.reach, pair)?,
+            Either::Left(left) => _ = sides.add_left(id, (time, left), search, pair)?,
+            Either::Right(right) => sides.add_right(id, (time, right), search, pair)?,
         }
         if sides.is_untidy() {
             sides.expire(self.reach, moment.watermark);

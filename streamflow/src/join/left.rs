@@ -3,7 +3,7 @@
 //! An unmatched record is emitted when it expires, since only then can no match come. So nothing is
 //! ever retracted. Its row has the time at which it expired, and is never late for the next step.
 
-use super::chains::Position;
+use super::chains::{Order, Position};
 use super::unwindowed::{Expiring, Retention, reached};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
@@ -114,10 +114,11 @@ where
         };
         match input {
             Either::Left(record) => {
-                let position = sides.add_left(id, (time, Waiting { record, stamp }), reach, pair)?;
+                let position =
+                    sides.add_left(id, (time, Waiting { record, stamp }), (reach, Order::Arrival), pair)?;
                 self.await_match(&mut state.unmatched, position, time, sides.lefts.record(position));
             }
-            Either::Right(right) => sides.add_right(id, (time, right), reach, pair)?,
+            Either::Right(right) => sides.add_right(id, (time, right), (reach, Order::Arrival), pair)?,
         }
         if T::EXPIRES && sides.is_untidy() {
             self.expire(state, T::horizon(moment.watermark, moment.now));

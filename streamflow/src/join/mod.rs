@@ -1,8 +1,8 @@
 //! Joins that need no window: `interval_join`, and `join` and `left_join` bounded by `state_ttl`.
 //!
-//! All are symmetric: a record is paired at once with the stored records of the other stream, in the
-//! order those arrived, and is then stored itself. So every pair is emitted once, by whichever of the
-//! two came second, and no pair is ever buffered.
+//! All are symmetric: a record is paired at once with the stored records of the other stream, and
+//! is then stored itself. So every pair is emitted once, by whichever of the two came second, and no
+//! pair is ever buffered.
 
 mod chains;
 mod interval;

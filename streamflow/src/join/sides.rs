@@ -2,7 +2,7 @@
 //!
 //! Expiry is lazy, and never decides a result: a record only searches times that have not expired.
 
-use super::chains::{Chains, Head, Position};
+use super::chains::{Chains, Link, Order, Position};
 use super::reach::Reach;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
@@ -13,7 +13,7 @@ const TIDY_EVERY: u32 = 256;
 
 pub struct Sides<K, L, R> {
     /// The heads of each key's left and right chains.
-    keys: Table<K, [Head; 2]>,
+    keys: Table<K, [Link; 2]>,
     pub(super) lefts: Chains<L>,
     rights: Chains<R>,
     until_tidy: u32,
@@ -35,14 +35,14 @@ impl<K: Stored, L, R> Sides<K, L, R> {
         &mut self,
         key: impl Probe<Stored = K>,
         hash: u64,
-        reach: Reach,
+        reach: &Reach,
         floor: i64,
     ) -> usize {
-        let is_dead = move |[left, right]: &[Head; 2]| {
+        let is_dead = move |[left, right]: &[Link; 2]| {
             let [lefts_from, rights_from] = reach.horizons(floor);
             left.is_all_before(lefts_from) & right.is_all_before(rights_from)
         };
-        self.keys.find_or_add(key, hash, || [Head::EMPTY; 2], is_dead)
+        self.keys.find_or_add(key, hash, || [Link::EMPTY; 2], is_dead)
     }
 
     /// Pairs a left record with the stored right ones, whose times `pair` is given, and then stores it.
@@ -51,12 +51,13 @@ impl<K: Stored, L, R> Sides<K, L, R> {
         &mut self,
         id: usize,
         (time, mut left): (i64, L),
-        reach: Reach,
+        (reach, order): (Reach, Order),
         mut pair: impl FnMut(&mut L, &R, i64) -> Flow,
     ) -> Result<Position, Error> {
         let [lefts, rights] = self.keys.value(id);
-        self.rights
-            .try_each_in(id, *rights, reach.rights(time), |time, right| pair(&mut left, right, time))?;
+        self.rights.try_each_in((id, *rights), reach.rights(time), order, |time, right| {
+            pair(&mut left, right, time)
+        })?;
         Ok(self.lefts.push(lefts, time, left))
     }
 
@@ -66,11 +67,12 @@ impl<K: Stored, L, R> Sides<K, L, R> {
         &mut self,
         id: usize,
         (time, right): (i64, R),
-        reach: Reach,
+        (reach, order): (Reach, Order),
         mut pair: impl FnMut(&mut L, &R, i64) -> Flow,
     ) -> Flow {
         let [lefts, rights] = self.keys.value(id);
-        self.lefts.try_each_in(id, *lefts, reach.lefts(time), |time, left| pair(left, &right, time))?;
+        self.lefts
+            .try_each_in((id, *lefts), reach.lefts(time), order, |time, left| pair(left, &right, time))?;
         self.rights.push(rights, time, right);
         Ok(())
     }

@@ -9,6 +9,7 @@ use crate::operator::{END, Either, NO_TIME, Operator, Timed, Type, Untimed};
 use crate::process::build::{no_ttl, ttl};
 use crate::time::{Interval, millis};
 use Either::{Left, Right};
+use std::cmp::Reverse;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
@@ -67,10 +68,11 @@ fn check_interval(arrivals: &[Arrival], lower: Bound<Interval>, upper: Bound<Int
     feed(&mut join, arrivals);
     let is_late = |record: Arrival| record.time < record.watermark;
     let wide = |bound: Bound<Interval>| bound.map(|limit| i128::from(limit.as_millis()));
-    let expected = pairs(arrivals, |left, right| {
+    let mut expected = pairs(arrivals, |left, right| {
         let gap = i128::from(right.time) - i128::from(left.time);
         !is_late(left) && !is_late(right) && (wide(lower), wide(upper)).contains(&gap)
     });
+    expected.sort_by_key(|&((left, right), _)| (left.max(right), Reverse(left.min(right))));
     assert!(join.output == expected, "{lower:?} to {upper:?}");
     assert_eq!(join.late.len(), arrivals.iter().filter(|&&record| is_late(record)).count());
 }

@@ -4,6 +4,7 @@
 //! which came first, or on when memory was reclaimed. No record is late: one behind the watermark
 //! counts as being at the watermark.
 
+use super::chains::Order;
 use super::reach::Reach;
 use super::sides::Sides;
 use crate::error::{Error, Flow};
@@ -69,7 +70,7 @@ impl<K: Stored, L, R> Expiring<K, L, R> {
         if T::EXPIRES {
             self.empty_at = self.empty_at.max(Some(retention.end_of(T::time_of(moment))));
         }
-        self.sides.locate(key, hash, retention.reach, T::horizon(moment.watermark, moment.now))
+        self.sides.locate(key, hash, &retention.reach, T::horizon(moment.watermark, moment.now))
     }
 
     #[inline(always)]
@@ -155,8 +156,8 @@ impl<K: Stored, L: Send, R: Send, T: Ttl, O, F: Fn(&L, &R) -> O + Sync> Operator
             emit((self.1)(left, right), Retention::<T>::time_of_pair(moment, other))
         };
         match input {
-            Either::Left(left) => _ = sides.add_left(id, (time, left), reach, pair)?,
-            Either::Right(right) => sides.add_right(id, (time, right), reach, pair)?,
+            Either::Left(left) => _ = sides.add_left(id, (time, left), (reach, Order::Arrival), pair)?,
+            Either::Right(right) => sides.add_right(id, (time, right), (reach, Order::Arrival), pair)?,
         }
         if T::EXPIRES && sides.is_untidy() {
             sides.expire(reach, T::horizon(moment.watermark, moment.now));
