@@ -195,10 +195,10 @@ impl<S> Keyed<S> {
             let is_due = operator.deadline(&partition.state, sweep.domain) <= reached;
             partition.pending = is_due.then_some(Rank::FIRST);
         }
-        let mut outlet = Turn { emit, limit: None, refused: None };
+        let mut outlet = Turn { emit, limit: Rank::LAST, refused: None };
         loop {
             let mut earliest: Option<&mut Partition<S>> = None;
-            outlet.limit = None;
+            outlet.limit = Rank::LAST;
             for partition in &mut self.partitions {
                 let Some(rank) = partition.pending else { continue };
                 let runner_up = match earliest.as_ref().and_then(|leader| leader.pending) {
@@ -208,7 +208,7 @@ impl<S> Keyed<S> {
                         leading
                     }
                 };
-                outlet.limit = outlet.limit.into_iter().chain(runner_up).min();
+                outlet.limit = outlet.limit.min(runner_up.unwrap_or(Rank::LAST));
             }
             let Some(partition) = earliest else { break };
             operator.fire(&mut partition.state, sweep, &mut outlet)?;
@@ -271,14 +271,14 @@ fn deliver<S>(partitions: &mut [Partition<S>], position: u64, draft: S) {
 /// Admits one partition's firings for as long as no other has an earlier one.
 struct Turn<F> {
     emit: F,
-    limit: Option<Rank>,
+    limit: Rank,
     refused: Option<Rank>,
 }
 
 impl<T, F: FnMut(T, i64) -> Flow> Outlet<T> for Turn<F> {
     #[inline(always)]
     fn admit(&mut self, rank: Rank) -> bool {
-        let is_admitted = self.limit.is_none_or(|limit| rank <= limit);
+        let is_admitted = !self.limit.precedes(rank);
         if !is_admitted {
             self.refused = Some(rank);
         }

@@ -162,6 +162,13 @@ pub struct Rank {
 impl Rank {
     pub(crate) const FIRST: Self = Self { time: i64::MIN, stamp: 0 };
     pub(crate) const LAST: Self = Self { time: i64::MAX, stamp: Stamp::MAX };
+
+    /// As `<`, but as one wide comparison, since it is made for every result.
+    #[inline(always)]
+    pub(crate) fn precedes(self, other: Self) -> bool {
+        let wide = |rank: Self| i128::from(rank.time) << 64 | i128::from(rank.stamp);
+        wide(self) < wide(other)
+    }
 }
 
 /// Where firings go. It merges the partitions, and bounds what is buffered.

@@ -81,7 +81,11 @@ impl<E> Outflow<'_, E> {
 
     #[inline(always)]
     pub(crate) fn admit(&mut self, rank: Rank) -> bool {
-        self.place.1 = self.place.1.max(rank);
+        if rank.precedes(self.place.1) {
+            std::hint::cold_path();
+        } else {
+            self.place.1 = rank;
+        }
         !self.is_full()
     }
 
