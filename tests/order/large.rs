@@ -81,10 +81,9 @@ fn hot_keys_in_joins() {
     let (lefts, rights): (Vec<i64>, Vec<_>) = (0..1200).partition(is_left);
     let mut pairs: Vec<_> = lefts.iter().flat_map(|&l| rights.iter().map(move |&r| (l, r))).collect();
     pairs.retain(|(l, r)| l % 3 == r % 3);
-    pairs.sort_by_key(|pair| pair.0 % 3);
     assert_modelled(counted, pairs.iter().filter(|pair| pair.0 >= 1194).map(|pair| pair.1).collect());
     assert_modelled(windowed, pairs.clone());
-    pairs.sort_by_key(|&(l, r)| l.max(r));
+    pairs.sort_by_key(|&(l, r)| (l.max(r), -l.min(r)));
     assert_modelled(near, pairs);
 }
 

@@ -206,7 +206,9 @@ fn joins_in_event_time() {
             lefts.iter().flat_map(|l| rights.iter().map(|r| (l.id, r.id))).collect::<Vec<_>>()
         };
         let (panes, _) = model::windowed(model::timed(&events), |e| e.key, Windows::Tumbling(20), 0);
-        assert_modelled(windowed, model::records(panes).flat_map(|pane| pairs(&pane.records)).collect());
+        let mut model: Vec<_> = model::records(panes).flat_map(|pane| pairs(&pane.records)).collect();
+        model.sort_by_key(|&(l, _)| (events[l].time.div_euclid(20), l));
+        assert_modelled(windowed, model);
 
         let is_timely = |e: &&Event| events[..e.id].iter().all(|earlier| e.time >= earlier.time - DELAY - 1);
         let timely: Vec<_> = events.iter().filter(is_timely).copied().collect();
@@ -214,7 +216,7 @@ fn joins_in_event_time() {
         model.retain(|&(l, r)| {
             events[l].key == events[r].key && (-4..=9).contains(&(events[r].time - events[l].time))
         });
-        model.sort_by_key(|&(l, r)| l.max(r));
+        model.sort_by_key(|&(l, r)| (l.max(r), std::cmp::Reverse(l.min(r))));
         assert_modelled(near, model);
         assert_eq!(late, [(events.len() - timely.len()) as u64]);
     }

@@ -46,6 +46,15 @@ impl<V> Timeline<V> {
         is_previous
     }
 
+    /// The value for `time`, if it is one of the two used last. It does not branch on which.
+    #[inline(always)]
+    pub(crate) fn at_hand(&mut self, time: i64) -> Option<&mut V> {
+        let TimeWindow { start, last } = self.current.span;
+        let is_current = (start <= time) & (time <= last);
+        let stretch = std::hint::select_unpredictable(is_current, &mut self.current, &mut self.previous);
+        stretch.span.contains(time).then_some(&mut *stretch.value)
+    }
+
     /// Makes the stretch `span` current. If it had no value, it gets a spare or a new one.
     pub(crate) fn open(&mut self, span: TimeWindow, make: impl FnOnce() -> V) {
         if self.recall(span.start) {

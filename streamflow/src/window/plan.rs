@@ -240,7 +240,7 @@ fastest!(Tiled, [Folds, Lists], for[T, A: Tiling, F: Function<K, T>] (A, F, T)
     => Paned<K, T, A, F>, |windows, function, _| Paned::new(windows, function));
 
 fastest!(Tiled, [Pairs], for[L: Send, R: Send, A: Tiling, M: Matcher<L, R>] (A, Pairing<Product<M>>, Either<L, R>)
-    => PanedJoin<K, Either<L, R>, A, M>, |windows, Pairing(product), _| PanedJoin::new(windows, product));
+    => PanedJoin<K, Either<L, R>, A, M>, |windows, Pairing(Product(matcher)), _| PanedJoin::new(windows, matcher));
 
 fastest!(Overlapping, [Folds], for[T, C: Clock, F: AddRef<T>] (Sliding<C>, Folding<F, InWindow, Take>, T)
     => SlidingFold<K, T, C, F>, |windows, fold, _| SlidingFold(Overlapped::new(windows, fold)));

@@ -67,38 +67,6 @@ impl<L, R, O, F: Fn(&L, Option<&R>) -> O + Sync> Matcher<L, R> for Outer<F> {
 /// Runs a [`Matcher`] on every pair.
 pub struct Product<M>(pub(crate) M);
 
-impl<M> Product<M> {
-    /// As [`Function::fire`], for sides that are given as a length and a way to index them.
-    #[inline(always)]
-    pub(crate) fn emit<'a, L: 'a, R: 'a>(
-        &self,
-        (lefts, left): (usize, impl Fn(usize) -> &'a L),
-        (rights, right): (usize, impl Fn(usize) -> &'a R),
-        firing: Firing,
-        resume: Option<Cursor>,
-        outlet: &mut impl Outlet<M::Output>,
-    ) -> Result<Option<Cursor>, Error>
-    where
-        M: Matcher<L, R>,
-    {
-        let width = rights.max(usize::from(M::KEEPS_UNMATCHED));
-        let (mut row, mut column) = resume
-            .map_or((0, 0), |done| ((done / width as Cursor) as usize, (done % width as Cursor) as usize));
-        let (first, total) = (resume.unwrap_or(0), lefts as Cursor * width as Cursor);
-        // One flat loop has one unpredictable exit, where two nested ones have one for each row.
-        for done in first..total {
-            if done.is_multiple_of(PAIRS_AT_ONCE) && done != first && !outlet.admit(firing.rank) {
-                return Ok(Some(done));
-            }
-            let partner = (!M::KEEPS_UNMATCHED || rights > 0).then(|| right(column));
-            outlet.emit(self.0.pair(left(row), partner), firing.window.last)?;
-            let wraps = column + 1 == width;
-            (row, column) = (row + usize::from(wraps), select_unpredictable(wraps, 0, column + 1));
-        }
-        Ok(None)
-    }
-}
-
 impl<K, L, R, M: Matcher<L, R>> Sided<K, L, R> for Product<M> {
     type Output = M::Output;
 
@@ -110,7 +78,20 @@ impl<K, L, R, M: Matcher<L, R>> Sided<K, L, R> for Product<M> {
         resume: Option<Cursor>,
         outlet: &mut impl Outlet<M::Output>,
     ) -> Result<Option<Cursor>, Error> {
-        self.emit((lefts.len(), |at| &lefts[at]), (rights.len(), |at| &rights[at]), firing, resume, outlet)
+        let width = rights.len().max(usize::from(M::KEEPS_UNMATCHED));
+        let (mut row, mut column) = resume
+            .map_or((0, 0), |done| ((done / width as Cursor) as usize, (done % width as Cursor) as usize));
+        let (first, total) = (resume.unwrap_or(0), lefts.len() as Cursor * width as Cursor);
+        // One flat loop has one unpredictable exit, where two nested ones have one for each row.
+        for done in first..total {
+            if done.is_multiple_of(PAIRS_AT_ONCE) && done != first && !outlet.admit(firing.rank) {
+                return Ok(Some(done));
+            }
+            outlet.emit(self.0.pair(&lefts[row], rights.get(column)), firing.window.last)?;
+            let wraps = column + 1 == width;
+            (row, column) = (row + usize::from(wraps), select_unpredictable(wraps, 0, column + 1));
+        }
+        Ok(None)
     }
 }
 

@@ -7,6 +7,7 @@ mod counting;
 mod general;
 mod hot_pane;
 mod overlapped;
+mod pairs;
 mod paned;
 mod paned_join;
 mod sessions;

@@ -19,21 +19,24 @@ fn side(record: Record) -> Either<Record, Record> {
 
 /// Checks the three functions against `apply` on the union of the inputs.
 macro_rules! assert_agrees_with_apply {
-    ($windowing:expr, $input:expr) => {{
+    ($windowing:expr, $input:expr) => {
+        assert_agrees_with_apply!($windowing, $input, mixes_keys: false)
+    };
+    ($windowing:expr, $input:expr, mixes_keys: $mixes_keys:expr) => {{
         let rows = main_output(run(apply(key(), RECORD, $windowing, list), $input).take());
         let groups: Vec<(Vec<u32>, Vec<u32>)> =
-            rows.into_iter().map(|row| row.2.into_iter().partition(is_left)).collect();
+            rows.iter().map(|row| row.2.iter().copied().partition(is_left)).collect();
         let mut pairs = Vec::new();
-        for (lefts, rights) in &groups {
+        for ((_, window, _), (lefts, rights)) in rows.iter().zip(&groups) {
             for &left in lefts {
-                pairs.extend(
-                    rights
-                        .iter()
-                        .map(|&right| (left, Some(right)))
-                        .chain(rights.is_empty().then_some((left, None))),
-                );
+                let partners = rights.iter().copied().map(Some).chain(rights.is_empty().then_some(None));
+                pairs.extend(partners.map(|right| (window, left, right)));
             }
         }
+        if $mixes_keys {
+            pairs.sort();
+        }
+        let mut pairs: Vec<_> = pairs.into_iter().map(|(_, left, right)| (left, right)).collect();
         let ids = |side: &[Record]| side.iter().map(|record| record.id).collect::<Vec<_>>();
         let grouped =
             co_group(key(), RECORD, RECORD, $windowing, |_, _, l, r, out| out.emit((ids(l), ids(r))));
@@ -53,7 +56,7 @@ fn joins_pair_what_each_kind_of_window_holds() {
     let random = &mut Rng::with_seed(1);
     for _ in 0..100 {
         let (input, size, evictor) = (&records(random), millis(random.i64(1..80)), count_evictor(40));
-        assert_agrees_with_apply!(windowing(Timed, &tumbling(size)), input);
+        assert_agrees_with_apply!(windowing(Timed, &tumbling(size)), input, mixes_keys: true);
         assert_agrees_with_apply!(windowing(Timed, &tumbling(size)).allowed_lateness(&millis(5)), input);
         assert_agrees_with_apply!(windowing(Timed, &tumbling(size)).evictor(&evictor), input);
         if input.0.iter().all(|record| record.time < END - 100) {
@@ -74,7 +77,7 @@ fn a_hot_key_asks_the_outlet_as_it_goes() {
             harness.keyed(0, Either::Right(record), 0).unwrap();
         }
         harness.watermark(END).unwrap();
-        assert!(harness.ranks.len() >= 300 && harness.ranks.iter().all(|&rank| rank == harness.ranks[0]));
+        assert!(harness.ranks.len() >= 300 && harness.ranks.is_sorted());
         assert!(harness.take().into_iter().eq((0..300 * 300).map(|pair| (pair / 300, pair % 300))));
     }
     check(join(key(), RECORD, RECORD, windowing(Timed, &tumbling(millis(10))), |l, r| (l.id, r.id)));
