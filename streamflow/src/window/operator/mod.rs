@@ -10,12 +10,14 @@ mod overlapped;
 mod pairs;
 mod paned;
 mod paned_join;
+mod radix;
+mod scan;
 mod sessions;
+mod shortlist;
 mod sliding;
 mod spans;
 mod stacks;
 mod tally;
-mod wheel;
 
 pub(super) use counting::Counting;
 pub(super) use general::{General, Policy, Supports};

@@ -1,19 +1,22 @@
 //! Sessions that fire once, at their end.
 //!
-//! A key's latest session lies in its table entry, where most records just extend it. Extending
-//! leaves the session's one alarm as it is: that is early, and is moved when it comes up.
+//! A key's latest session lies in its table entry, where most records just extend it. Only the
+//! sessions on the [`Shortlist`] have an alarm. Extending leaves that early, until it comes up.
 
 use super::Over;
+use super::scan::Scan;
+use super::shortlist::Shortlist;
 use super::spans::{Open, Spans, merge_touched};
-use super::wheel::Wheel;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Domain, Moment, Operator, Outlet, Stamp, Sweep};
+use crate::runtime::cpu;
 use crate::state::{Alarm, Table};
 use crate::window::TimeWindow;
 use crate::window::assign::Assign;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Lent, Unite};
+use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 
@@ -33,7 +36,8 @@ impl<K, T, A, F> Sessions<K, T, A, F> {
 pub struct State<K, C> {
     keys: Table<K, Latest<C>>,
     earlier: Earlier<C>,
-    wheel: Wheel,
+    shortlist: Shortlist,
+    scan: Scan,
 }
 
 struct Latest<C> {
@@ -47,14 +51,15 @@ struct Latest<C> {
 struct Earlier<C> {
     /// By key id, one more than its index in `pool`.
     places: Vec<Option<NonZeroU32>>,
-    pool: Vec<Spans<C>>,
+    /// With the id of the key, unless they are empty.
+    pool: Vec<(usize, Spans<C>)>,
     vacant: Vec<NonZeroU32>,
 }
 
 impl<C> Earlier<C> {
     #[inline]
     fn get(&mut self, id: usize) -> Option<&mut Spans<C>> {
-        Some(&mut self.pool[(*self.places.get(id)?)?.get() as usize - 1])
+        Some(&mut self.pool[(*self.places.get(id)?)?.get() as usize - 1].1)
     }
 
     #[inline]
@@ -64,11 +69,13 @@ impl<C> Earlier<C> {
         }
         let place = self.places[id].get_or_insert_with(|| {
             self.vacant.pop().unwrap_or_else(|| {
-                self.pool.push(Spans::default());
+                self.pool.push((id, Spans::default()));
                 NonZeroU32::new(self.pool.len() as u32).expect("there are fewer places than keys")
             })
         });
-        &mut self.pool[place.get() as usize - 1]
+        let (owner, sessions) = &mut self.pool[place.get() as usize - 1];
+        *owner = id;
+        sessions
     }
 
     /// Removes one of a key's sessions, which `take` picks.
@@ -84,6 +91,34 @@ impl<C> Earlier<C> {
             self.vacant.extend(self.places[id].take());
         }
         session
+    }
+}
+
+impl<K: Stored, C> State<K, C> {
+    #[inline(never)]
+    fn refill_shortlist(&mut self) {
+        let Self { keys, earlier, shortlist, scan } = self;
+        let keys = keys.entries();
+        let horizon = shortlist.next_horizon(keys.len(), |id| {
+            let window = keys[id].1.window;
+            (window != TimeWindow::NONE).then_some(window.last)
+        });
+        shortlist.refill(horizon, keys.len(), |alarms| {
+            let ids = scan.select(keys, |&Latest { window, .. }| {
+                (window.start <= window.last) & (window.last <= horizon)
+            });
+            alarms.extend(ids.iter().map(|&id| {
+                let Latest { window, stamp, .. } = keys[id as usize].1;
+                Alarm { time: window.last, stamp, anchor: window.start, id: id as usize }
+            }));
+            for &mut (id, ref mut sessions) in &mut earlier.pool {
+                let Ok(()) =
+                    sessions.try_each_in(i64::MIN..=horizon, |anchor, &mut Open { last, stamp, .. }| {
+                        alarms.extend((last <= horizon).then_some(Alarm { time: last, stamp, anchor, id }));
+                        Ok::<_, Infallible>(())
+                    });
+            }
+        });
     }
 }
 
@@ -109,42 +144,47 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Sessions<K, T, A, F> {
         Latest { window: TimeWindow::NONE, stamp: 0, contents: self.function.empty() }
     }
 
-    /// Takes a record that does not start within its key's latest session, or gives it back if it is late.
-    #[inline(never)]
-    fn place(
+    /// Starts a session for a key that has none, or gives the record back if it is late.
+    #[inline(always)]
+    fn begin(
         &self,
-        State { keys, earlier, wheel }: &mut State<K, F::Contents>,
-        id: usize,
-        (span, stamp): (TimeWindow, Stamp),
+        (latest, shortlist): (&mut Latest<F::Contents>, &mut Shortlist),
+        alarm: Alarm,
         record: T,
         passed: i64,
     ) -> Option<T> {
-        wheel.tidy(|alarm| review(keys, earlier, alarm));
-        let (latest, alarm) = (keys.value(id), Alarm { time: span.last, stamp, anchor: span.start, id });
-        let is_last = latest.window == TimeWindow::NONE || latest.window.last.saturating_add(1) < span.start;
-        if is_last && span.last <= passed {
+        if alarm.time <= passed {
             return Some(record);
         }
-        let old = std::mem::replace(latest, self.vacant());
-        if old.window != TimeWindow::NONE {
-            earlier.get_or_add(id).insert(
-                old.window.start,
-                Open { last: old.window.last, stamp: old.stamp, value: old.contents },
-            );
-        }
-        if is_last {
-            (latest.window, latest.stamp) = (span, stamp);
-            self.function.add(&mut latest.contents, record, span.start);
-            wheel.set(alarm);
-            return None;
+        (latest.window, latest.stamp) = (TimeWindow { start: alarm.anchor, last: alarm.time }, alarm.stamp);
+        self.function.add(&mut latest.contents, record, alarm.anchor);
+        shortlist.set(alarm);
+        None
+    }
+
+    /// Takes a record that starts outside its key's latest session, or gives it back if it is late.
+    #[inline(never)]
+    fn place(
+        &self,
+        State { keys, earlier, shortlist, .. }: &mut State<K, F::Contents>,
+        alarm @ Alarm { id, stamp, .. }: Alarm,
+        record: T,
+        passed: i64,
+    ) -> Option<T> {
+        let (latest, span) = (keys.value(id), TimeWindow { start: alarm.anchor, last: alarm.time });
+        let Latest { window, stamp: first, contents } = std::mem::replace(latest, self.vacant());
+        let sessions = earlier.get_or_add(id);
+        sessions.insert(window.start, Open { last: window.last, stamp: first, value: contents });
+        // The latest has not passed, so this is not late.
+        if window.last.saturating_add(1) < span.start {
+            return self.begin((latest, shortlist), alarm, record, passed);
         }
 
-        let sessions = earlier.get_or_add(id);
         let start = merge_touched(sessions, span, |contents, later| self.function.unite(contents, later));
         let start = start.or_else(|| {
             (span.last > passed).then(|| {
                 sessions.insert(span.start, Open { last: span.last, stamp, value: self.function.empty() });
-                wheel.set(alarm);
+                shortlist.set(alarm);
                 span.start
             })
         });
@@ -176,7 +216,7 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
 
     fn state(&self, seed: &Seed) -> Self::State {
         let earlier = Earlier { places: Vec::new(), pool: Vec::new(), vacant: Vec::new() };
-        State { keys: Table::new(seed), earlier, wheel: Wheel::new() }
+        State { keys: Table::new(seed), earlier, shortlist: Shortlist::new(), scan: Scan::default() }
     }
 
     #[inline(always)]
@@ -208,7 +248,13 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
             self.windows.latest(A::Clock::time(moment), &record)?.expect("each record opens a session");
         let latest = state.keys.value(id);
         if !latest.window.contains(span.start) {
-            return Ok(self.place(state, id, (span, moment.stamp()), record, A::Clock::passed(moment)));
+            let alarm = Alarm { time: span.last, stamp: moment.stamp(), anchor: span.start, id };
+            let passed = A::Clock::passed(moment);
+            return Ok(if latest.window == TimeWindow::NONE {
+                self.begin((latest, &mut state.shortlist), alarm, record, passed)
+            } else {
+                self.place(state, alarm, record, passed)
+            });
         }
         latest.window.last = latest.window.last.max(span.last);
         self.function.add(&mut latest.contents, record, span.start);
@@ -217,16 +263,25 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
 
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
-        A::Clock::deadline(state.wheel.earliest(), domain)
+        A::Clock::deadline(state.shortlist.earliest(), domain)
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<F::Output>) -> Flow {
         let Some(passed) = clock::swept(A::Clock::DOMAIN, sweep) else { return Ok(()) };
-        let State { keys, earlier, wheel } = state;
-        while let Some(alarm) = wheel.next_due(passed, |alarm| review(keys, earlier, alarm))
-            && outlet.admit(alarm.rank())
-        {
-            wheel.dismiss(alarm);
+        loop {
+            let State { keys, earlier, shortlist, .. } = state;
+            let Some(alarm) = shortlist.next_due(passed, |alarm| review(keys, earlier, alarm)) else {
+                if shortlist.covers(passed) {
+                    return Ok(());
+                }
+                state.refill_shortlist();
+                continue;
+            };
+            if !outlet.admit(alarm.rank()) {
+                return Ok(());
+            }
+            shortlist.dismiss(alarm);
+            shortlist.upcoming().into_iter().for_each(|id| cpu::prefetch(keys.entries(), id));
             let (key, latest) = keys.entry(alarm.id);
             let (start, contents) = if latest.stamp == alarm.stamp {
                 let Latest { window, contents, .. } = std::mem::replace(latest, self.vacant());
@@ -240,6 +295,5 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
             self.function
                 .finish(Lent::Borrowed(key), contents, firing, |result, time| outlet.emit(result, time))?;
         }
-        Ok(())
     }
 }
