@@ -5,7 +5,7 @@
 
 mod counting;
 mod general;
-mod hot_pane;
+mod lineup;
 mod overlapped;
 mod pairs;
 mod paned;

@@ -4,11 +4,14 @@
 //! window edges. Panes move to the [`Stacks`] as windows close. Any other aggregate depends on the
 //! order of its records, so [`Overlapped`] updates it in each window.
 //!
-//! Two open panes at a time are *hot*: their accumulators lie in an array by key id. The rest have
-//! tables of their own. Which are hot depends on the other keys, so it must not show in results.
+//! Two open panes at a time are *hot*: every key has an accumulator ready for each, so that a record
+//! never asks whether its key is new to the pane. That is a coin toss, and costs more than the update.
+//! The other panes have tables of their own. Which are hot depends on the other keys, so it must not
+//! show in results.
 
 use super::Overlapped;
-use super::hot_pane::HotPane;
+use super::lineup::Lineup;
+use super::scan::Scan;
 use super::stacks::Stacks;
 use crate::aggregate::fold::{AddRef, Fold};
 use crate::error::{Error, Flow};
@@ -27,29 +30,72 @@ pub struct SlidingFold<K, T, C, F>(pub(crate) PerWindow<K, T, C, F>);
 const ABSENT: Stamp = Stamp::MAX;
 
 pub struct State<K, S> {
-    /// Each key's stamp: that of its first record since it was last `ABSENT`.
-    keys: Table<K, Stamp>,
-    /// By key id.
-    seats: Vec<Seat>,
-    hot: [HotPane<S>; 2],
+    keys: Table<K, Seat<S>>,
+    hot: [HotPane; 2],
     cold: Panes<KeyOf<u32>, S>,
     seed: Seed,
     stacks: Stacks<S>,
-    /// The stamps and ids of the keys that have records in the stacks, in order.
-    roster: Vec<(Stamp, u32)>,
+    /// The keys that have records in the stacks.
+    lineup: Lineup,
     /// The next window that holds a record.
     due: Option<TimeWindow>,
     /// How many of its keys have been emitted, once it has begun to fire.
     emitted: Option<usize>,
+    scan: Scan,
+}
+
+/// What is kept of a key. With a `u64` key and sum, it fills one cache line.
+struct Seat<S> {
+    /// That of its first record since it was last `ABSENT`.
+    stamp: Stamp,
+    /// Its accumulator in each hot pane, and whether that has had a record.
+    partials: [S; 2],
+    is_in_hot: [bool; 2],
+    /// How many cold panes hold it.
+    cold: u32,
+    is_lined_up: bool,
+    /// The start of its latest pane in the stacks, if it is lined up.
+    reach: i64,
+}
+
+impl<S> Seat<S> {
+    #[inline(always)]
+    fn partial(&mut self, hot: usize) -> &mut S {
+        self.is_in_hot[hot] = true;
+        &mut self.partials[hot]
+    }
+
+    /// Notes that the key has a record in the pane from `start`, which is joining the stacks.
+    #[inline(always)]
+    fn enrol(&mut self, id: u32, start: i64, lineup: &mut Lineup) {
+        if self.is_lined_up {
+            self.reach = self.reach.max(start);
+        } else {
+            (self.is_lined_up, self.reach) = (true, start);
+            lineup.joiners.push((self.stamp, id));
+        }
+    }
+
+    fn leave(&mut self) {
+        self.is_lined_up = false;
+        if self.cold == 0 && self.is_in_hot == [false; 2] {
+            self.stamp = ABSENT;
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
-struct Seat {
-    /// The start of the key's latest pane in the stacks, if it is on the roster.
-    reach: i64,
-    is_on_roster: bool,
-    /// How many cold panes hold the key.
-    cold: u32,
+struct HotPane {
+    start: i64,
+    /// Zero while it is closed.
+    length: u64,
+}
+
+impl HotPane {
+    #[inline(always)]
+    fn contains(self, time: i64) -> bool {
+        (time.wrapping_sub(self.start) as u64) < self.length
+    }
 }
 
 impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
@@ -73,79 +119,67 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
         id: usize,
         (time, passed, stamp): (i64, i64, Stamp),
     ) -> Option<&'s mut F::State> {
-        let State { keys, seats, hot, cold, seed, roster, due, .. } = state;
-        let empty = || self.fold().empty();
-        seats.resize(keys.len(), Seat::default());
+        let State { keys, hot, cold, seed, lineup, due, .. } = state;
         let mut which = hot.iter().position(|pane| pane.contains(time));
-        // Closing a hot pane looks at every id, which must not cost more than the firing does.
-        if which.is_none() && time > passed && keys.len() / 64 <= roster.len() + 1024 {
-            which = hot.iter().position(|pane| pane.start().is_none());
+        // Closing a hot pane looks at every key, which must not cost more than the firing does.
+        if which.is_none() && time > passed && keys.len() / 8 <= lineup.members.len() + 8192 {
+            which = hot.iter().position(|pane| pane.length == 0);
             if let Some(free) = which {
-                hot[free].open(self.open_pane(due, time, passed)?);
+                let TimeWindow { start, last } = self.open_pane(due, time, passed)?;
+                hot[free] = HotPane { start, length: last.abs_diff(start) + 1 };
             }
         }
-        let accumulator = if let Some(which) = which {
-            hot[which].reserve(keys.len(), empty);
-            hot[which].touch(id)?
-        } else {
+        if which.is_none() {
             cold.select((time, passed), |time, passed| self.open_pane(due, time, passed))?;
-            let probe = Found::new(id as u32).part().probe();
-            let (hash, mut moment) = (probe.hash(seed), Moment::new(time, passed, 0, stamp));
-            let entry = cold.find_or_add(probe, hash, &mut moment, || {
-                seats[id].cold += 1;
-                empty()
-            });
-            cold.value(entry)
-        };
-        *keys.value(id) = stamp.min(*keys.value(id));
-        Some(accumulator)
+        }
+        let seat = keys.value(id);
+        seat.stamp = seat.stamp.min(stamp);
+        if let Some(which) = which {
+            return Some(seat.partial(which));
+        }
+        let probe = Found::new(id as u32).part().probe();
+        let (hash, mut moment) = (probe.hash(seed), Moment::new(time, passed, 0, stamp));
+        let entry = cold.find_or_add(probe, hash, &mut moment, || {
+            seat.cold += 1;
+            self.fold().empty()
+        });
+        Some(cold.value(entry))
     }
 
     /// Moves the open panes that start by `time` to the stacks, earliest first.
     fn close_panes(&self, state: &mut State<K, F::State>, time: i64) {
-        let settled = state.roster.len();
-        while let Some((start, hot)) = state.first_open().filter(|&(start, _)| start <= time) {
-            let State { keys, seats, roster, stacks, .. } = state;
+        while let Some((start, which)) = state.first_open().filter(|&(start, _)| start <= time) {
+            let State { keys, hot, cold, lineup, stacks, scan, .. } = state;
             let mut entries = stacks.spare();
-            if let Some(which) = hot {
-                state.hot[which].close(&mut entries, || self.fold().empty());
+            if let Some(which) = which {
+                hot[which] = HotPane::default();
+                let ids = scan.select(keys.entries(), |seat| seat.is_in_hot[which]);
+                entries.extend(ids.iter().map(|&id| {
+                    let seat = keys.value(id as usize);
+                    seat.is_in_hot[which] = false;
+                    seat.enrol(id, start, lineup);
+                    (id, std::mem::replace(&mut seat.partials[which], self.fold().empty()))
+                }));
             } else {
-                let mut closed = state.cold.close_ended_by(time).expect("no pane straddles a window's end");
+                let mut closed = cold.close_ended_by(time).expect("no pane straddles a window's end");
                 while let Some((_, id, partial)) = closed.pop() {
-                    seats[*id.key() as usize].cold -= 1;
-                    entries.push((id.into_key(), partial));
+                    let (seat, id) = (keys.value(*id.key() as usize), id.into_key());
+                    seat.cold -= 1;
+                    seat.enrol(id, start, lineup);
+                    entries.push((id, partial));
                 }
-                state.cold.recycle(closed);
+                cold.recycle(closed);
             }
-            for &(id, _) in &entries {
-                let seat = &mut seats[id as usize];
-                if std::mem::replace(&mut seat.is_on_roster, true) {
-                    seat.reach = seat.reach.max(start);
-                } else {
-                    seat.reach = start;
-                    roster.push((*keys.value(id as usize), id));
-                }
-            }
-            stacks.push(self.fold(), start, entries, seats.len());
+            stacks.push(self.fold(), start, entries, keys.len());
         }
-        if state.roster.len() > settled {
-            state.roster.sort();
-        }
+        state.lineup.admit_joiners();
     }
 
-    /// Forgets `window`, which has fired, and finds the next.
-    fn slide(&self, state: &mut State<K, F::State>, window: TimeWindow) {
-        let next = self.0.windows.after(window);
+    /// Forgets the window that has fired, and finds the first from `next` on that holds a record.
+    fn slide(&self, state: &mut State<K, F::State>, next: Option<TimeWindow>) {
         state.stacks.drop_before(self.fold(), next.map_or(i64::MAX, |next| next.start));
-        state.roster.retain(|&(_, id)| {
-            let (id, seat) = (id as usize, &mut state.seats[id as usize]);
-            seat.is_on_roster = next.is_some_and(|next| seat.reach >= next.start);
-            if !seat.is_on_roster && seat.cold == 0 && !state.hot.iter().any(|pane| pane.holds(id)) {
-                *state.keys.value(id) = ABSENT;
-            }
-            seat.is_on_roster
-        });
-        state.due = next.filter(|_| !state.roster.is_empty()).or_else(|| {
+        state.lineup.dismiss_leavers(|id| state.keys.value(id as usize).leave());
+        state.due = next.filter(|_| !state.lineup.members.is_empty()).or_else(|| {
             let (start, _) = state.first_open()?;
             self.0.windows.earliest_reaching(start)
         });
@@ -163,17 +197,25 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
                 self.close_panes(state, window.last);
                 0
             });
-            let State { keys, stacks, roster, .. } = state;
-            for (emitted, &(stamp, id)) in roster.iter().enumerate().skip(first) {
+            let next = self.0.windows.after(window);
+            let (keys, stacks) = (state.keys.entries(), state.stacks.totals());
+            let before_next = next.map_or(i64::MAX, |next| next.start - 1);
+            let members = &state.lineup.members[..];
+            for (place, &(stamp, id)) in (first..).zip(&members[first..]) {
                 let firing = Firing::of_sliding(window, stamp, sweep);
                 if !outlet.admit(firing.rank) {
-                    state.emitted = Some(emitted);
+                    state.emitted = Some(place);
                     return Ok(());
                 }
-                let (key, total) = (Lent::Borrowed(keys.entry(id as usize).0), stacks.total(self.fold(), id));
+                let (key, seat) = &keys[id as usize];
+                if seat.reach <= before_next {
+                    std::hint::cold_path();
+                    state.lineup.leavers.push(place);
+                }
+                let (key, total) = (Lent::Borrowed(key), stacks.of(self.fold(), id));
                 self.0.function.finish(key, total, firing, |result, time| outlet.emit(result, time))?;
             }
-            self.slide(state, window);
+            self.slide(state, next);
         }
         Ok(())
     }
@@ -182,7 +224,10 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
 impl<K: Stored, S> State<K, S> {
     /// The start of the earliest open pane, and which of the hot ones it is.
     fn first_open(&self) -> Option<(i64, Option<usize>)> {
-        let hot = (0..).zip(&self.hot).filter_map(|(which, pane)| Some((pane.start()?, Some(which))));
+        let hot = (0..)
+            .zip(&self.hot)
+            .filter(|(_, pane)| pane.length > 0)
+            .map(|(which, pane)| (pane.start, Some(which)));
         hot.chain(self.cold.first().map(|pane| (pane.start, None))).min()
     }
 }
@@ -204,20 +249,16 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
 
     fn state(&self, seed: &Seed) -> Self::State {
         let (keys, cold, stacks) = (Table::new(seed), Panes::new(seed), Stacks::new());
-        let (hot, (seats, roster, due, emitted)) = ([HotPane::new(), HotPane::new()], Default::default());
+        let (hot, lineup, due, emitted, scan) = Default::default();
         (
-            State { keys, seats, hot, cold, seed: seed.clone(), stacks, roster, due, emitted },
+            State { keys, hot, cold, seed: seed.clone(), stacks, lineup, due, emitted, scan },
             self.0.state(seed),
         )
     }
 
     #[inline(always)]
     fn prefetch(&self, (state, per_window): &Self::State, sooner: u64, later: u64) {
-        if F::EXACT {
-            state.keys.prefetch_with(sooner, later, |id| state.hot.iter().for_each(|pane| pane.prefetch(id)))
-        } else {
-            self.0.prefetch(per_window, sooner, later)
-        }
+        if F::EXACT { state.keys.prefetch(sooner, later) } else { self.0.prefetch(per_window, sooner, later) }
     }
 
     #[inline(always)]
@@ -231,7 +272,15 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
         if !F::EXACT {
             return self.0.locate(per_window, key, hash, moment);
         }
-        state.keys.find_or_add(key, hash, || ABSENT, |&stamp| stamp == ABSENT)
+        let absent = || Seat {
+            stamp: ABSENT,
+            partials: [self.fold().empty(), self.fold().empty()],
+            is_in_hot: [false; 2],
+            cold: 0,
+            is_lined_up: false,
+            reach: 0,
+        };
+        state.keys.find_or_add(key, hash, absent, |seat| seat.stamp == ABSENT)
     }
 
     #[inline(always)]
@@ -247,12 +296,9 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
             return self.0.apply(per_window, id, record, moment, emit);
         }
         let time = C::time(moment);
-        let pane = &mut state.hot[usize::from(state.hot[1].contains(time))];
-        if pane.contains(time)
-            && *state.keys.value(id) != ABSENT
-            && let Some(accumulator) = pane.touch(id)
-        {
-            self.fold().add(accumulator, record);
+        let (which, seat) = (usize::from(state.hot[1].contains(time)), state.keys.value(id));
+        if state.hot[which].contains(time) && seat.stamp != ABSENT {
+            self.fold().add(seat.partial(which), record);
             return Ok(None);
         }
         match self.accumulator(state, id, (time, C::passed(moment), moment.stamp())) {

@@ -47,22 +47,15 @@ impl<S> Stacks<S> {
                 fold.absorb(self.stragglers.entry((id, start)).or_insert_with(|| fold.empty()), &partial);
             }
         } else {
-            entries.iter().for_each(|(id, partial)| fold.absorb(&mut self.totals[*id as usize].1, partial));
+            let totals = &mut self.totals[..];
+            entries.iter().for_each(|(id, partial)| fold.absorb(&mut totals[*id as usize].1, partial));
             self.panes.push_back((start, entries));
         }
     }
 
-    /// The aggregate of one key over all the panes.
     #[inline(always)]
-    pub(super) fn total<T>(&self, fold: &impl Fold<T, State = S>, id: u32) -> S {
-        let (mut total, (front, back)) = (fold.empty(), &self.totals[id as usize]);
-        fold.absorb(&mut total, front);
-        fold.absorb(&mut total, back);
-        if !self.stragglers.is_empty() {
-            let stragglers = self.stragglers.range((id, i64::MIN)..=(id, i64::MAX));
-            stragglers.for_each(|(_, partial)| fold.absorb(&mut total, partial));
-        }
-        total
+    pub(super) fn totals(&self) -> Totals<'_, S> {
+        Totals { totals: &self.totals, stragglers: Some(&self.stragglers).filter(|all| !all.is_empty()) }
     }
 
     /// Removes the panes that start before `time`.
@@ -74,17 +67,44 @@ impl<S> Stacks<S> {
             }
             self.front -= 1;
             (_, self.spare) = self.panes.pop_front().expect("it was just seen");
-            self.spare.drain(..).for_each(|(id, rest)| self.totals[id as usize].0 = rest);
+            let totals = &mut self.totals[..];
+            self.spare.drain(..).for_each(|(id, rest)| totals[id as usize].0 = rest);
         }
     }
 
     fn flip<T>(&mut self, fold: &impl Fold<T, State = S>) {
-        for (id, partial) in self.panes.iter_mut().rev().flat_map(|(_, entries)| entries) {
-            let (front, back) = &mut self.totals[*id as usize];
-            *back = fold.empty();
-            fold.absorb(partial, front);
-            std::mem::swap(partial, front);
+        let totals = &mut self.totals[..];
+        for (_, entries) in self.panes.iter_mut().rev() {
+            for (id, partial) in entries {
+                let (front, back) = &mut totals[*id as usize];
+                *back = fold.empty();
+                let mut total = std::mem::replace(partial, fold.empty());
+                fold.absorb(&mut total, front);
+                *partial = std::mem::replace(front, total);
+            }
         }
         self.front = self.panes.len();
+    }
+}
+
+/// What a firing reads of the stacks, in a form that stays in registers.
+pub(super) struct Totals<'a, S> {
+    totals: &'a [(S, S)],
+    stragglers: Option<&'a BTreeMap<(u32, i64), S>>,
+}
+
+impl<S> Totals<'_, S> {
+    /// The aggregate of one key over all the panes.
+    #[inline(always)]
+    pub(super) fn of<T>(&self, fold: &impl Fold<T, State = S>, id: u32) -> S {
+        let (mut total, (front, back)) = (fold.empty(), &self.totals[id as usize]);
+        fold.absorb(&mut total, front);
+        fold.absorb(&mut total, back);
+        if let Some(stragglers) = self.stragglers {
+            std::hint::cold_path();
+            let own = stragglers.range((id, i64::MIN)..=(id, i64::MAX));
+            own.for_each(|(_, partial)| fold.absorb(&mut total, partial));
+        }
+        total
     }
 }
