@@ -71,6 +71,14 @@ fn misplaced(step: &Signature, shape: Shape) -> (String, String) {
     let name = step.name;
     let needs = |what: &str, help: &str| (format!("`{name}` needs {what}"), help.to_owned());
     match (shape, &step.place) {
+        _ if name == "queryable" => needs(
+            "a step with state for each key straight before it",
+            "move it after a rolling aggregate, `map_with_state` or `process`; `.reduce(|_, latest| latest)` keeps \
+             each key's latest record",
+        ),
+        (_, Place::After([])) => {
+            needs("a step straight before it", "move it after the step that it is about")
+        }
         (_, Place::After(owners)) => {
             let owners = format!("`{}`", owners.join("` or `"));
             let help = match name {
@@ -184,7 +192,11 @@ pub(crate) fn watermark_comes_first(stream: &Stream, call: &Call) -> Result<()> 
         return Ok(());
     }
     let help = "move `.event_time(..).watermark(..)` up to the source; later steps keep both";
-    Err(error(call.name.span(), "`watermark` must come before any step that keeps state", help))
+    Err(error(
+        call.name.span(),
+        "`watermark` must come before any step that keeps state, loops or starts a new chain",
+        help,
+    ))
 }
 
 /// A `state_ttl` that is followed by a step that has no use for it would promise what does not happen.

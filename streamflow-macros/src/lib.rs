@@ -5,7 +5,6 @@
 
 mod check;
 mod emit;
-mod explain;
 mod graph;
 mod parse;
 mod plan;

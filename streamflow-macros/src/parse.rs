@@ -13,6 +13,10 @@ pub(crate) struct Body {
     /// `$crate`, which names streamflow however the user's manifest does.
     pub(crate) krate: TokenTree,
     pub(crate) is_move: bool,
+    pub(crate) block: Block,
+}
+
+pub(crate) struct Block {
     pub(crate) statements: Vec<Statement>,
     pub(crate) result: Option<Chain>,
 }
@@ -51,6 +55,15 @@ pub(crate) struct Argument {
     pub(crate) tokens: TokenStream,
     /// Without any parentheses around it. An error means that `tokens` has all the remaining arguments.
     pub(crate) expression: Result<Expr, Error>,
+}
+
+impl Pattern {
+    pub(crate) fn names(&self) -> Vec<Ident> {
+        match self {
+            Self::Name(name) => vec![name.clone()],
+            Self::Tuple(parts, _) => parts.iter().flat_map(Self::names).collect(),
+        }
+    }
 }
 
 impl Statement {
@@ -95,6 +108,20 @@ pub(crate) fn body(input: TokenStream, errors: &mut Vec<Error>) -> Body {
     if is_move {
         tokens.drain(..3);
     }
+    Body { krate, is_move, block: block(tokens, errors) }
+}
+
+/// `|name| ..` with a body of streams.
+pub(crate) fn closure(tokens: TokenStream, errors: &mut Vec<Error>) -> Option<(Ident, Block)> {
+    match &flatten(tokens)[..] {
+        [open, TokenTree::Ident(name), close, body @ ..] if is(open, '|') && is(close, '|') => {
+            Some((name.clone(), block(body.to_vec(), errors)))
+        }
+        _ => None,
+    }
+}
+
+fn block(mut tokens: Vec<TokenTree>, errors: &mut Vec<Error>) -> Block {
     if let [TokenTree::Group(block)] = &tokens[..]
         && block.delimiter() == Delimiter::Brace
     {
@@ -104,7 +131,7 @@ pub(crate) fn body(input: TokenStream, errors: &mut Vec<Error>) -> Body {
     let last = pieces.pop_if(|last| last.first().is_some_and(|first| !is_word(first, "let")));
     pieces.retain(|piece| !piece.is_empty());
     let statements = pieces.into_iter().map(|piece| statement(piece, errors)).collect();
-    Body { krate, is_move, statements, result: last.map(|last| chain(last, errors)) }
+    Block { statements, result: last.map(|last| chain(last, errors)) }
 }
 
 /// Removes the invisible groups that `macro_rules!` puts around its fragments.

@@ -3,7 +3,7 @@
 //! Stateless steps run wherever their input is made. A keyed step runs one layer after the last
 //! step with state before it. What must be serial, and all that follows it, is the tail.
 
-use crate::graph::{Edge, Graph, Kind, Node, NodeId, Operation, Port, Sink, Stateful};
+use crate::graph::{Edge, Graph, Kind, Node, NodeId, Operation, Port, Stateful};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,6 +17,8 @@ pub(crate) enum Stage {
 pub(crate) struct Plan {
     pub(crate) sources: Vec<NodeId>,
     pub(crate) watermarks: Vec<NodeId>,
+    calls: Vec<NodeId>,
+    pub(crate) counters: Vec<Counter>,
     /// For each node, the last stage that it runs in.
     pub(crate) stages: Vec<Stage>,
     /// For each node, the first stage of a staged round that its output is made in, if any.
@@ -25,13 +27,12 @@ pub(crate) struct Plan {
     serial: BTreeSet<NodeId>,
 }
 
-/// Whether records have to be sent to this node, as opposed to it running where they are.
-pub(crate) fn is_a_destination(node: &Node) -> bool {
-    match node.kind {
-        Kind::Sink(Sink::Discard) => false,
-        Kind::Sink(_) | Kind::Stateful(_) | Kind::Total(_) => true,
-        _ => false,
-    }
+/// What one of the job's counters counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Counter {
+    Edge(Edge),
+    /// The `with_errors` stream of a node.
+    Errors(NodeId),
 }
 
 impl Plan {
@@ -39,26 +40,44 @@ impl Plan {
         let all = |wanted: fn(&Kind) -> bool| {
             graph.ids().filter(|&id| wanted(&graph.nodes[id].kind)).collect::<Vec<_>>()
         };
-        let sources = all(|kind| matches!(kind, Kind::Source { .. }));
+        let sources = all(|kind| matches!(kind, Kind::Source { .. } | Kind::Results(_)));
         let is_broadcast = |node: &Node| matches!(node.kind, Kind::Broadcast { .. });
         let serial = sources.iter().copied().filter(|&source| graph.reaches(source, is_broadcast)).collect();
         let watermarks = all(|kind| matches!(kind, Kind::Watermark { .. }));
-        let mut plan = Self { sources, watermarks, stages: Vec::new(), first_stages: Vec::new(), serial };
+        let calls = all(|kind| matches!(kind, Kind::Call(_)));
+        let is_counted = |node: &Node| node.is_a_destination() || matches!(node.kind, Kind::Sink(_));
+        let edges = graph.edges().filter(|edge| is_counted(&graph.nodes[edge.node])).map(Counter::Edge);
+        let fallible = all(|kind| matches!(kind, Kind::Source { .. } | Kind::Results(_) | Kind::TryMap(_)));
+        let errors = fallible.into_iter().filter(|&id| graph.nodes[id].outputs > 1).map(Counter::Errors);
+        let counters = edges.chain(errors).collect();
+        let mut plan = Self {
+            sources,
+            watermarks,
+            calls,
+            counters,
+            stages: Vec::new(),
+            first_stages: Vec::new(),
+            serial,
+        };
         for (id, node) in graph.nodes.iter().enumerate() {
             let inputs = || node.inputs.iter().map(|input| input.port.node);
             let rules = node.stateful().and_then(|stateful| stateful.rules);
             let before =
                 inputs().chain(rules).map(|input| plan.stages[input]).max().unwrap_or(Stage::Morsels);
-            let stage = match (&node.kind, before) {
-                (Kind::Stateful(_), Stage::Morsels) if graph.reaches(id, Node::is_keyed) => Stage::Layer(1),
-                (Kind::Stateful(_), Stage::Layer(layer)) if graph.reaches(id, Node::is_keyed) => {
-                    Stage::Layer(layer + 1)
-                }
-                _ if is_a_destination(node) => Stage::Tail,
+            let leads_to_parallel_work = || {
+                graph.reaches(id, |later| (later.is_keyed() || later.is_a_cut()) && !later.is_in_serial_loop)
+            };
+            let is_layered = (node.stateful().is_some() || node.is_a_cut())
+                && !node.is_in_serial_loop
+                && leads_to_parallel_work();
+            let stage = match before {
+                Stage::Morsels if is_layered => Stage::Layer(1),
+                Stage::Layer(layer) if is_layered => Stage::Layer(layer + 1),
+                _ if node.is_a_destination() => Stage::Tail,
                 _ => before,
             };
             let first = match inputs().filter_map(|input| plan.first_stages[input]).min() {
-                Some(_) if is_a_destination(node) => Some(stage),
+                Some(_) if node.is_a_destination() => Some(stage),
                 None if node.inputs.is_empty() && !plan.is_serial(id) => Some(Stage::Morsels),
                 first => first,
             };
@@ -72,9 +91,23 @@ impl Plan {
         self.serial.contains(&source)
     }
 
-    /// The number that the runtime knows a source or a `watermark` by.
+    /// The number that the runtime knows a source, a `watermark` or an async step by.
     pub(crate) fn clock(&self, node: NodeId) -> usize {
-        self.sources.iter().chain(&self.watermarks).position(|&id| id == node).expect("the node is a clock")
+        self.sources
+            .iter()
+            .chain(&self.watermarks)
+            .chain(&self.calls)
+            .position(|&id| id == node)
+            .expect("the node is a clock")
+    }
+
+    pub(crate) fn all_stages(&self) -> BTreeSet<Stage> {
+        self.stages.iter().copied().collect()
+    }
+
+    /// The number that the runtime knows a stage by.
+    pub(crate) fn index_of(&self, stage: Stage) -> usize {
+        self.all_stages().range(..stage).count()
     }
 
     /// The steps with state that a staged round runs in `stage`.
@@ -100,7 +133,7 @@ impl Plan {
     pub(crate) fn crossing(&self, graph: &Graph, stage: Stage) -> Vec<Edge> {
         let crosses = |&edge: &Edge| {
             let sent = self.first_stages[graph.input(edge).port.node];
-            is_a_destination(&graph.nodes[edge.node])
+            graph.nodes[edge.node].is_a_destination()
                 && sent.is_some_and(|sent| sent <= stage)
                 && stage < self.stages[edge.node]
         };
@@ -143,18 +176,18 @@ impl Plan {
 
     /// The sources whose event time meets that of `source` in some step.
     pub(crate) fn peers(&self, graph: &Graph, source: NodeId) -> BTreeSet<usize> {
-        let meetings = graph
-            .nodes
-            .iter()
-            .filter(|node| node.stateful().is_some() && node.time.sources.contains(&source));
+        let steps = graph.nodes.iter().filter(|node| node.stateful().is_some());
+        let meetings =
+            steps.map(|node| graph.with_feeders(&node.time.sources)).filter(|all| all.contains(&source));
+        // An async step and its own input never wait for each other's time.
+        let feeds = |before, after| graph.with_feeders(&[after].into()).contains(&before);
         meetings
-            .flat_map(|node| &node.time.sources)
-            .filter(|&&peer| peer != source)
-            .map(|&peer| self.clock(peer))
+            .flatten()
+            .filter(|&peer| !feeds(peer, source) && !feeds(source, peer))
+            .map(|peer| self.clock(peer))
             .collect()
     }
 }
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -21,7 +21,7 @@ pub(crate) enum Shape {
 
 pub(crate) enum Place {
     On(&'static [Shape]),
-    /// It modifies one of these steps, and comes straight after it.
+    /// It modifies one of these steps, and comes straight after it. If there are none, it modifies any.
     After(&'static [&'static str]),
 }
 
@@ -45,7 +45,7 @@ impl Signature {
     }
 
     pub(crate) fn follows(&self, step: &str) -> bool {
-        matches!(self.place, Place::After(steps) if steps.contains(&step))
+        matches!(self.place, Place::After(steps) if steps.is_empty() || steps.contains(&step))
     }
 
     /// How many parameters the closure at `index` has.
@@ -81,6 +81,7 @@ const fn after(
 const STREAM: &[Shape] = &[Plain, Keyed];
 const GROUPED: &[Shape] = &[Keyed, Windowed, AtEnd];
 const WINDOWS: &[Shape] = &[Windowed, JoiningInWindows];
+const ASYNC: &[&str] = &["map_async", "try_map_async"];
 const VALUE: &[&str] = &["|record| value"];
 
 pub(crate) const SOURCE: Signature = on(&[], "source", &["input"]);
@@ -104,7 +105,24 @@ pub(crate) const STEPS: &[Signature] = &[
     on(STREAM, "broadcast", &["initial", "|state, record| .."]),
     on(&[Plain, Keyed, Ruled], "process", &["initial", "|state, record, ctx| .."]),
     on(&[Plain, Keyed, Ruled, Connected], "process", &["your_process"]),
-    after(&["source", "try_map"], "with_errors", &[]),
+    on(STREAM, "iterate", &["|stream| (feedback, output)"]),
+    on(STREAM, "map_async", &["|record| future"]),
+    on(STREAM, "try_map_async", &["|record| future"]),
+    on(STREAM, "rebalance", &[]),
+    on(STREAM, "start_new_chain", &[]),
+    after(&[], "name", &["\"name\""]),
+    after(&[], "parallelism", &["threads"]),
+    after(&[], "disable_chaining", &[]),
+    after(&["iterate"], "max_turns", &["n"]),
+    after(&["iterate"], "max_pending", &["n"]),
+    after(ASYNC, "capacity", &["calls"]),
+    after(ASYNC, "timeout", &["duration"]),
+    after(ASYNC, "retry", &["n"]),
+    after(ASYNC, "backoff", &["duration"]),
+    after(ASYNC, "unordered", &[]),
+    after(ASYNC, "runtime", &["handle"]),
+    after(&["map_with_state", "process"], "queryable", &["handle"]),
+    after(&["source", "try_map", "map_async", "try_map_async"], "with_errors", &[]),
     after(&["watermark"], "idle_after", &["duration"]),
     after(&["watermark"], "max_ahead", &["duration"]),
     after(&["watermark"], "advance_when_quiet", &[]),
@@ -152,4 +170,5 @@ pub(crate) const STEPS: &[Signature] = &[
     on(STREAM, "print", &[]),
     on(STREAM, "discard", &[]),
     on(STREAM, "sink", &["sink"]),
+    on(STREAM, "into_source", &[]),
 ];

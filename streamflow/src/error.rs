@@ -56,6 +56,10 @@ pub enum ErrorKind {
     Overflow,
     /// A closure, source or sink panicked.
     Panic,
+    /// An async call took longer than its `timeout`, or a query found the job busy for too long.
+    Timeout,
+    /// The job was cancelled.
+    Cancelled,
     /// A closure, source or sink returned an error of its own.
     Other,
 }
@@ -108,6 +112,13 @@ impl Error {
         {
             self.0.place = Place::At(origin);
         }
+        self
+    }
+
+    /// Names the record that this is about.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn on(mut self, place: String) -> Self {
+        self.0.place = Place::Described(place);
         self
     }
 

@@ -44,19 +44,24 @@ macro_rules! for_each_tuple {
 #[path = "private.rs"]
 pub mod __private;
 pub mod aggregate;
+#[cfg(feature = "tokio")]
+#[allow(missing_docs, reason = "most of it is public only for emitted code")]
+mod calls;
 pub mod connector;
 mod error;
+mod explain;
 pub mod format;
 mod gate;
-mod job;
+pub mod job;
 mod join;
 #[allow(missing_docs, reason = "most of it is public only for emitted code")]
 mod key;
-mod metrics;
+pub mod metrics;
 #[allow(missing_docs, reason = "most of it is public only for emitted code")]
 mod operator;
 pub mod prelude;
 pub mod process;
+mod query;
 #[allow(missing_docs, reason = "most of it is public only for emitted code")]
 mod runtime;
 pub mod sink;
@@ -66,12 +71,15 @@ pub mod text;
 pub mod time;
 pub mod window;
 
+#[cfg(feature = "tokio")]
+pub use calls::FailedCall;
 pub use error::{Error, ErrorKind};
-pub use job::{Job, Pipeline};
+pub use job::{Control, Job, JobHandle, OpenJob, Pipeline, Shutdown};
 pub use join::excluded;
 pub use key::Key;
 pub use metrics::Metrics;
 pub use operator::{Collector, Either, NoSideOutput};
+pub use query::{Queryable, queryable};
 
 /// Compiles a dataflow into a [`Job`].
 ///

@@ -4,11 +4,11 @@ pub use crate::aggregate::Aggregate;
 pub use crate::connector::{file, stdin, stdout};
 pub use crate::process::{Context, Process};
 pub use crate::sink::Sink;
-pub use crate::source::{IntoSource, Source, iter};
+pub use crate::source::{IntoSource, Source, input, iter};
 pub use crate::text::words;
 pub use crate::time::{Late, Timestamp, days, hours, millis, minutes, secs};
 pub use crate::window::{
     TimeWindow, Windowed, calendar_days, continuous_trigger, count_evictor, count_trigger, count_window,
     end_trigger, global, purging, session, session_by, sliding, sliding_count, time_evictor, tumbling,
 };
-pub use crate::{Either, Job, excluded, pipeline};
+pub use crate::{Either, Job, excluded, pipeline, queryable};

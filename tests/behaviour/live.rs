@@ -208,10 +208,12 @@ fn a_source_is_at_most_a_round_ahead_of_its_sink() {
 }
 
 #[test]
-fn a_live_iterator_is_asked_again_only_after_its_item_has_arrived() {
+fn the_items_of_a_live_iterator_reach_the_sink_while_it_waits() {
     for schedule in SCHEDULES {
         let (output, echoes) = unbounded();
-        let items = std::iter::once(0).chain(std::iter::from_fn(|| Some(echoes.try_recv().unwrap() + 1)));
+        let heard = echoes.clone();
+        let items = std::iter::once(0)
+            .chain(std::iter::from_fn(move || Some(heard.recv_timeout(PATIENCE).ok()? + 1)));
         let job = pipeline! { source(iter(items.take(5)).live()).sink(Buffered(Vec::new(), output)) };
         schedule.run(job).unwrap();
         assert_eq!(echoes.try_recv(), Ok(4));

@@ -5,6 +5,7 @@ use crate::common::Schedule;
 use crossbeam::channel::{Receiver, Sender, unbounded};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
+use streamflow::sink::JobInfo;
 use streamflow::source::{Request, Source, Split, Splits, Status};
 use streamflow::{Error, Job};
 
@@ -45,7 +46,7 @@ impl Source for Script {
         false
     }
 
-    fn open(&mut self, splits: &mut Splits) -> Result<(), Error> {
+    fn open(&mut self, splits: &mut Splits, _: &JobInfo) -> Result<(), Error> {
         (0..self.first_splits).for_each(|_| self.add(splits));
         Ok(())
     }
@@ -88,7 +89,7 @@ impl Source for Untouchable {
         self.is_bounded
     }
 
-    fn open(&mut self, _: &mut Splits) -> Result<(), Error> {
+    fn open(&mut self, _: &mut Splits, _: &JobInfo) -> Result<(), Error> {
         Err(Error::new("the source was opened"))
     }
 

@@ -4,7 +4,7 @@
 
 use super::Emitter;
 use super::names::{Resource, blamed, hidden, local, type_of};
-use crate::graph::{Kind, Modifier, Node, NodeId, Port, Sink, label};
+use crate::graph::{Call, Kind, Modifier, Node, NodeId, Operation, Port, Sink, Stateful};
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -35,7 +35,7 @@ impl Emitter<'_> {
     fn binding(&self, id: NodeId) -> TokenStream {
         let node = &self.graph.nodes[id];
         let (span, sf) = self.at(node.name.span());
-        let (step, label) = (local("step", id), label(&node.name));
+        let (step, label) = (local("step", id), node.label());
         let input = node.inputs.first().map(|input| type_of(input.port));
         let [output, second] = [0, 1].map(|index| type_of(Port { node: id, index }));
         let simple = |constructor: &str, function| {
@@ -83,7 +83,33 @@ impl Emitter<'_> {
                 });
                 quote_spanned!(span=> let (#step, #output) = ((#(#conversions,)*), #input);)
             }
-            Kind::Watermark { .. } => quote_spanned!(span=> let #output = #input;),
+            Kind::Watermark { .. } | Kind::Cut { .. } => quote_spanned!(span=> let #output = #input;),
+            Kind::Iterate { limits } => {
+                let limits = limits.iter().map(method_call);
+                quote_spanned!(span=> let (#step, #output) = (#sf::Limits::new(#label) #(#limits)*, #input);)
+            }
+            Kind::Feedback(head) => {
+                let (start, input) =
+                    (type_of(Port { node: *head, index: 0 }), input.map(|input| blamed(input, span)));
+                quote_spanned!(span=> let #step = #sf::feedback(#start, #input);)
+            }
+            Kind::Call(Call { function, .. }) => {
+                let (state, inlet, batches) =
+                    (Resource::State(id), local("inlet", id + 1), local("batches", id));
+                let (constructor, [results, failures]) = (
+                    blamed(node.name.clone(), span),
+                    [0, 1].map(|index| type_of(Port { node: id + 1, index })),
+                );
+                quote_spanned! {span=>
+                    let (#step, #results, #failures) = #sf::calls::#constructor(#input, #function);
+                    let (#state, mut #batches) = #sf::Inlet::parts(#inlet);
+                    let #state = #sf::calls::Calls::of(#state, #input, #results);
+                }
+            }
+            Kind::Results(call) => {
+                let batches = local("batches", *call);
+                quote_spanned!(span=> let (#step, _) = #sf::Morsels::new(#label, #sf::Type::<()>::UNKNOWN, &mut #batches.0);)
+            }
             Kind::Broadcast { initial, update, .. } => {
                 let initial = self.initial_state(initial);
                 quote_spanned!(span=> let #step = #sf::broadcast(#input, #label, #initial, #update);)
@@ -133,8 +159,7 @@ impl Emitter<'_> {
     pub(super) fn begin_round(&self) -> TokenStream {
         let mut tokens: TokenStream = self.graph.ids().map(|id| self.begin(id)).collect();
         if let Some(print) = self.first_print() {
-            let ((span, sf), label, printer) =
-                (self.at(print.name.span()), label(&print.name), Resource::Printer);
+            let ((span, sf), label, printer) = (self.at(print.name.span()), print.label(), Resource::Printer);
             tokens.extend(quote_spanned!(span=> #sf::tend(#sf::PRINTED, #label, #printer, round)?;));
         }
         tokens
@@ -143,13 +168,27 @@ impl Emitter<'_> {
     fn begin(&self, id: NodeId) -> TokenStream {
         let node = &self.graph.nodes[id];
         let (span, sf) = self.at(node.name.span());
-        let (step, state, label) = (local("step", id), Resource::State(id), label(&node.name));
+        let (step, state, label) = (local("step", id), Resource::State(id), node.label());
         let wiring = || {
             let clocks = self.clocks(&node.time.clocks);
             let inputs = node.inputs.iter().map(|input| self.clocks(&input.time.clocks));
-            quote_spanned!(span=> &#sf::Wiring { step: #label, clocks: #clocks, inputs: &[#(#inputs),*] })
+            let reads_clock = match node.stateful().and_then(reads_clock) {
+                Some(known) => quote_spanned!(span=> #sf::Some(#known)),
+                None => quote_spanned!(span=> #sf::None),
+            };
+            quote_spanned!(span=> &#sf::Wiring { step: #label, clocks: #clocks, inputs: &[#(#inputs),*], reads_clock: #reads_clock })
         };
-        match &node.kind {
+        let limit = node.limit.as_ref().map(|(threads, _)| {
+            let (stage, threads) =
+                (self.plan.index_of(self.plan.stages[id]), quote_spanned!(hidden(threads.span)=> &*#threads));
+            quote_spanned!(span=> #sf::Round::declare_limit(round, #label, #stage, #threads)?;)
+        });
+        let begin = match &node.kind {
+            Kind::Call(Call { options, .. }) => {
+                let (wiring, input, options) =
+                    (wiring(), type_of(node.inputs[0].port), options.iter().map(method_call));
+                quote_spanned!(span=> #sf::calls::Calls::begin(#state, || #sf::calls::Options::new(#input) #(#options)*, #wiring, round)?;)
+            }
             Kind::Watermark { delay, policy, options } => {
                 let options = options.iter().map(method_call);
                 let policy = quote_spanned!(hidden(policy.span)=> *#policy);
@@ -158,9 +197,18 @@ impl Emitter<'_> {
                     #sf::Round::declare_watermark(round, || #sf::Watermark::new(#delay, #policy) #(#options)*)?;
                 }
             }
-            Kind::Stateful(_) => {
-                let wiring = wiring();
-                quote_spanned!(span=> #sf::Keyed::begin(#state, &#step, #wiring, round)?;)
+            Kind::Stateful(stateful) => {
+                let (wiring, lock) = (
+                    wiring(),
+                    stateful.queryable.map(|handle| {
+                        let ((span, sf), step) = (self.at(handle.span), blamed(step.clone(), handle.span));
+                        quote_spanned! {span=>
+                            #sf::Shared::publish(#state, &#step, &*#handle, round);
+                            let #state = &mut *#sf::Shared::lock(#state);
+                        }
+                    }),
+                );
+                quote_spanned!(span=> #lock #sf::Keyed::begin(#state, &#step, #wiring, round)?;)
             }
             Kind::Total(_) => {
                 let (wiring, input) = (wiring(), type_of(node.inputs[0].port));
@@ -171,17 +219,47 @@ impl Emitter<'_> {
                 quote_spanned!(span=> #sf::tend(#input, #label, #state, round)?;)
             }
             _ => TokenStream::new(),
-        }
+        };
+        quote!(#begin #limit)
     }
 
     pub(super) fn end_round(&self) -> TokenStream {
-        let operators = self.graph.ids().filter(|&id| self.graph.nodes[id].stateful().is_some());
-        let ends = operators.map(|id| {
-            let (span, sf) = self.at(self.graph.nodes[id].name.span());
-            let (step, state) = (local("step", id), Resource::State(id));
-            quote_spanned!(span=> #sf::Keyed::end(#state, &#step, round);)
+        let ends = self.graph.nodes.iter().enumerate().map(|(id, node)| {
+            let ((span, sf), step, state) =
+                (self.at(node.name.span()), local("step", id), Resource::State(id));
+            match node.kind {
+                Kind::Stateful(_) => quote_spanned!(span=> #sf::Keyed::end(#state, &#step, round);),
+                Kind::Call(_) => quote_spanned!(span=> #sf::calls::Calls::start(#state, &#step);),
+                _ => TokenStream::new(),
+            }
         });
         ends.collect()
+    }
+
+    pub(super) fn report(&self) -> TokenStream {
+        let reports = self.graph.nodes.iter().enumerate().map(|(id, node)| {
+            let ((span, sf), step, state) =
+                (self.at(node.name.span()), local("step", id), Resource::State(id));
+            match node.kind {
+                Kind::Stateful(_) => {
+                    quote_spanned!(span=> #sf::Keyed::report(#state, &#step, #id, counts_state, round);)
+                }
+                Kind::Call(_) => quote_spanned!(span=> #sf::calls::Calls::report(#state, #id, round);),
+                _ => TokenStream::new(),
+            }
+        });
+        reports.collect()
+    }
+}
+
+/// Whether a step depends on processing time, unless only its types can tell.
+fn reads_clock(step: &Stateful) -> Option<bool> {
+    match &step.operation {
+        Operation::AtEnd(_) => Some(false),
+        Operation::WindowAggregate(windowing, _) if windowing.modifiers.is_empty() => None,
+        // A context or a trigger may ask for the time.
+        Operation::WindowAggregate(..) | Operation::WindowFunction { .. } => Some(true),
+        operation => operation.has_collector().then_some(true),
     }
 }
 

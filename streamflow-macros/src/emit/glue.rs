@@ -6,12 +6,11 @@
 
 use super::Emitter;
 use super::names::{Resource, blamed, local, type_of};
-use crate::graph::{Edge, Kind, Node, NodeId, Port, Sink, Stateful, label};
-use crate::plan::{Stage, is_a_destination};
+use crate::graph::{Edge, Kind, Node, NodeId, Port, Sink, Stateful};
+use crate::plan::{Counter, Stage};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 pub(super) struct Glue<'a> {
     pub(super) emitter: &'a Emitter<'a>,
@@ -20,21 +19,22 @@ pub(super) struct Glue<'a> {
     /// The filter at which the code ends, by returning the record and its verdict.
     pub(super) sieve: Option<NodeId>,
     /// In an order in which each comes after those that it calls.
-    closures: BTreeMap<ClosureKey, Closure>,
+    closures: Vec<Closure>,
     /// The resources of the code that is being written.
     used: BTreeSet<Resource>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ClosureKey {
-    Output(Reverse<Port>),
+    Output(Port),
+    /// Runs what has been fed back to an `iterate`.
+    Loop(NodeId),
     AdvanceTail,
     Advance,
-    /// An output whose records may move a watermark, and so call `Advance`.
-    EarlyOutput(Reverse<Port>),
 }
 
 struct Closure {
+    key: ClosureKey,
     definition: TokenStream,
     resources: BTreeSet<Resource>,
 }
@@ -45,11 +45,11 @@ impl<'a> Glue<'a> {
     }
 
     pub(super) fn staged(emitter: &'a Emitter<'a>, stage: Stage) -> Self {
-        Self { emitter, stage, sieve: None, closures: BTreeMap::new(), used: BTreeSet::new() }
+        Self { emitter, stage, sieve: None, closures: Vec::new(), used: BTreeSet::new() }
     }
 
     pub(super) fn closures(self) -> TokenStream {
-        self.closures.into_values().map(|closure| closure.definition).collect()
+        self.closures.into_iter().map(|closure| closure.definition).collect()
     }
 
     pub(super) fn uses(&mut self, resource: Resource) -> Resource {
@@ -58,10 +58,7 @@ impl<'a> Glue<'a> {
     }
 
     /// What `write` writes, and the resources that it needs.
-    pub(super) fn tracking(
-        &mut self,
-        write: impl FnOnce(&mut Self) -> TokenStream,
-    ) -> (TokenStream, BTreeSet<Resource>) {
+    pub(super) fn tracking<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> (T, BTreeSet<Resource>) {
         let outer = std::mem::take(&mut self.used);
         let tokens = write(self);
         (tokens, std::mem::replace(&mut self.used, outer))
@@ -76,21 +73,23 @@ impl<'a> Glue<'a> {
     ) -> TokenStream {
         let (span, sf) = self.emitter.at(Span::call_site());
         let name = match key {
-            ClosureKey::Output(Reverse(port)) | ClosureKey::EarlyOutput(Reverse(port)) => {
+            ClosureKey::Loop(head) => format_ident!("finish_loop_{head}", span = span),
+            ClosureKey::Output(port) => {
                 format_ident!("after_{}_{}", port.node, port.index, span = span)
             }
             ClosureKey::AdvanceTail => format_ident!("advance_tail", span = span),
             ClosureKey::Advance => format_ident!("advance", span = span),
         };
-        if !self.closures.contains_key(&key) {
+        let index = self.closures.iter().position(|closure| closure.key == key).unwrap_or_else(|| {
             let (body, resources) = self.tracking(body);
             let names = resources.iter();
             let definition = quote_spanned! {span=>
                 let #name = #sf::closure(#attribute |#parameters, #(#names: &mut _),*| -> #sf::Flow { #body #sf::Ok(()) });
             };
-            self.closures.insert(key, Closure { definition, resources });
-        }
-        let resources = &self.closures[&key].resources;
+            self.closures.push(Closure { key, definition, resources });
+            self.closures.len() - 1
+        });
+        let resources = &self.closures[index].resources;
         self.used.extend(resources);
         let resources = resources.iter();
         quote_spanned!(span=> #name(#arguments, #(&mut *#resources),*)?;)
@@ -103,14 +102,13 @@ impl<'a> Glue<'a> {
         let follows = |wanted: fn(&Node) -> bool| {
             graph.consumers(port).iter().any(|edge| graph.reaches(edge.node, wanted))
         };
-        let is_early = follows(|node| matches!(node.kind, Kind::Watermark { .. }));
-        let key = if is_early { ClosureKey::EarlyOutput } else { ClosureKey::Output }(Reverse(port));
         // Forcing every closure inline would double the code at each level that has two callers.
-        let is_short = !follows(|node| matches!(node.kind, Kind::Stateful(_) | Kind::Union));
+        let is_short =
+            !follows(|node| matches!(node.kind, Kind::Stateful(_) | Kind::Union | Kind::Iterate { .. }));
         let attribute = if is_short { quote!(#[inline(always)]) } else { quote!(#[inline]) };
         let parameters = quote_spanned!(span=> record, time: i64, offset: u32);
         let header = (attribute, parameters, quote_spanned!(span=> record, time, offset));
-        self.call(key, header, |glue| {
+        self.call(ClosureKey::Output(port), header, |glue| {
             let (records, rest) = (type_of(port), glue.leave(port));
             quote_spanned!(span=> let record = #sf::Type::of(#records, record); #rest)
         })
@@ -122,7 +120,7 @@ impl<'a> Glue<'a> {
         let Some((&last, earlier)) = consumers.split_last() else { return TokenStream::new() };
         let blame = self.emitter.graph.input(last).span;
         let (span, sf) = self.emitter.at(blame);
-        let label = label(&self.emitter.graph.nodes[port.node].name);
+        let label = self.emitter.graph.nodes[port.node].label();
         let earlier: Vec<_> = earlier.iter().map(|&edge| self.enter(edge)).collect();
         let last = self.enter(last);
         quote_spanned!(span=> #({ let record = #sf::fork(#label, &record); #earlier })* { #last })
@@ -132,22 +130,56 @@ impl<'a> Glue<'a> {
         let node = &self.emitter.graph.nodes[id];
         let (span, sf) = self.emitter.at(node.name.span());
         let good = self.leave(Port { node: id, index: 0 });
-        let bad = match node.outputs {
-            1 => quote_spanned!(span=> return #sf::Err(#sf::From::from(record));),
-            _ => self.leave(Port { node: id, index: 1 }),
-        };
+        let unreadable = quote_spanned!(span=> return #sf::Err(#sf::From::from(record)););
+        let bad = (node.outputs > 1).then(|| self.leave_as_an_error(id));
+        if let Kind::Results(_) = node.kind {
+            let failed = bad.unwrap_or(quote_spanned!(span=> return #sf::Err(record.error);));
+            return quote_spanned! {span=>
+                match row {
+                    #sf::Ok((#sf::Ok(record), time)) => { #good }
+                    #sf::Ok((#sf::Err(record), time)) => { #failed }
+                    #sf::Err(record) => { #unreadable }
+                }
+            };
+        }
+        let bad = bad.unwrap_or(unreadable);
         quote_spanned! {span=>
             let time = #sf::NO_TIME;
             match row { #sf::Ok(record) => { #good } #sf::Err(record) => { #bad } }
         }
     }
 
-    /// Gives `record` to a step.
-    pub(super) fn enter(&mut self, edge: Edge) -> TokenStream {
+    fn leave_as_an_error(&mut self, id: NodeId) -> TokenStream {
+        let (count, rest) = (self.count(Counter::Errors(id)), self.leave(Port { node: id, index: 1 }));
+        quote!(#count #rest)
+    }
+
+    fn count(&mut self, counter: Counter) -> Option<TokenStream> {
+        let (span, sf) = self.emitter.at(Span::call_site());
+        let count = self
+            .uses(Resource::Count(self.emitter.plan.counters.iter().position(|&other| other == counter)?));
+        Some(quote_spanned!(span=> #sf::Count::add(#count);))
+    }
+
+    /// Gives `record` to a step, or sends it to the stage of that step.
+    fn enter(&mut self, edge: Edge) -> TokenStream {
+        let is_elsewhere =
+            self.stage != Stage::Tail && self.emitter.graph.nodes[edge.node].is_a_destination();
+        let (count, rest) = (
+            self.count(Counter::Edge(edge)),
+            if is_elsewhere { self.hand_over(edge) } else { self.arrive(edge) },
+        );
+        quote!(#count #rest)
+    }
+
+    /// Gives `record` to a step of this stage.
+    pub(super) fn arrive(&mut self, edge: Edge) -> TokenStream {
+        let (step, loops) = (self.step(edge), self.finish_loops(edge));
+        if loops.is_empty() { step } else { quote!({ #step } #loops) }
+    }
+
+    fn step(&mut self, edge: Edge) -> TokenStream {
         let (id, node) = (edge.node, &self.emitter.graph.nodes[edge.node]);
-        if self.stage != Stage::Tail && is_a_destination(node) {
-            return self.hand_over(edge);
-        }
         let (span, sf) = self.emitter.at(node.name.span());
         let step = blamed(local("step", id), span);
         let [first, second] = [0, 1].map(|index| Port { node: id, index });
@@ -159,7 +191,8 @@ impl<'a> Glue<'a> {
         }
         let rest = match node.kind {
             Kind::Collecting(_) => self.sort_emitted(id, node.outputs, Self::leave),
-            Kind::Union | Kind::Total(_) | Kind::Stateful(_) => TokenStream::new(),
+            Kind::Union | Kind::Iterate { .. } => self.leave_by_closure(first),
+            Kind::Total(_) | Kind::Stateful(_) => TokenStream::new(),
             _ => self.leave(first),
         };
         match &node.kind {
@@ -183,12 +216,12 @@ impl<'a> Glue<'a> {
             Kind::TryMap(_) => {
                 let failed = match node.outputs {
                     1 => quote_spanned!(span=> return #sf::Err(#sf::Step::fail(&#step, record));),
-                    _ => self.leave(second),
+                    _ => self.leave_as_an_error(id),
                 };
                 quote_spanned!(span=> match #call { #sf::Ok(record) => { #rest } #sf::Err(record) => { #failed } })
             }
             Kind::Union => {
-                let (input, rest) = (syn::Index::from(edge.input), self.leave_by_closure(first));
+                let input = syn::Index::from(edge.input);
                 quote_spanned!(span=> let record = #step.#input.of(record); #rest)
             }
             Kind::Watermark { .. } => {
@@ -202,7 +235,16 @@ impl<'a> Glue<'a> {
             }
             Kind::Stateful(_) => self.apply(edge, "Keyed", quote_spanned!(span=> (seed, time))),
             Kind::Sink(sink) => self.write(id, sink),
-            Kind::Source { .. } => unreachable!("a source has no input"),
+            Kind::Cut { .. } | Kind::Iterate { .. } => rest,
+            Kind::Feedback(head) => {
+                let queue = self.uses(Resource::Feedback(*head));
+                quote_spanned!(span=> #sf::Feedback::push(#queue, #step.of(record), time)?;)
+            }
+            Kind::Call(_) => {
+                let state = self.uses(Resource::State(id));
+                quote_spanned!(span=> #sf::calls::Calls::take(#state, record, time);)
+            }
+            Kind::Source { .. } | Kind::Results(_) => unreachable!("a source has no input"),
         }
     }
 
@@ -218,7 +260,8 @@ impl<'a> Glue<'a> {
 
     fn broadcast(&mut self, id: NodeId) -> TokenStream {
         let name = &self.emitter.graph.nodes[id].name;
-        let ((span, sf), step, label) = (self.emitter.at(name.span()), local("step", id), label(name));
+        let ((span, sf), step, label) =
+            (self.emitter.at(name.span()), local("step", id), self.emitter.graph.nodes[id].label());
         let readers = self.emitter.graph.readers(id);
         let updates = readers.iter().map(|&reader| {
             let state = self.uses(Resource::State(reader));
@@ -233,7 +276,8 @@ impl<'a> Glue<'a> {
 
     fn write(&mut self, id: NodeId, sink: &Sink) -> TokenStream {
         let name = &self.emitter.graph.nodes[id].name;
-        let ((span, sf), step, label) = (self.emitter.at(name.span()), local("step", id), label(name));
+        let ((span, sf), step, label) =
+            (self.emitter.at(name.span()), local("step", id), self.emitter.graph.nodes[id].label());
         match sink {
             Sink::Discard => quote_spanned!(span=> let _discarded = record;),
             Sink::Print => {
@@ -251,7 +295,7 @@ impl<'a> Glue<'a> {
     pub(super) fn apply(&mut self, edge: Edge, holder: &str, circumstances: TokenStream) -> TokenStream {
         let (id, node) = (edge.node, &self.emitter.graph.nodes[edge.node]);
         let (span, sf) = self.emitter.at(node.name.span());
-        let (state, step, label) = (self.uses(Resource::State(id)), local("step", id), label(&node.name));
+        let (state, step, label) = (self.uses(Resource::State(id)), local("step", id), node.label());
         let (holder, probe) = (format_ident!("{holder}", span = span), self.probe(edge));
         let located = quote_spanned!(span=> let located = #sf::#holder::locate(#state, #label, &#step, #probe, #circumstances););
         let (input, record) = match (node.inputs.len(), edge.input) {

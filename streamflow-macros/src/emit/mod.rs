@@ -5,19 +5,22 @@
 //! [`fused`] round and once for a [`staged`] one.
 
 mod bindings;
+mod description;
 mod fused;
 mod glue;
+mod loops;
 mod morsels;
 mod names;
 mod operator;
 mod staged;
 
-use crate::graph::{Graph, Hoisted, Kind, Node, Outcome, Sink, label};
+use crate::graph::{Graph, Hoisted, Kind, Node, Outcome, Port, Sink};
 use crate::parse::{Body, Statement};
 use crate::plan::Plan;
-use names::{Resource, hidden, local};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use names::{Resource, hidden, local, type_of};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
+use std::collections::BTreeSet;
 
 struct Emitter<'a> {
     krate: &'a TokenTree,
@@ -30,7 +33,12 @@ pub(crate) fn job(body: &Body, graph: &Graph, plan: &Plan) -> TokenStream {
     let (span, sf) = emitter.at(Span::call_site());
     let (begin, end) = (emitter.begin_round(), emitter.end_round());
     let mut glue = glue::Glue::fused(&emitter);
-    let (fused, advance) = (emitter.fused_rounds(&mut glue), glue.call_advance(false));
+    let (fused, (advance, resources)) =
+        (emitter.fused_rounds(&mut glue), glue.tracking(|glue| glue.call_advance(false)));
+    let (advance, report) = (
+        emitter.with_locals(&resources, true, quote_spanned!(span=> #advance #sf::Ok(()))),
+        emitter.report(),
+    );
     let staged = emitter.staged_round(&mut glue);
     let closures = glue.closures();
     let work = quote_spanned! {span=>
@@ -40,13 +48,15 @@ pub(crate) fn job(body: &Body, graph: &Graph, plan: &Plan) -> TokenStream {
         match round.task {
             #fused
             #staged
-            #sf::Task::Advance(tide) => { #advance }
+            #sf::Task::Advance(tide) => { (#advance)?; }
+            #sf::Task::Report { counts_state } => { #report }
             _ => {}
         }
         #end
         #sf::Ok(())
     };
-    emitter.assemble(body.is_move, work)
+    let (job, (span, sf)) = (emitter.assemble(body.is_move, work), emitter.outside(span));
+    if graph.is_a_source { quote_spanned!(span=> #sf::into_source(#job)) } else { job }
 }
 
 /// The errors, and the steps before each of them, so that an editor still knows their closures' types.
@@ -58,7 +68,7 @@ pub(crate) fn fallback(body: &Body, graph: &Graph, errors: Vec<syn::Error>) -> T
     let job = emitter.assemble(body.is_move, quote!(#begin (#first)));
     // As an expression an error has no type, so rustc says nothing more about what is done with the job.
     // A `let` that was meant as ordinary Rust still declares its name.
-    let strays = body.statements.iter().filter_map(Statement::stray_name);
+    let strays = body.block.statements.iter().filter_map(Statement::stray_name);
     quote!({ #(#others)* #(let #strays = (#first);)* let _ = #job; (#first) })
 }
 
@@ -88,7 +98,8 @@ impl Emitter<'_> {
             (inlets, inlet_names) = (quote!((#inlet, #inlets)), quote!((#name, #inlet_names)));
         }
         let (names, values): (Vec<_>, Vec<_>) = self.state().into_iter().unzip();
-        let (plan, bindings, outcome) = (self.constant_plan(), self.bindings(), outcome(&self.graph.outcome));
+        let (plan, bindings, outcome) =
+            (self.constant_plan(), self.bindings(), outcome(&sf, &self.graph.outcome));
         let keyword = is_move.then(|| quote!(move));
         quote_spanned! {span=>
             #sf::assemble(
@@ -107,10 +118,10 @@ impl Emitter<'_> {
     }
 
     fn inlet(&self, source: &Node) -> TokenStream {
-        let Kind::Source { input, parses } = &source.kind else {
-            unreachable!("the plan lists only sources")
-        };
         let (span, sf) = self.outside(source.name.span());
+        let Kind::Source { input, parses } = &source.kind else {
+            return quote_spanned!(span=> #sf::calls::Calls::inlet());
+        };
         match parses {
             Some(_) => quote_spanned!(span=> #sf::parsing_inlet(#input)),
             None => quote_spanned!(span=> #sf::inlet(#sf::readable(#input))),
@@ -126,6 +137,9 @@ impl Emitter<'_> {
             .collect();
         for (id, node) in self.graph.nodes.iter().enumerate() {
             let value = match &node.kind {
+                Kind::Stateful(step) if step.queryable.is_some() => {
+                    quote_spanned!(span=> #sf::Shared::empty())
+                }
                 Kind::Stateful(_) => quote_spanned!(span=> #sf::Keyed::empty()),
                 Kind::Total(_) => quote_spanned!(span=> #sf::Total::empty()),
                 Kind::Sink(Sink::Collect) => quote_spanned!(span=> #sf::Collected(#sf::Vec::new())),
@@ -145,41 +159,41 @@ impl Emitter<'_> {
         self.graph.nodes.iter().find(|node| matches!(node.kind, Kind::Sink(Sink::Print)))
     }
 
-    fn constant_plan(&self) -> TokenStream {
-        let (span, sf) = self.outside(Span::call_site());
-        let Self { graph, plan, .. } = self;
-        let sources = plan.sources.iter().map(|&id| {
-            let (step, peers, is_serial) = (label(&graph.nodes[id].name), plan.peers(graph, id), plan.is_serial(id));
-            let (peers, is_preloaded) =
-                (peers.iter(), graph.reaches(id, |node| matches!(node.kind, Kind::Broadcast { is_preloaded: true, .. })));
-            quote_spanned! {span=>
-                #sf::SourcePlan { step: #step, peers: &[#(#peers),*], is_preloaded: #is_preloaded, is_serial: #is_serial }
-            }
-        });
-        let watermarks = plan.watermarks.iter().map(|&id| {
-            let (step, sources) = (label(&graph.nodes[id].name), self.clocks(&graph.nodes[id].time.sources));
-            quote_spanned!(span=> #sf::WatermarkPlan { step: #step, sources: #sources })
-        });
-        let explanation = crate::explain::text(graph, plan);
-        quote_spanned! {span=>
-            &#sf::Plan { sources: &[#(#sources),*], watermarks: &[#(#watermarks),*], explanation: #explanation }
+    /// Runs `work`, which is a `Flow`, with those of its `resources` that are local to it.
+    fn with_locals(&self, resources: &BTreeSet<Resource>, is_alone: bool, work: TokenStream) -> TokenStream {
+        let (span, sf) = self.at(Span::call_site());
+        let (mut before, mut after) = (TokenStream::new(), TokenStream::new());
+        let hand_in = Ident::new(if is_alone { "hand_in_alone" } else { "hand_in" }, span);
+        for resource in resources {
+            let value = match *resource {
+                Resource::Feedback(id) => {
+                    let (records, limits) = (type_of(Port { node: id, index: 0 }), local("step", id));
+                    quote_spanned!(span=> #sf::Feedback::new(#records, #limits))
+                }
+                Resource::Dealer(id) => {
+                    let spreads = matches!(self.graph.nodes[id].kind, Kind::Cut { spreads: true, .. });
+                    quote_spanned!(span=> #sf::Dealer::new(pools, #spreads))
+                }
+                Resource::Count(counter) => {
+                    after.extend(quote_spanned!(span=> #sf::Count::#hand_in(#resource, #counter, pools);));
+                    quote_spanned!(span=> { #sf::Count::ZERO })
+                }
+                _ => continue,
+            };
+            before.extend(quote_spanned!(span=> let #resource = &mut #value;));
         }
-    }
-
-    fn clocks(&self, nodes: &std::collections::BTreeSet<usize>) -> TokenStream {
-        let clocks = nodes.iter().map(|&node| self.plan.clock(node));
-        quote!(&[#(#clocks),*])
+        quote_spanned!(span=> { #before let flow: #sf::Flow = { #work }; #after flow })
     }
 }
 
-fn outcome(shape: &Outcome) -> TokenStream {
+fn outcome(sf: &TokenStream, shape: &Outcome) -> TokenStream {
     match shape {
         Outcome::Collected(id) => {
             let state = Resource::State(*id);
-            quote!(#state.0)
+            quote!(#sf::take(&mut #state.0))
         }
         Outcome::Tuple(parts) => {
-            let parts = parts.iter().map(outcome);
+            let parts = parts.iter().map(|part| outcome(sf, part));
             quote!((#(#parts,)*))
         }
     }

@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::glue::Glue;
 use super::names::{Resource, local, type_of};
-use crate::graph::{Edge, NodeId, Port, label};
+use crate::graph::{Edge, NodeId, Port};
 use crate::plan::{Plan, Stage};
 use proc_macro2::TokenStream;
 use quote::quote_spanned;
@@ -23,7 +23,7 @@ impl Emitter<'_> {
                     work = quote_spanned!(span=> { let #resource = &mut { #resource }; #work });
                 }
                 Resource::DelayLine(id) => {
-                    let (edge, label) = (Edge { node: id, input: 0 }, label(&self.graph.nodes[id].name));
+                    let (edge, label) = (Edge { node: id, input: 0 }, self.graph.nodes[id].label());
                     let (records, add) = (
                         type_of(self.graph.input(edge).port),
                         Glue::staged(self, Stage::Morsels).add_delayed(edge),
@@ -107,8 +107,7 @@ impl Glue<'_> {
     pub(super) fn combine(&mut self, edge: Edge) -> TokenStream {
         let Emitter { graph, plan, .. } = self.emitter;
         let node = &graph.nodes[edge.node];
-        let ((span, sf), label, probe) =
-            (self.emitter.at(node.name.span()), label(&node.name), self.probe(edge));
+        let ((span, sf), label, probe) = (self.emitter.at(node.name.span()), node.label(), self.probe(edge));
         let (find, add) = (
             quote_spanned!(span=> let key = #probe; let hash = #sf::hash(#label, &key, seed);),
             self.add(edge),
@@ -139,8 +138,11 @@ impl Glue<'_> {
     /// Uses up `key` and `record`.
     fn add(&mut self, edge: Edge) -> TokenStream {
         let name = &self.emitter.graph.nodes[edge.node].name;
-        let ((span, sf), label, item) =
-            (self.emitter.at(name.span()), label(name), self.emitter.pack(Stage::Morsels, edge));
+        let ((span, sf), label, item) = (
+            self.emitter.at(name.span()),
+            self.emitter.graph.nodes[edge.node].label(),
+            self.emitter.pack(Stage::Morsels, edge),
+        );
         let (drafts, out) = (self.uses(Resource::Drafts(edge.node)), self.uses(Resource::Out));
         quote_spanned! {span=>
             let place = #sf::Drafts::locate(#drafts, #label, key, hash, time);

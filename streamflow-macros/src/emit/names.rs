@@ -36,9 +36,18 @@ pub(super) enum Resource {
     Printer,
     /// Where a stage puts what it sends on.
     Out,
+    /// The queue of an `iterate`. This and what follows are local to each loop over records.
+    Feedback(NodeId),
+    Dealer(NodeId),
+    /// By its index among the plan's counters.
+    Count(usize),
 }
 
 impl Resource {
+    pub(super) fn is_local(self) -> bool {
+        matches!(self, Self::Gauge(_) | Self::Feedback(_) | Self::Dealer(_) | Self::Count(_))
+    }
+
     pub(super) fn name(self) -> Ident {
         match self {
             Self::State(node) => local("state", node),
@@ -46,6 +55,9 @@ impl Resource {
             Self::Subtotal(node) => local("subtotal", node),
             Self::DelayLine(node) => local("line", node),
             Self::Drafts(node) => local("drafts", node),
+            Self::Feedback(node) => local("feedback", node),
+            Self::Dealer(node) => local("dealer", node),
+            Self::Count(counter) => local("count", counter),
             Self::Printer => Ident::new("printer", Span::mixed_site()),
             Self::Out => Ident::new("out", Span::mixed_site()),
         }

@@ -6,7 +6,7 @@
 use super::Emitter;
 use super::glue::Glue;
 use super::names::{Resource, local, type_of};
-use crate::graph::{Edge, Kind, Node, NodeId, label};
+use crate::graph::{Edge, Kind, Node, NodeId};
 use crate::plan::Stage;
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -28,6 +28,7 @@ impl Emitter<'_> {
         quote_spanned! {span=>
             #sf::Task::Stage { source, .. } => {
                 #(let #deposits = &#sf::Deposits::new(&#folds);)*
+                #sf::Round::enter_stage(round, 0);
                 let inbound = match source { #(#indexes => #scatters,)* _ => #sf::serial_source() };
                 let round = &*round;
                 #rest
@@ -50,7 +51,7 @@ impl Emitter<'_> {
         each.collect()
     }
 
-    /// Runs `work` with a subtotal for each total among `resources`, and then deposits those.
+    /// Runs `work` with its local resources and a subtotal for each total among them, and then deposits those.
     pub(super) fn with_subtotals(&self, resources: &BTreeSet<Resource>, work: TokenStream) -> TokenStream {
         let (span, sf) = self.at(Span::call_site());
         let totals: Vec<_> =
@@ -58,6 +59,7 @@ impl Emitter<'_> {
         let subtotals: Vec<_> = totals.iter().map(|&id| Resource::Subtotal(id)).collect();
         let [folds, deposits] =
             ["step", "deposits"].map(|what| totals.iter().map(|&id| local(what, id)).collect::<Vec<_>>());
+        let work = self.with_locals(resources, false, work);
         quote_spanned! {span=>
             #(let #subtotals = &mut #sf::Subtotal::new(&#folds);)*
             (#work)?;
@@ -91,9 +93,10 @@ impl Emitter<'_> {
             let layer = self.layer(sender, stage, tail);
             return quote!(#exchange #layer);
         }
-        let (records, advance) = (self.unpack(sender, |edge| tail.enter(edge)), tail.call_advance(true));
+        let ((records, advance), resources) =
+            tail.tracking(|tail| (self.unpack(sender, |edge| tail.arrive(edge)), tail.call_advance(true)));
         let collect = self.collect_deposits();
-        quote_spanned! {span=>
+        let replay = quote_spanned! {span=>
             inbound.replay(round, #[inline(always)] |arrival| {
                 let offset = 0u32;
                 match arrival {
@@ -101,8 +104,18 @@ impl Emitter<'_> {
                     #sf::Arrival::Tide(tide) => { #collect #advance }
                 }
                 #sf::Ok(())
-            })?;
-        }
+            })
+        };
+        let (enter, replay) = (self.enter_stage(stage), self.with_locals(&resources, true, replay));
+        quote_spanned!(span=> #enter (#replay)?;)
+    }
+
+    fn enter_stage(&self, stage: Stage) -> Option<TokenStream> {
+        let ((span, sf), index) = (self.at(Span::call_site()), self.plan.index_of(stage));
+        self.plan
+            .stages
+            .contains(&stage)
+            .then(|| quote_spanned!(span=> #sf::Round::enter_stage(round, #index);))
     }
 
     fn layer(&self, sender: Stage, stage: Stage, tail: &mut Glue<'_>) -> TokenStream {
@@ -112,11 +125,13 @@ impl Emitter<'_> {
         let (on_record, mut resources) = glue.tracking(|glue| {
             self.unpack(sender, |edge| match steps.contains(&edge.node) {
                 true => glue.apply(edge, "Partition", quote_spanned!(span=> (hash, position, time))),
+                false if self.plan.stages[edge.node] == stage => glue.arrive(edge),
                 false => glue.send(edge),
             })
         });
-        let (on_tide, more) = glue
-            .tracking(|glue| (1..).zip(&steps).map(|(index, &id)| glue.advance_lane(index, id)).collect());
+        let (on_tide, more) = glue.tracking(|glue| {
+            (1..).zip(&steps).map(|(index, &id)| glue.advance_lane(index, id)).collect::<TokenStream>()
+        });
         resources.extend(more);
         resources.remove(&Resource::Out);
         let (names, indexes): (Vec<_>, Vec<_>) =
@@ -142,15 +157,17 @@ impl Emitter<'_> {
             )
         };
         let (lanes, own) = self.lend(&steps);
-        let is_watching =
-            |id: NodeId| self.graph.nodes[id].stateful().is_some() && self.plan.stages[id] > stage;
+        let is_watching = |id: NodeId| self.graph.nodes[id].watches_time() && self.plan.stages[id] > stage;
         let forwards_every_tide = self.graph.ids().any(is_watching);
         let (closures, work, next) =
             (glue.closures(), self.with_subtotals(&resources, drain), self.receive(stage, tail));
+        let enter = self.enter_stage(stage);
         quote_spanned! {span=>
+            #enter
             let lanes = #lanes;
             #sf::layer(inbound, (round, pools), #forwards_every_tide, lanes, |lane, own| { #own #closures #work }, |inbound| {
                 #next
+                #enter
                 #sf::Ok(())
             })?;
             #(#sf::Keyed::rejoin(#states, &#operators);)*
@@ -187,7 +204,9 @@ impl Emitter<'_> {
 
     fn needs_time(&self, edge: Edge) -> bool {
         let node = &self.graph.nodes[edge.node];
-        self.graph.input(edge).time.is_timed && node.stateful().is_some() && !node.is_at_end()
+        self.graph.input(edge).time.is_timed
+            && !matches!(node.kind, Kind::Sink(_) | Kind::Total(_))
+            && !node.is_at_end()
     }
 }
 
@@ -209,11 +228,14 @@ impl Glue<'_> {
         let name = &graph.nodes[edge.node].name;
         let ((span, sf), next) = (self.emitter.at(name.span()), plan.after(self.stage));
         let (item, out) = (self.emitter.pack(self.stage, edge), self.uses(Resource::Out));
-        let hash = if plan.stages[edge.node] == next && next != Stage::Tail {
-            let (label, probe) = (label(name), self.probe(edge));
-            quote_spanned!(span=> #sf::hash(#label, &#probe, seed))
-        } else {
+        let hash = if plan.stages[edge.node] != next || next == Stage::Tail {
             quote!(0u64)
+        } else if graph.nodes[edge.node].is_a_cut() {
+            let dealer = self.uses(Resource::Dealer(edge.node));
+            quote_spanned!(span=> #sf::Dealer::deal(#dealer))
+        } else {
+            let (label, probe) = (graph.nodes[edge.node].label(), self.probe(edge));
+            quote_spanned!(span=> #sf::hash(#label, &#probe, seed))
         };
         match (self.stage, next) {
             (Stage::Morsels, Stage::Tail) => quote_spanned!(span=> #sf::Parcel::pass(#out, offset, #item);),
@@ -228,7 +250,7 @@ impl Glue<'_> {
     /// Gives `tide` to the `index`th step of a layer, and pauses the lane if that has more to fire.
     fn advance_lane(&mut self, index: u16, id: NodeId) -> TokenStream {
         let name = &self.emitter.graph.nodes[id].name;
-        let ((span, sf), label) = (self.emitter.at(name.span()), label(name));
+        let ((span, sf), label) = (self.emitter.at(name.span()), self.emitter.graph.nodes[id].label());
         let (state, step, results) = (self.uses(Resource::State(id)), local("step", id), self.results(id));
         quote_spanned! {span=>
             if !#sf::Partition::advance(#state, #label, &#step, (tide, #index), out, #[inline(always)] |record, time, out| {

@@ -4,7 +4,7 @@ use super::argument::{self, Function, Hoisted};
 use super::value::{Stream, Value};
 use super::{Graph, Kind, Modifier, Node, NodeId, Outcome, Port, Sink, Time};
 use crate::check;
-use crate::parse::{self, Argument, Body, Call, Chain, Head, Pattern};
+use crate::parse::{self, Argument, Block, Body, Call, Chain, Head, Pattern};
 use crate::steps::{self, Signature};
 use proc_macro2::{Ident, Span};
 use syn::{Error, Result};
@@ -13,7 +13,11 @@ pub(super) struct Builder<'a> {
     pub(super) graph: Graph,
     pub(super) is_move: bool,
     names: Vec<Binding>,
-    errors: &'a mut Vec<Error>,
+    /// Every name of the outermost block, including those still to come.
+    declared: Vec<Ident>,
+    /// The values that nothing uses, each of which should have reached a sink.
+    loose_ends: Vec<(Value, Span)>,
+    pub(super) errors: &'a mut Vec<Error>,
 }
 
 struct Binding {
@@ -39,27 +43,25 @@ impl Step<'_> {
 
 /// With errors, the graph has only the steps that came before each mistake.
 pub(crate) fn build(body: &Body, errors: &mut Vec<Error>) -> Graph {
-    let mut builder = Builder { graph: Graph::default(), is_move: body.is_move, names: Vec::new(), errors };
-    let mut loose_ends = Vec::new();
-    for statement in &body.statements {
-        let wanted = if let Some(Pattern::Tuple(parts, _)) = &statement.pattern { parts.len() } else { 1 };
-        let value = builder.chain(&statement.value, wanted);
-        match &statement.pattern {
-            Some(pattern) => builder.bind(pattern, value),
-            None => loose_ends.push((value, statement.value.span())),
-        }
-    }
-    if let Some(result) = &body.result {
-        let value = builder.chain(result, 1);
+    let declared = body
+        .block
+        .statements
+        .iter()
+        .flat_map(|statement| &statement.pattern)
+        .flat_map(Pattern::names)
+        .collect();
+    let (graph, names, loose_ends) = Default::default();
+    let mut builder = Builder { graph, is_move: body.is_move, names, declared, loose_ends, errors };
+    if let Some((value, span)) = builder.block(&body.block, 0, 1) {
         builder.graph.outcome = builder.outcome(&value);
-        loose_ends.push((value, result.span()));
+        builder.loose_ends.push((value, span));
     }
     // A mistake can leave a stream unused, which is then not a second mistake.
     if builder.errors.is_empty() {
-        let unused = builder.names.drain(..).filter(|binding| !binding.is_used);
-        let ends = unused.map(|binding| (binding.value, binding.name.span())).chain(loose_ends);
-        builder.errors.extend(ends.filter_map(|(value, span)| check::has_ended(&value, span).err()));
+        let ends = builder.loose_ends.iter();
+        builder.errors.extend(ends.filter_map(|(value, span)| check::has_ended(value, *span).err()));
     }
+    builder.graph.drop_needless_cuts();
     if builder.errors.is_empty() {
         builder.check_results();
     }
@@ -67,6 +69,30 @@ pub(crate) fn build(body: &Body, errors: &mut Vec<Error>) -> Graph {
 }
 
 impl Builder<'_> {
+    /// The value of a block's last expression. All names but the first `outer` end with it.
+    fn block(&mut self, block: &Block, outer: usize, wanted: usize) -> Option<(Value, Span)> {
+        for statement in &block.statements {
+            let wanted =
+                if let Some(Pattern::Tuple(parts, _)) = &statement.pattern { parts.len() } else { 1 };
+            let value = self.chain(&statement.value, wanted);
+            match &statement.pattern {
+                Some(pattern) => self.bind(pattern, value),
+                None => self.loose_ends.push((value, statement.value.span())),
+            }
+        }
+        let result = block.result.as_ref().map(|result| (self.chain(result, wanted), result.span()));
+        let unused = self.names.drain(outer..).filter(|binding| !binding.is_used);
+        self.loose_ends.extend(unused.map(|binding| (binding.value, binding.name.span())));
+        result
+    }
+
+    /// The body of a closure from the stream `name` to two streams.
+    pub(super) fn scoped(&mut self, name: Ident, value: Value, body: &Block) -> Option<(Value, Span)> {
+        let outer = self.names.len();
+        self.bind(&Pattern::Name(name), value);
+        self.block(body, outer, 2)
+    }
+
     fn report(&mut self, result: Result<Value>) -> Value {
         result.unwrap_or_else(|error| {
             self.errors.push(error);
@@ -114,10 +140,11 @@ impl Builder<'_> {
             calls = rest;
             let next = check::step_fits(call, &value).and_then(|signature| {
                 let modifiers = take_modifiers(call, &mut calls)?;
-                self.step(
-                    value,
-                    &Step { call, signature, modifiers, wanted: if calls.is_empty() { wanted } else { 1 } },
-                )
+                let step =
+                    &Step { call, signature, modifiers, wanted: if calls.is_empty() { wanted } else { 1 } };
+                let (input, first) = (self.before_step(value, step), self.graph.nodes.len());
+                let output = self.step(input, step)?;
+                self.after_step(first, call, modifiers, output)
             });
             value = self.report(next);
         }
@@ -126,6 +153,17 @@ impl Builder<'_> {
 
     fn named(&mut self, name: &Ident) -> Result<Value> {
         let Some(binding) = self.names.iter_mut().rev().find(|binding| binding.name == *name) else {
+            if self.declared.contains(name) {
+                let help = format!(
+                    "move its `let` up; a cycle is written `.iterate(|stream| (feedback, output))`, and a value is \
+                     read with `source({name})`"
+                );
+                return Err(check::error(
+                    name.span(),
+                    format!("the stream `{name}` is used before it is made"),
+                    help,
+                ));
+            }
             let help =
                 format!("name one with `let {name} = ..;` above, or to read a value, write `source({name})`");
             return Err(check::error(
@@ -151,12 +189,13 @@ impl Builder<'_> {
             ));
         }
         check::arguments_fit(call, [&steps::SOURCE].into_iter())?;
-        let outputs = 1 + usize::from(!take_modifiers(call, rest)?.is_empty());
+        let modifiers = take_modifiers(call, rest)?;
+        let outputs = 1 + usize::from(modifiers.iter().any(|modifier| modifier.name == "with_errors"));
         let Argument { tokens, expression } = &call.arguments[0];
         let parses = expression.as_ref().ok().and_then(argument::parsed_type);
         let id = self.add(&call.name, Kind::Source { input: tokens.clone(), parses }, &[], outputs);
         self.graph.nodes[id].time = Time { clocks: [id].into(), sources: [id].into(), ..Time::default() };
-        Ok(self.outputs_of(id))
+        self.after_step(id, call, modifiers, self.outputs_of(id))
     }
 
     fn step(&mut self, value: Value, step: &Step<'_>) -> Result<Value> {
@@ -193,11 +232,28 @@ impl Builder<'_> {
         Modifier { name: call.name.clone(), argument: call.arguments.first().map(|only| self.hoist(only)) }
     }
 
+    /// Those of the step's modifiers that are among `names`.
+    pub(super) fn modifiers(&mut self, step: &Step<'_>, names: &[&str]) -> Vec<Modifier> {
+        let wanted = step.modifiers.iter().filter(|call| names.iter().any(|name| call.name == name));
+        wanted.map(|call| self.modifier(call)).collect()
+    }
+
     pub(super) fn add(&mut self, name: &Ident, kind: Kind, inputs: &[&Stream], outputs: usize) -> NodeId {
         let time = inputs.iter().map(|input| input.time.clone()).reduce(|all, time| all.merged(&time));
         let inputs = inputs.iter().map(|input| input.as_input()).collect();
-        let mut node = Node { name: name.clone(), kind, inputs, outputs, time: time.unwrap_or_default() };
-        node.time.is_past_state |= node.keeps_state();
+        let mut node = Node {
+            name: name.clone(),
+            kind,
+            inputs,
+            outputs,
+            time: time.unwrap_or_default(),
+            alias: None,
+            limit: None,
+            loops: Vec::new(),
+            is_in_serial_loop: false,
+        };
+        node.time.is_past_state |=
+            node.keeps_state() || matches!(node.kind, Kind::Cut { .. } | Kind::Iterate { .. });
         self.graph.nodes.push(node);
         self.graph.nodes.len() - 1
     }
@@ -239,7 +295,16 @@ impl Builder<'_> {
             self.errors.push(check::error(Span::call_site(), "this pipeline is empty", help));
         }
         for (id, node) in self.graph.nodes.iter().enumerate() {
-            if matches!(node.kind, Kind::Sink(Sink::Collect)) && !returns(&self.graph.outcome, id) {
+            if node.name == "into_source"
+                && !matches!(self.graph.outcome, Outcome::Collected(last) if last == id)
+            {
+                let help = "make it the pipeline's last expression, without a `;` and outside any tuple";
+                self.errors.push(check::error(
+                    node.name.span(),
+                    "`into_source` must end the whole pipeline",
+                    help,
+                ));
+            } else if matches!(node.kind, Kind::Sink(Sink::Collect)) && !returns(&self.graph.outcome, id) {
                 let help = "make it the pipeline's last expression, without a `;`, or part of a tuple there";
                 self.errors.push(check::error(
                     node.name.span(),
@@ -260,6 +325,7 @@ fn take_modifiers<'a>(call: &Call, rest: &mut &'a [Call]) -> Result<&'a [Call]> 
     let modifies = |next: &&Call| {
         steps::named(&next.name.to_string()).any(|form| form.follows(&owner))
             || takes_ttl && next.name == "state_ttl"
+            || steps::is_aggregate(&owner) && next.name == "queryable"
     };
     let modifiers;
     (modifiers, *rest) = rest.split_at(rest.iter().take_while(modifies).count());

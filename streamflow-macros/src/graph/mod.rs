@@ -5,6 +5,9 @@
 mod aggregate;
 mod argument;
 mod build;
+mod calls;
+mod chaining;
+mod iteration;
 mod stateful;
 mod stateless;
 pub(crate) mod value;
@@ -24,6 +27,8 @@ pub(crate) struct Graph {
     /// The arguments that are evaluated once, before the job runs.
     pub(crate) hoisted: Vec<TokenStream>,
     pub(crate) outcome: Outcome,
+    /// Whether it ends in `into_source`.
+    pub(crate) is_a_source: bool,
 }
 
 /// The shape of what `run` returns.
@@ -60,6 +65,14 @@ pub(crate) struct Node {
     pub(crate) outputs: usize,
     /// That of its outputs.
     pub(crate) time: Time,
+    /// What `.name(..)` calls it.
+    pub(crate) alias: Option<String>,
+    /// Its `parallelism`, and that as it is written.
+    pub(crate) limit: Option<(Hoisted, String)>,
+    /// Each `iterate` whose records come round to it again, the innermost first.
+    pub(crate) loops: Vec<NodeId>,
+    /// Whether one of those has state or another way in, and so has to run in the tail.
+    pub(crate) is_in_serial_loop: bool,
 }
 
 pub(crate) struct Input {
@@ -77,6 +90,7 @@ pub(crate) struct Time {
     /// The sources and `watermark` steps whose lowest is this stream's watermark.
     pub(crate) clocks: BTreeSet<NodeId>,
     pub(crate) sources: BTreeSet<NodeId>,
+    /// Whether it may have left the first stage, where watermarks are taken.
     pub(crate) is_past_state: bool,
 }
 
@@ -107,10 +121,29 @@ pub(crate) enum Kind {
         update: Function,
         is_preloaded: bool,
     },
+    /// Where the user has asked for a new stage.
+    Cut {
+        spreads: bool,
+        is_needed: bool,
+    },
+    Iterate {
+        limits: Vec<Modifier>,
+    },
+    /// The end of that `Iterate`.
+    Feedback(NodeId),
+    Call(Call),
+    /// The source of that `Call`'s results, which is always the next node.
+    Results(NodeId),
     Stateful(Box<Stateful>),
     /// `at_end` without a key.
     Total(Aggregate),
     Sink(Sink),
+}
+
+/// An async step.
+pub(crate) struct Call {
+    pub(crate) function: Function,
+    pub(crate) options: Vec<Modifier>,
 }
 
 pub(crate) enum Sink {
@@ -136,6 +169,7 @@ pub(crate) struct Stateful {
     /// The broadcast that it reads.
     pub(crate) rules: Option<NodeId>,
     pub(crate) with_late: bool,
+    pub(crate) queryable: Option<Hoisted>,
 }
 
 pub(crate) enum Operation {
@@ -215,13 +249,37 @@ impl Node {
     }
 
     pub(crate) fn keeps_state(&self) -> bool {
-        matches!(self.kind, Kind::Stateful(_) | Kind::Total(_))
+        matches!(self.kind, Kind::Stateful(_) | Kind::Total(_) | Kind::Call(_))
+    }
+
+    /// Whether records have to be sent to it, as opposed to it running where they are.
+    pub(crate) fn is_a_destination(&self) -> bool {
+        let is_a_sink = matches!(&self.kind, Kind::Sink(sink) if !matches!(sink, Sink::Discard));
+        is_a_sink || self.keeps_state() || self.is_a_cut() || self.is_in_serial_loop
+    }
+
+    pub(crate) fn is_a_cut(&self) -> bool {
+        matches!(self.kind, Kind::Cut { is_needed: true, .. })
+    }
+
+    /// Whether it acts on every watermark, and not only on the last.
+    pub(crate) fn watches_time(&self) -> bool {
+        matches!(self.kind, Kind::Stateful(_) | Kind::Call(_))
+    }
+
+    /// How errors name it.
+    pub(crate) fn label(&self) -> String {
+        match &self.alias {
+            Some(alias) => format!("{alias:?} ({})", label(&self.name)),
+            None => label(&self.name),
+        }
     }
 
     /// Whether it emits the very records that it takes.
     pub(crate) fn passes_records_on(&self) -> bool {
-        use Kind::{EventTime, Filter, Inspect, Partition, Union, Watermark};
+        use Kind::{Cut, EventTime, Filter, Inspect, Iterate, Partition, Union, Watermark};
         matches!(self.kind, Filter(_) | Inspect(_) | Partition(_) | Union | EventTime(_) | Watermark { .. })
+            || matches!(self.kind, Cut { .. } | Iterate { .. })
     }
 
     pub(crate) fn is_at_end(&self) -> bool {

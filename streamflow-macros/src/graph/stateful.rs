@@ -3,7 +3,7 @@
 use super::argument;
 use super::build::{Builder, Step};
 use super::value::{Stream, Ttl, Value};
-use super::{Kind, NodeId, Operation, Stateful, Windowing, Windows};
+use super::{Hoisted, Kind, NodeId, Operation, Stateful, Windowing, Windows};
 use crate::parse::Argument;
 use crate::{check, steps};
 use syn::{Expr, Result};
@@ -81,6 +81,7 @@ impl Builder<'_> {
                     return self.add_stateful(step, Operation::AtEnd(aggregate), &[&stream], None, false);
                 }
                 self.refuse_ttl(step, &[])?;
+                self.queryable(step, false)?;
                 let id = self.add(&step.call.name, Kind::Total(aggregate), &[&stream], 1);
                 Ok(self.outputs_of(id))
             }
@@ -202,6 +203,20 @@ impl Builder<'_> {
         Err(check::error(ttl.name.span(), problem, "remove it"))
     }
 
+    fn queryable(&mut self, step: &Step<'_>, is_possible: bool) -> Result<Option<Hoisted>> {
+        match step.modifier("queryable") {
+            Some(call) if !is_possible => {
+                let problem = format!(
+                    "this `{}` has no lasting state for each key, so it cannot be queried",
+                    step.call.name
+                );
+                let help = "follow it with `.key_by(..).reduce(|_, latest| latest)`, and query that";
+                Err(check::error(call.name.span(), problem, help))
+            }
+            call => Ok(call.map(|call| self.hoist(&call.arguments[0]))),
+        }
+    }
+
     fn add_stateful(
         &mut self,
         step: &Step<'_>,
@@ -211,9 +226,12 @@ impl Builder<'_> {
         with_late: bool,
     ) -> Result<Value> {
         use Operation::{AtEnd, IntervalJoin, Process, WindowAggregate, WindowFunction};
-        if let AtEnd(_) | WindowAggregate(..) | WindowFunction { .. } | IntervalJoin { .. } = operation {
+        let ends_by_itself =
+            matches!(operation, AtEnd(_) | WindowAggregate(..) | WindowFunction { .. } | IntervalJoin { .. });
+        if ends_by_itself {
             self.refuse_ttl(step, inputs)?;
         }
+        let queryable = self.queryable(step, !ends_by_itself && inputs[0].key.is_some())?;
         if let (Some(on_timer), false) = (step.modifier("on_timer"), matches!(operation, Process { .. })) {
             let help = "a `Process` has an `on_timer` method, and a window has a `trigger`";
             return Err(check::error(
@@ -233,7 +251,8 @@ impl Builder<'_> {
         let late = usize::from(with_late);
         let emitted =
             if operation.has_collector() { step.wanted.saturating_sub(late).clamp(1, 3) } else { 1 };
-        let stateful = Stateful { operation, ttl: ttls.first().map(|ttl| ttl.duration), rules, with_late };
+        let stateful =
+            Stateful { operation, ttl: ttls.first().map(|ttl| ttl.duration), rules, with_late, queryable };
         let id = self.add(&step.call.name, Kind::Stateful(Box::new(stateful)), inputs, emitted + late);
         if let Some(rules) =
             rules.map(|rules| self.graph.nodes[rules].time.clone()).filter(|time| time.is_timed)

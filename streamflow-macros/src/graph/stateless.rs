@@ -18,7 +18,10 @@ impl Builder<'_> {
                 iterating => (iterating, 1),
             },
             "filter_map" => (Kind::FilterMap(self.closure(step, 0)?), 1),
-            "try_map" => (Kind::TryMap(self.closure(step, 0)?), 1 + step.modifiers.len()),
+            "try_map" => (
+                Kind::TryMap(self.closure(step, 0)?),
+                1 + usize::from(step.modifier("with_errors").is_some()),
+            ),
             "inspect" => (Kind::Inspect(self.closure(step, 0)?), 1),
             "project" => (Kind::Map(projection(step)?), 1),
             "partition" => (Kind::Partition(self.closure(step, 0)?), 2),
@@ -27,18 +30,25 @@ impl Builder<'_> {
                 check::is_timed(&stream, call, call.name.span())?;
                 check::watermark_comes_first(&stream, call)?;
                 let (delay, policy) = (self.value(step, 0), self.value(step, 1));
-                let options = step.modifiers.iter().map(|option| self.modifier(option)).collect();
+                let options = self.modifiers(step, &["idle_after", "max_ahead", "advance_when_quiet"]);
                 (Kind::Watermark { delay, policy, options }, 1)
             }
             "broadcast" => {
                 let (initial, update) = (self.value(step, 0), self.closure(step, 1)?);
-                (Kind::Broadcast { initial, update, is_preloaded: !step.modifiers.is_empty() }, 0)
+                (Kind::Broadcast { initial, update, is_preloaded: step.modifier("preload").is_some() }, 0)
             }
             "collect" => (Kind::Sink(Sink::Collect), 0),
             "for_each" | "try_for_each" => (Kind::Sink(Sink::Call(self.closure(step, 0)?)), 0),
             "print" => (Kind::Sink(Sink::Print), 0),
             "discard" => (Kind::Sink(Sink::Discard), 0),
             "sink" => (Kind::Sink(Sink::Custom(call.arguments[0].tokens.clone())), 0),
+            "into_source" => {
+                self.graph.is_a_source = true;
+                (Kind::Sink(Sink::Collect), 0)
+            }
+            "rebalance" | "start_new_chain" => return Ok(Value::Stream(self.cut(&call.name, stream))),
+            "iterate" => return self.iterate(stream, step),
+            "map_async" | "try_map_async" => return self.call(stream, step),
             "union" => return self.union(stream, step),
             "key_by" => {
                 let key = Some(self.key(&call.name, &call.arguments[0])?);

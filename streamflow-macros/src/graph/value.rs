@@ -60,6 +60,18 @@ impl Value {
             Self::Stream(_) | Self::Tuple(_) | Self::Ended(_) | Self::Unknown => Shape::Plain,
         }
     }
+
+    pub(super) fn for_each_stream(&mut self, change: &mut impl FnMut(&mut Stream)) {
+        match self {
+            Self::Stream(stream)
+            | Self::AtEnd(stream)
+            | Self::Ruled(stream, _)
+            | Self::Windowed { stream, .. } => change(stream),
+            Self::Joining { sides, .. } | Self::Connected(sides) => sides.iter_mut().for_each(change),
+            Self::Tuple(parts) => parts.iter_mut().for_each(|part| part.for_each_stream(change)),
+            Self::Broadcast(_) | Self::Ended(_) | Self::Unknown => {}
+        }
+    }
 }
 
 impl Stream {

@@ -12,6 +12,7 @@ mod extreme;
 mod field;
 pub(crate) mod fold;
 mod gate;
+mod glance;
 mod number;
 mod order;
 mod rolling;

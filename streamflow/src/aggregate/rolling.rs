@@ -3,11 +3,13 @@
 //! Without a `state_ttl` no key is ever forgotten, so an entry is just the key and its running value.
 
 use super::fold::{Roll, Shape};
+use super::glance::Glance;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, Moment, Operator, Outlet, Sweep};
+use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep};
 use crate::process::{KeyedState, Ttl};
 use crate::state::Roster;
+use crate::query::shared::Inspect;
 use std::marker::PhantomData;
 
 pub struct Rolling<K, T, A, S>(pub(super) A, pub(super) PhantomData<fn(K, T, S)>);
@@ -65,6 +67,28 @@ impl<K: Stored, T, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolling<K, T,
         emit: impl FnMut(S::Output, i64) -> Flow,
     ) -> Result<Option<T>, Error> {
         self.roll(table.entry(id), record, moment, emit)
+    }
+
+    fn census(&self, table: &mut Self::State, _: Sweep) -> Census {
+        Census { keys: table.len() as u64, timers: 0 }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: Stored, T, A: Glance<T>, S: Shape<K, A::Value>> Inspect for Rolling<K, T, A, S> {
+    type View = A::View;
+
+    fn view(table: &Self::State, key: &K, hash: u64, _: Sweep) -> Option<A::View> {
+        A::at_running(table.get(key, hash)?)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: Stored, T, L: Ttl, A: Glance<T>, S: Shape<K, A::Value>> Inspect for RollingWithTtl<K, T, L, A, S> {
+    type View = A::View;
+
+    fn view(state: &Self::State, key: &K, hash: u64, reached: Sweep) -> Option<A::View> {
+        A::at_running(state.peek(key, hash, reached)?)
     }
 }
 

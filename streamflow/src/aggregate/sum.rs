@@ -147,11 +147,16 @@ impl<T, N: Number, F: Fn(&T) -> N + Sync> Fold<T> for Mean<F> {
         *count += partial.1;
     }
 
-    /// Records that all hold `None` give NaN, so that their key or window still has its row.
     #[inline(always)]
-    fn finish(&self, (total, count): Self::State) -> Result<Option<f64>, Error> {
-        Ok((count > 0 || N::IS_OPTIONAL).then(|| ForMean::<N>::to_float(total) / count as f64))
+    fn finish(&self, state: Self::State) -> Result<Option<f64>, Error> {
+        Ok(mean_of::<N>(state))
     }
+}
+
+/// Records that all hold `None` give NaN, so that their key or window still has its row.
+#[inline(always)]
+pub(super) fn mean_of<N: Number>((total, count): (<ForMean<N> as Scalar>::Wide, u64)) -> Option<f64> {
+    (count > 0 || N::IS_OPTIONAL).then(|| ForMean::<N>::to_float(total) / count as f64)
 }
 
 impl<T, N: Number, F: Fn(&T) -> N + Sync> AddRef<T> for Mean<F> {

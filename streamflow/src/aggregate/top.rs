@@ -14,24 +14,35 @@ pub struct Candidates<T, V> {
     all: Vec<(V, T)>,
     /// Whether the first `n` are sorted, so that a newcomer must beat the last of them.
     has_bar: bool,
+    n: usize,
 }
 
 impl<T, V: Ordered> Candidates<T, V> {
     #[inline(always)]
-    fn offer(&mut self, n: usize, value: V, record: impl FnOnce() -> T) {
+    fn offer(&mut self, value: V, record: impl FnOnce() -> T) {
+        let n = self.n;
         if n == 0 || value.is_missing() || self.has_bar && value.order(&self.all[n - 1].0).is_le() {
             return;
         }
         self.all.push((value, record()));
         if self.all.len() / 2 >= n {
-            self.cut(n);
+            self.cut();
         }
     }
 
-    fn cut(&mut self, n: usize) {
+    fn cut(&mut self) {
         self.all.sort_by(|(this, _), (other, _)| other.order(this));
-        self.all.truncate(n);
-        self.has_bar = self.all.len() == n;
+        self.all.truncate(self.n);
+        self.has_bar = self.all.len() == self.n;
+    }
+
+    pub(super) fn ranked(&self) -> Vec<T>
+    where
+        T: Clone,
+    {
+        let mut ranked: Vec<_> = self.all.iter().collect();
+        ranked.sort_by(|(this, _), (other, _)| other.order(this));
+        ranked.into_iter().take(self.n).map(|(_, record)| record.clone()).collect()
     }
 }
 
@@ -41,23 +52,23 @@ impl<T: Send, V: Ordered, F: Fn(&T) -> V + Sync> Fold<T> for Top<F> {
 
     #[inline(always)]
     fn empty(&self) -> Self::State {
-        Candidates { all: Vec::new(), has_bar: false }
+        Candidates { all: Vec::new(), has_bar: false, n: self.0 }
     }
 
     #[inline(always)]
     fn add(&self, candidates: &mut Self::State, record: T) {
-        candidates.offer(self.0, (self.1)(&record), || record);
+        candidates.offer((self.1)(&record), || record);
     }
 
     fn finish(&self, mut candidates: Self::State) -> Result<Option<Vec<T>>, Error> {
-        candidates.cut(self.0);
+        candidates.cut();
         Ok(Some(candidates.all.into_iter().map(|(_, record)| record).collect()))
     }
 }
 
 impl<T: Send, V: Ordered, F: Fn(&T) -> V + Sync> Merge<T> for Top<F> {
     fn merge(&self, candidates: &mut Self::State, later: Self::State) {
-        later.all.into_iter().for_each(|(value, record)| candidates.offer(self.0, value, || record));
+        later.all.into_iter().for_each(|(value, record)| candidates.offer(value, || record));
     }
 }
 
@@ -65,16 +76,14 @@ impl<T: Send, V: Ordered, F: Fn(&T) -> V + Sync> Merge<T> for Top<F> {
 impl<T: Clone + Send, V: Ordered, F: Fn(&T) -> V + Sync> AddRef<T> for Top<F> {
     #[inline(always)]
     fn add_ref(&self, candidates: &mut Self::State, record: &T) {
-        candidates.offer(self.0, (self.1)(record), || record.clone());
+        candidates.offer((self.1)(record), || record.clone());
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Send, V: Ordered, F: Fn(&T) -> V + Sync> Peek<T> for Top<F> {
     fn peek(&self, candidates: &Self::State) -> Result<Option<Vec<T>>, Error> {
-        let mut ranked: Vec<_> = candidates.all.iter().collect();
-        ranked.sort_by(|(this, _), (other, _)| other.order(this));
-        Ok(Some(ranked.into_iter().take(self.0).map(|(_, record)| record.clone()).collect()))
+        Ok(Some(candidates.ranked()))
     }
 }
 
@@ -91,7 +100,7 @@ impl<T: Clone + Send, V: Ordered, F: Fn(&T) -> V + Sync> Roll<T> for Top<F> {
         let before = candidates.all.len();
         self.add(candidates, record);
         if candidates.all.len() != before {
-            candidates.cut(self.0);
+            candidates.cut();
         }
         Ok(Some(candidates.all.iter().map(|(_, record)| record.clone()).collect()))
     }

@@ -21,6 +21,8 @@ pub(super) struct ReadAhead<H> {
     unstarted: Option<Box<dyn FnOnce() + Send>>,
     filled: Receiver<Message<H>>,
     spent: Sender<Cut<H>>,
+    /// How many more blocks are taken, once it has been closed.
+    quota: Option<usize>,
 }
 
 impl<H: Default + Send + 'static> ReadAhead<H> {
@@ -44,11 +46,20 @@ impl<H: Default + Send + 'static> ReadAhead<H> {
             });
             let _ = deliver.send(outcome);
         };
-        Self { unstarted: Some(Box::new(work)), filled, spent }
+        Self { unstarted: Some(Box::new(work)), filled, spent, quota: None }
+    }
+
+    /// Ends the input after the blocks that have been read.
+    pub(super) fn close(&mut self) {
+        self.quota = Some(self.filled.len());
     }
 
     /// Swaps the empty `cut` for the next one, if that is ready.
     pub(super) fn take(&mut self, cut: &mut Cut<H>) -> Result<Status, Error> {
+        if self.quota == Some(0) {
+            return Ok(Status::End);
+        }
+        self.quota = self.quota.map(|quota| quota - 1);
         if let Some(work) = self.unstarted.take() {
             thread::Builder::new().name("streamflow-read".to_owned()).spawn(work)?;
         }

@@ -7,7 +7,8 @@ use super::read_ahead::ReadAhead;
 use super::tickets::{Ticket, Tickets};
 use crate::Error;
 use crate::format::{Format, Header, Lines, Parse, Scratch};
-use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Lend, Parsed};
+use crate::sink::JobInfo;
+use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Lend, Parsed, UsePushTo};
 use crate::source::{Batch, Request, Row, Rows, Source, Splits, Status, Wake};
 use serde::de::{Deserialize, DeserializeOwned};
 use std::marker::PhantomData;
@@ -35,12 +36,14 @@ impl<P, F: Format> Reader<P, F> {
 
 impl<P: Input, F: Format> Feed for Reader<P, F> {
     type Batch = TextBatch<F>;
+    type Pushed = UsePushTo;
+    type PushedAfter<Earlier> = UsePushTo;
 
     fn is_bounded(&self) -> bool {
         true
     }
 
-    fn open(&mut self, _: &mut Splits) -> Result<(), Error> {
+    fn open(&mut self, _: &mut Splits, _: &JobInfo) -> Result<(), Error> {
         let name = self.place.name();
         let stream = self.place.open().map_err(|cause| cannot("read", &name, &cause))?;
         let cutter = Cutter::new(self.format.framing(), name.into(), self.max_record_size);
@@ -53,6 +56,7 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
 
     fn read(&mut self, batch: &mut TextBatch<F>, request: &mut Request<'_>) -> Result<Status, Error> {
         batch.cut.block.clear();
+        batch.given = 0;
         match self.supply.as_mut().expect("a source is opened before it is read") {
             Supply::Stored(tickets) => {
                 let (ticket, status) =
@@ -79,6 +83,27 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
         }
     }
 
+    fn given(batch: &TextBatch<F>) -> Option<usize> {
+        Some(batch.given)
+    }
+
+    fn close(&mut self) -> usize {
+        match &mut self.supply {
+            Some(Supply::Live(thread)) => {
+                thread.close();
+                usize::MAX
+            }
+            _ => 0,
+        }
+    }
+
+    fn progress(&self) -> Option<f64> {
+        match &self.supply {
+            Some(Supply::Stored(tickets)) => tickets.progress(),
+            _ => None,
+        }
+    }
+
     fn describe(&self, _: &str, number: u64) -> String {
         format!("{}, line {number}", self.place.name())
     }
@@ -91,11 +116,13 @@ pub struct TextBatch<F: Format> {
     scratch: Scratch,
     /// About how many bytes have yet to be lent.
     unread: usize,
+    /// How many records have been.
+    given: usize,
 }
 
 impl<F: Format> Default for TextBatch<F> {
     fn default() -> Self {
-        Self { ticket: None, cut: Cut::default(), scratch: Scratch::default(), unread: 0 }
+        Self { ticket: None, cut: Cut::default(), scratch: Scratch::default(), unread: 0, given: 0 }
     }
 }
 
@@ -116,12 +143,23 @@ impl<F: Format> TextBatch<F> {
     }
 }
 
+#[inline(always)]
+fn counted<R>(rows: impl Iterator<Item = R>, count: &mut usize) -> impl Iterator<Item = R> {
+    rows.inspect(
+        #[inline(always)]
+        |_| *count += 1,
+    )
+}
+
 impl<'round> Lend<'round> for TextBatch<Lines> {
     type Record = &'round str;
 
     #[inline]
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<&'round str>>>, Error> {
-        Ok(Rows { first_number: self.load()?, rows: Lines::split(&self.cut.block, &mut self.scratch) })
+        Ok(Rows {
+            first_number: self.load()?,
+            rows: counted(Lines::split(&self.cut.block, &mut self.scratch), &mut self.given),
+        })
     }
 }
 
@@ -132,7 +170,7 @@ impl<'round, F: Parse, T: Deserialize<'round>> Lend<'round, Parsed<T>> for TextB
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
         Ok(Rows {
             first_number: self.load()?,
-            rows: F::parse(&self.cut.block, &self.cut.header, &mut self.scratch),
+            rows: counted(F::parse(&self.cut.block, &self.cut.header, &mut self.scratch), &mut self.given),
         })
     }
 }
@@ -169,6 +207,10 @@ impl<F: Parse, T: DeserializeOwned> Batch for OwnedBatch<F, T> {
         self.0.size()
     }
 
+    fn given(&self) -> Option<usize> {
+        Some(self.0.given)
+    }
+
     #[inline]
     fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
         Lend::<Parsed<T>>::lend(&mut self.0)
@@ -183,8 +225,8 @@ impl<P: Input, F: Parse, T: DeserializeOwned + Send> Source for Connector<P, F, 
         self.reader.is_bounded()
     }
 
-    fn open(&mut self, splits: &mut Splits) -> Result<(), Error> {
-        self.reader.open(splits)
+    fn open(&mut self, splits: &mut Splits, job: &JobInfo) -> Result<(), Error> {
+        self.reader.open(splits, job)
     }
 
     fn read(&mut self, batch: &mut Self::Batch, request: &mut Request<'_>) -> Result<Status, Error> {
@@ -193,6 +235,14 @@ impl<P: Input, F: Parse, T: DeserializeOwned + Send> Source for Connector<P, F, 
 
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
         self.reader.wake_on(wake);
+    }
+
+    fn close(&mut self) -> usize {
+        self.reader.close()
+    }
+
+    fn progress(&self) -> Option<f64> {
+        self.reader.progress()
     }
 
     fn describe(&self, split: &str, number: u64) -> String {

@@ -10,8 +10,8 @@ use crate::source::{BadRecord, Batch, Request, Row, Rows, Source, Splits, Status
 use std::io::{self, Cursor, Read, Write};
 use std::sync::{Arc, Mutex};
 
-pub(crate) const BOUNDED: JobInfo = JobInfo { is_bounded: true };
-pub(crate) const ENDLESS: JobInfo = JobInfo { is_bounded: false };
+pub(crate) const BOUNDED: JobInfo = JobInfo { is_bounded: true, parallelism: 1 };
+pub(crate) const ENDLESS: JobInfo = JobInfo { is_bounded: false, parallelism: 1 };
 
 /// Records or bad records, each with its line.
 pub(crate) type Numbered<T> = Vec<(u64, Result<T, BadRecord>)>;
@@ -109,7 +109,7 @@ pub(crate) fn drive<F: Feed>(
     mut lend: impl FnMut(&mut F::Batch) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let mut splits = Splits::default();
-    feed.open(&mut splits)?;
+    feed.open(&mut splits, &BOUNDED)?;
     let mut batches: [F::Batch; 3] = Default::default();
     loop {
         let (mut status, mut claimed) = (Ok(Status::More), 0);

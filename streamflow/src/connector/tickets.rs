@@ -17,6 +17,7 @@ pub(super) struct Tickets<F> {
     issued: u64,
     /// How many bytes no ticket covers yet. Each ticket reads at least its share.
     unclaimed: Option<u64>,
+    length: Option<u64>,
 }
 
 struct Shared<F> {
@@ -35,7 +36,11 @@ impl<F: Framing> Tickets<F> {
     pub(super) fn new(cutter: Cutter<F>, bytes: Bytes, length: Option<u64>) -> Self {
         let shared = Shared { stream: Mutex::new((cutter, bytes)), turn: 0.into(), has_ended: false.into() };
         // The last ticket asks for one byte too many, and so meets the end.
-        Self { shared: Arc::new(shared), issued: 0, unclaimed: length.map(|length| length + 1) }
+        Self { shared: Arc::new(shared), issued: 0, unclaimed: length.map(|length| length + 1), length }
+    }
+
+    pub(super) fn progress(&self) -> Option<f64> {
+        Some(1.0 - self.unclaimed? as f64 / (self.length? + 1) as f64)
     }
 
     /// A ticket for about `size` bytes, unless there are none left.

@@ -54,6 +54,7 @@ pub trait Stored: Clone + Eq + Send {
     fn hash(&self, seed: &Seed) -> u64;
     fn key(&self) -> &Self::Key;
     fn into_key(self) -> Self::Key;
+    fn from_key(key: Self::Key) -> Self;
 
     #[inline(always)]
     fn to_key(&self) -> Self::Key {
@@ -120,6 +121,10 @@ impl Stored for NoKey {
 
     #[inline]
     fn into_key(self) {}
+
+    fn from_key((): ()) -> Self {
+        Self
+    }
 }
 
 impl Probe for NoKey {

@@ -220,6 +220,10 @@ impl<K: Key> Stored for KeyOf<K> {
     fn into_key(self) -> K {
         self.0
     }
+
+    fn from_key(key: K) -> Self {
+        Self(key)
+    }
 }
 
 #[cfg(test)]

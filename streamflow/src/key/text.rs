@@ -195,6 +195,10 @@ impl Stored for TextKey {
         self.text.get_or_init(|| Box::new(unprint(self.print)))
     }
 
+    fn from_key(key: String) -> Self {
+        TextPart(key).probe().store()
+    }
+
     #[inline]
     fn to_key(&self) -> String {
         if is_printed(self.print) { unprint(self.print) } else { self.key().clone() }

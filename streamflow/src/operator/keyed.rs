@@ -25,6 +25,7 @@ pub struct Keyed<S> {
     /// A bit for the partitions with each index modulo 64. The first always counts as touched.
     touched: u64,
     post: Post<S>,
+    late_records: u64,
 }
 
 impl<S> Keyed<S> {
@@ -35,12 +36,18 @@ impl<S> Keyed<S> {
             due: END,
             touched: 0,
             post: Post::new(),
+            late_records: 0,
         }
     }
 
     /// Starts a round. The first one makes the state.
     #[inline]
-    pub fn begin<O: Operator<State = S>>(&mut self, operator: &O, wiring: &Wiring, round: &Round) -> Flow {
+    pub fn begin<O: Operator<State = S>>(
+        &mut self,
+        operator: &O,
+        wiring: &Wiring,
+        round: &mut Round,
+    ) -> Flow {
         if let Task::Check = round.task {
             blame::attempt(wiring.step, || self.prepare(operator, wiring, round))?;
         }
@@ -52,11 +59,12 @@ impl<S> Keyed<S> {
     }
 
     #[cold]
-    fn prepare<O: Operator<State = S>>(&mut self, operator: &O, wiring: &Wiring, round: &Round) -> Flow {
+    fn prepare<O: Operator<State = S>>(&mut self, operator: &O, wiring: &Wiring, round: &mut Round) -> Flow {
         operator.check()?;
         if O::AWAITS_WATERMARK {
             round.require_progress(wiring.clocks)?;
         }
+        round.reads_clock |= wiring.reads_clock.unwrap_or(O::FIRES && !O::AWAITS_WATERMARK);
         let policy =
             |input| wiring.inputs.get(input).map_or(Late::Fail, |clocks: &&[_]| round.late_policy(clocks));
         self.ledger = Ledger::new(wiring.clocks, [policy(0), policy(1)]);
@@ -98,8 +106,49 @@ impl<S> Keyed<S> {
         }
         round.combines |= O::COMBINES && self.post.is_in_use();
         if self.ledger.dropped > 0 {
+            self.late_records += self.ledger.dropped;
             round.metrics.count_late(std::mem::take(&mut self.ledger.dropped));
         }
+    }
+
+    /// Tells the round where the plan's `step`th step stands.
+    #[cold]
+    pub fn report<O: Operator<State = S>>(
+        &mut self,
+        operator: &O,
+        step: usize,
+        counts_state: bool,
+        round: &mut Round,
+    ) {
+        let report = round.report_of(step);
+        if O::AWAITS_WATERMARK {
+            (report.watermark, report.late) = (self.ledger.gate.lowest.at, Some(self.late_records));
+            report.slowest_clock = self.ledger.gate.slowest_clock();
+        }
+        report.deadlines = [Domain::Event, Domain::Processing].map(|domain| self.deadline(operator, domain));
+        if counts_state {
+            let reached = self.ledger.sweep(Domain::Event);
+            report.census = Some(self.states().map(|state| operator.census(state, reached)).sum());
+        }
+    }
+
+    /// The state that holds the key of `hash`, once there is any, and the clocks that it has reached.
+    pub(crate) fn state_of(&self, hash: u64) -> Option<(&S, Sweep)> {
+        let partition = self.partitions.get(partition_of(hash, self.partitions.len()))?;
+        Some((&partition.state, self.ledger.sweep(Domain::Event)))
+    }
+
+    /// Fires what records that were fed back have made due, since the last tide.
+    pub fn catch_up<O: Operator<State = S>>(
+        &mut self,
+        step: &'static str,
+        operator: &O,
+        emit: impl FnMut(O::Output, i64) -> Flow,
+    ) -> Flow {
+        if !O::FIRES || self.ledger.gate.lowest.at < self.due(operator) {
+            return Ok(());
+        }
+        blame::attempt(step, || self.fire(operator, self.ledger.sweep(Domain::Event), emit))
     }
 
     fn deadline<O: Operator<State = S>>(&self, operator: &O, domain: Domain) -> i64 {

@@ -10,20 +10,25 @@ use smallvec::{SmallVec, smallvec};
 
 /// A step's watermark: the lowest of the clocks that reach it.
 #[derive(Clone)]
-pub(super) struct Gate {
+pub(crate) struct Gate {
     clocks: &'static [usize],
     marks: SmallVec<[Mark; 2]>,
-    pub(super) lowest: Mark,
+    pub(crate) lowest: Mark,
 }
 
 impl Gate {
-    pub(super) fn new(clocks: &'static [usize]) -> Self {
+    pub(crate) fn new(clocks: &'static [usize]) -> Self {
         Self { clocks, marks: smallvec![Mark::START; clocks.len()], lowest: Mark::START }
+    }
+
+    /// The clock that the watermark is waiting for.
+    pub(crate) fn slowest_clock(&self) -> Option<usize> {
+        self.clocks.iter().zip(&self.marks).min_by_key(|(_, mark)| mark.at).map(|(&clock, _)| clock)
     }
 
     /// Whether the tide raises the watermark. The same tide does so only once.
     #[inline(always)]
-    pub(super) fn is_raised_by(&mut self, tide: &Tide) -> bool {
+    pub(crate) fn is_raised_by(&mut self, tide: &Tide) -> bool {
         let lowest = match *self.clocks {
             [only] if only == tide.clock => tide.mark,
             _ => {

@@ -8,6 +8,7 @@ pub(crate) mod checks;
 mod collector;
 pub(crate) mod combine;
 pub(crate) mod delay;
+pub(crate) mod feedback;
 #[cfg(test)]
 pub(crate) mod harness;
 pub(crate) mod keyed;
@@ -96,12 +97,34 @@ pub trait Operator: Sync {
         END
     }
 
+    /// Counts what is alive at the clocks of `reached`. It may take time in proportion to the state.
+    fn census(&self, _state: &mut Self::State, _reached: Sweep) -> Census {
+        Census::default()
+    }
+
     /// Emits what is due, in order of [`Rank`], and returns at once if the outlet refuses.
     ///
     /// After a refusal it is called again with the same sweep, before any other record. The sweep
     /// at [`END`] always comes, and must leave nothing waiting in either domain.
     fn fire(&self, _state: &mut Self::State, _sweep: Sweep, _outlet: &mut impl Outlet<Self::Output>) -> Flow {
         Ok(())
+    }
+}
+
+/// How much state is alive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Census {
+    pub(crate) keys: u64,
+    /// Each key's open window counts as one.
+    pub(crate) timers: u64,
+}
+
+impl std::iter::Sum for Census {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |all, part| Self {
+            keys: all.keys + part.keys,
+            timers: all.timers + part.timers,
+        })
     }
 }
 

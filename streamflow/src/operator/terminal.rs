@@ -8,7 +8,7 @@ use crate::format::Lines;
 use crate::gate::gate;
 use crate::runtime::blame;
 use crate::runtime::round::{Round, SinkTask, Task};
-use crate::sink::{JobInfo, Sink};
+use crate::sink::Sink;
 use std::fmt::{self, Debug, Display};
 
 /// Calls what the round asks of a sink, if anything.
@@ -16,9 +16,7 @@ use std::fmt::{self, Debug, Display};
 pub fn tend<T, S: Sink<T>>(_: Type<T>, step: &'static str, sink: &mut S, round: &Round) -> Flow {
     let Task::Sinks(task) = round.task else { return Ok(()) };
     blame::attempt(step, || match task {
-        SinkTask::Open => {
-            sink.open(&JobInfo { is_bounded: round.is_bounded.iter().all(|&is_bounded| is_bounded) })
-        }
+        SinkTask::Open => sink.open(&round.job_info()),
         SinkTask::Flush => sink.flush(),
         SinkTask::Finish => sink.finish(),
         SinkTask::Commit => sink.commit(),

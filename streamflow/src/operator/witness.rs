@@ -159,3 +159,24 @@ impl<T> SameRecord<T> for T {
 pub fn union<T, U: SameRecord<T>>(_: Type<T>, _: Type<U>) -> U::Witness {
     U::WITNESS
 }
+
+#[diagnostic::on_unimplemented(
+    message = "a loop of `{T}` cannot be fed records of type `{Self}`",
+    label = "this is fed back to the start of `iterate`",
+    note = "the first of the closure's two streams goes round again; `map` it to `{T}`"
+)]
+pub trait SameAsStart<T> {
+    type Witness;
+    const WITNESS: Self::Witness;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> SameAsStart<T> for T {
+    type Witness = Type<T>;
+    const WITNESS: Type<T> = Type::UNKNOWN;
+}
+
+/// As [`union`], for the start of a loop and what is fed back to it.
+pub fn feedback<T, U: SameAsStart<T>>(_: Type<T>, _: Type<U>) -> U::Witness {
+    U::WITNESS
+}

@@ -110,6 +110,12 @@ impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
         self.table.entry(id)
     }
 
+    /// The key's value, unless it has none or that has expired.
+    pub(crate) fn peek(&self, key: &K, hash: u64, reached: Sweep) -> Option<&V> {
+        let entry = &self.table.entries()[self.table.find(key, hash)?].1;
+        entry.value.as_ref().filter(|_| !entry.is_dead(L::horizon(reached.watermark, reached.now)))
+    }
+
     /// One more than the greatest id.
     pub(crate) fn places(&self) -> usize {
         self.table.len()

@@ -16,6 +16,7 @@ mod stateful;
 mod tests;
 mod timers;
 mod ttl;
+mod view;
 
 pub use context::Context;
 pub use function::Process;

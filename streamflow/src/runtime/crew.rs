@@ -18,8 +18,10 @@ use std::{hint, ptr};
 
 /// How long a thread waits without sleeping.
 const PATIENCE: Duration = Duration::from_millis(1);
+/// How long a helper from the user's pool stays before that pool's other tasks get a turn.
+const LOAN: Duration = Duration::from_millis(10);
 /// That of a main thread, so that a closure has as much room wherever it runs.
-const STACK_SIZE: usize = 8 << 20;
+pub(crate) const STACK_SIZE: usize = 8 << 20;
 
 /// What a seat holds when it holds no offer.
 const EMPTY: *mut () = ptr::null_mut();
@@ -48,8 +50,13 @@ struct Seat {
 }
 
 impl Seat {
-    fn attend(&self, worker: usize) {
+    fn attend(&self, worker: usize, is_borrowed: bool) {
+        let leave_at = is_borrowed.then(|| Instant::now() + LOAN);
         loop {
+            if leave_at.is_some_and(|leave_at| Instant::now() > leave_at) {
+                // An offer made just now goes without this helper, and the next calls it back.
+                return self.is_attended.store(false, SeqCst);
+            }
             if !wait_briefly(|| self.offer.load(Relaxed) != EMPTY) {
                 self.is_attended.store(false, SeqCst);
                 // An offer made just now saw the seat attended, and called nobody.
@@ -110,18 +117,23 @@ fn wait_briefly(is_ready: impl Fn() -> bool) -> bool {
 /// Threads that start when they are first needed, and have ended when the crew has been dropped.
 pub(crate) struct Crew {
     size: usize,
+    borrowed: Option<Arc<rayon::ThreadPool>>,
     /// `None` inside if the system has no threads to give.
     helpers: OnceCell<Option<Helpers>>,
 }
 
 struct Helpers {
-    pool: rayon::ThreadPool,
+    pool: Arc<rayon::ThreadPool>,
     seats: Vec<Arc<CachePadded<Seat>>>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl Helpers {
-    fn start(count: usize) -> Option<Self> {
+    fn start(count: usize, borrowed: Option<Arc<rayon::ThreadPool>>) -> Option<Self> {
+        let seats = (0..count).map(|_| Arc::default()).collect();
+        if let Some(pool) = borrowed {
+            return Some(Self { pool, seats, threads: Vec::new() });
+        }
         let mut threads = Vec::new();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(count).spawn_handler(|helper| {
             let name = format!("streamflow-{}", helper.index() + 1);
@@ -129,29 +141,34 @@ impl Helpers {
             Ok(())
         });
         let pool = pool.build().inspect_err(|cause| tracing::warn!(%cause, "running on one thread")).ok()?;
-        Some(Self { pool, seats: (0..count).map(|_| Arc::default()).collect(), threads })
+        Some(Self { pool: Arc::new(pool), seats, threads })
     }
 }
 
 impl Crew {
     /// A crew of `size` threads, the caller's included.
-    pub(crate) fn new(size: usize) -> Self {
-        Self { size, helpers: OnceCell::new() }
+    pub(crate) fn new(size: usize, borrowed: Option<Arc<rayon::ThreadPool>>) -> Self {
+        Self { size, borrowed, helpers: OnceCell::new() }
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.size
     }
 
     /// Runs `work(0)` here, and `work(n)` on each helper below `threads` that turns up meanwhile.
     ///
     /// So `work` must share out its tasks itself, and be able to do all of them alone.
     pub(crate) fn share(&self, threads: usize, work: &(dyn Fn(usize) + Sync)) {
-        let helpers = (threads > 1).then(|| self.helpers.get_or_init(|| Helpers::start(self.size - 1)));
+        let helpers = (threads > 1)
+            .then(|| self.helpers.get_or_init(|| Helpers::start(self.size - 1, self.borrowed.clone())));
         let Some(Some(Helpers { pool, seats, .. })) = helpers else { return work(0) };
         let offer = Offer { work, panic: Mutex::new(None) };
         let withdrawal = Withdrawal(&seats[..threads - 1], ptr::from_ref(&offer).cast_mut().cast());
         for (seat, worker) in withdrawal.0.iter().zip(1..) {
             seat.offer.store(withdrawal.1, SeqCst);
             if !seat.is_attended.swap(true, SeqCst) {
-                let seat = Arc::clone(seat);
-                pool.spawn(move || seat.attend(worker));
+                let (seat, is_borrowed) = (Arc::clone(seat), self.borrowed.is_some());
+                pool.spawn(move || seat.attend(worker, is_borrowed));
             }
         }
         work(0);
@@ -182,7 +199,7 @@ mod tests {
 
     #[test]
     fn shared_work_gives_what_one_thread_gives() {
-        let crew = Crew::new(4);
+        let crew = Crew::new(4, None);
         for round in 0..2000 {
             let (next, total) = (AtomicUsize::new(0), AtomicUsize::new(0));
             crew.share(round % 4 + 1, &|_| {
@@ -196,7 +213,7 @@ mod tests {
 
     #[test]
     fn helpers_come_back_after_sleeping_and_pass_on_a_panic() {
-        let (crew, meeting) = (Crew::new(3), Barrier::new(3));
+        let (crew, meeting) = (Crew::new(3, None), Barrier::new(3));
         crew.share(3, &|_| _ = meeting.wait());
         thread::sleep(PATIENCE * 5);
         let panics_on_a_helper = |worker| {

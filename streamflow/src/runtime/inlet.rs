@@ -1,8 +1,10 @@
 //! A source with its batches, behind a face that has no type parameter.
 
 use crate::error::{Error, Flow};
-use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed};
-use crate::source::{Request, Splits, Status, Wake};
+use crate::sink::JobInfo;
+use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Relay, UsePushTo};
+use crate::source::{InputId, Request, Splits, Status, Wake};
+use std::any::Any;
 
 pub struct Inlet<F: Feed> {
     feed: F,
@@ -10,17 +12,26 @@ pub struct Inlet<F: Feed> {
 }
 
 pub fn inlet<S: IntoFeed>(source: S) -> Inlet<S::Feed> {
-    Inlet { feed: source.into_feed(), batches: Vec::new() }
+    Inlet::new(source.into_feed())
 }
 
 pub fn parsing_inlet<S: IntoParsingFeed>(source: S) -> Inlet<S::Feed> {
-    Inlet { feed: source.into_parsing_feed(), batches: Vec::new() }
+    Inlet::new(source.into_parsing_feed())
 }
 
 impl<F: Feed> Inlet<F> {
-    #[inline]
+    pub fn new(feed: F) -> Self {
+        Self { feed, batches: vec![F::Batch::default()] }
+    }
+
+    #[inline(always)]
     pub fn batches(&mut self) -> Loan<'_, F::Batch> {
-        Loan(std::mem::take(&mut self.batches), &mut self.batches)
+        self.parts().1
+    }
+
+    #[inline(always)]
+    pub fn parts(&mut self) -> (&mut F, Loan<'_, F::Batch>) {
+        (&mut self.feed, Loan(std::mem::take(&mut self.batches), &mut self.batches))
     }
 }
 
@@ -38,12 +49,17 @@ impl<B> Drop for Loan<'_, B> {
 /// What the driver needs of an [`Inlet`]. The methods mean what those of a source do.
 pub trait AnyInlet {
     fn is_bounded(&self) -> bool;
-    fn open(&mut self, splits: &mut Splits) -> Flow;
+    fn open(&mut self, splits: &mut Splits, job: &JobInfo) -> Flow;
     /// Fills the batch at `index`, which is at most one past the last.
     fn read(&mut self, index: usize, request: &mut Request<'_>) -> Result<Status, Error>;
     fn size(&self, index: usize) -> usize;
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>);
     fn describe(&self, split: &str, number: u64) -> String;
+    fn given(&self, index: usize) -> Option<usize>;
+    fn close(&mut self) -> usize;
+    fn progress(&self) -> Option<f64>;
+    fn input_id(&self) -> Option<InputId>;
+    fn relay(&self) -> Option<&dyn Relay>;
 }
 
 impl<F: Feed> AnyInlet for Inlet<F> {
@@ -51,8 +67,8 @@ impl<F: Feed> AnyInlet for Inlet<F> {
         self.feed.is_bounded()
     }
 
-    fn open(&mut self, splits: &mut Splits) -> Flow {
-        self.feed.open(splits)
+    fn open(&mut self, splits: &mut Splits, job: &JobInfo) -> Flow {
+        self.feed.open(splits, job)
     }
 
     fn read(&mut self, index: usize, request: &mut Request<'_>) -> Result<Status, Error> {
@@ -73,15 +89,40 @@ impl<F: Feed> AnyInlet for Inlet<F> {
     fn describe(&self, split: &str, number: u64) -> String {
         self.feed.describe(split, number)
     }
+
+    fn given(&self, index: usize) -> Option<usize> {
+        F::given(&self.batches[index])
+    }
+
+    fn close(&mut self) -> usize {
+        self.feed.close()
+    }
+
+    fn progress(&self) -> Option<f64> {
+        self.feed.progress()
+    }
+
+    fn input_id(&self) -> Option<InputId> {
+        self.feed.input_id()
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        self.feed.relay()
+    }
 }
 
 /// A job's inlets, as the list `(first, (second, ()))`.
 pub trait Inlets {
     fn get(&self, index: usize) -> &dyn AnyInlet;
     fn get_mut(&mut self, index: usize) -> &mut dyn AnyInlet;
+    /// Gives the first batch of an input what was pushed.
+    fn accept(&mut self, index: usize, records: &mut dyn Any);
 }
 
 impl Inlets for () {
+    #[inline(always)]
+    fn accept(&mut self, _: usize, _: &mut dyn Any) {}
+
     fn get(&self, _: usize) -> &dyn AnyInlet {
         unreachable!("the plan has one source for each inlet")
     }
@@ -92,6 +133,15 @@ impl Inlets for () {
 }
 
 impl<F: Feed, Rest: Inlets> Inlets for (Inlet<F>, Rest) {
+    #[inline(always)]
+    fn accept(&mut self, index: usize, records: &mut dyn Any) {
+        if index == 0 {
+            F::accept(&mut self.0.batches[0], records)
+        } else {
+            self.1.accept(index - 1, records)
+        }
+    }
+
     fn get(&self, index: usize) -> &dyn AnyInlet {
         if index == 0 { &self.0 } else { self.1.get(index - 1) }
     }
@@ -99,4 +149,20 @@ impl<F: Feed, Rest: Inlets> Inlets for (Inlet<F>, Rest) {
     fn get_mut(&mut self, index: usize) -> &mut dyn AnyInlet {
         if index == 0 { &mut self.0 } else { self.1.get_mut(index - 1) }
     }
+}
+
+/// Works out from a job's inlets what its `push` takes.
+pub trait Pushes: Inlets {
+    type Pushed;
+    type PushedAfter<Earlier>;
+}
+
+impl Pushes for () {
+    type Pushed = UsePushTo;
+    type PushedAfter<Earlier> = Earlier;
+}
+
+impl<F: Feed, Rest: Pushes> Pushes for (Inlet<F>, Rest) {
+    type Pushed = Rest::PushedAfter<F::Pushed>;
+    type PushedAfter<Earlier> = Rest::PushedAfter<F::PushedAfter<Earlier>>;
 }

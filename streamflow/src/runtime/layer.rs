@@ -29,7 +29,7 @@ pub fn layer<'pool, W: Send, E: Send, F: Send>(
     let Inbound { inboxes, schedule: Schedule { tides, failure, .. }, .. } = inbound;
     let tides = tides.as_slice();
     let has_work = round.is_closing() || inboxes.iter().any(|inbox| !inbox.is_empty());
-    let threads = if has_work { round.threads } else { 1 };
+    let threads = if has_work { round.threads() } else { 1 };
     let lanes = inboxes.into_iter().zip(&pools.0).map(|(inbox, pool)| Lane::new(pool, inbox, tides));
     let mut lanes: Vec<_> =
         lanes.zip(states).map(|lane| CachePadded::new((AtomicBool::new(false), Mutex::new(lane)))).collect();

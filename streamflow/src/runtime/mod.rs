@@ -6,8 +6,10 @@
 
 pub(crate) mod blame;
 mod buffer;
+pub(crate) mod counts;
 pub(crate) mod cpu;
-mod crew;
+pub(crate) mod crew;
+pub(crate) mod dealer;
 pub(crate) mod driver;
 pub(crate) mod exchange;
 pub(crate) mod inlet;
@@ -19,4 +21,4 @@ pub(crate) mod plan;
 pub(crate) mod round;
 pub(crate) mod scatter;
 mod sieve;
-mod turns;
+pub(crate) mod stages;

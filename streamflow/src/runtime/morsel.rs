@@ -59,6 +59,12 @@ impl<'round, B: Lend<'round, As>, As> Morsels<'round, B, As> {
         (Self { step, batches, parsing: PhantomData }, Type::UNKNOWN)
     }
 
+    /// Whether a round is often a single record, so that a call costs more than it saves.
+    #[inline(always)]
+    pub fn is_pushed(&self) -> bool {
+        B::IS_PUSHED
+    }
+
     /// The records of one morsel, for a fused round.
     #[inline(always)]
     pub fn open(

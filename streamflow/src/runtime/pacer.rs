@@ -54,6 +54,8 @@ pub(crate) struct Pacing {
     pub(crate) batch_size: Option<usize>,
     /// Whether to change mode every round, whatever the speed.
     pub(crate) rotates: bool,
+    /// Whether to use every thread, whatever the speed.
+    pub(crate) is_pinned: bool,
 }
 
 /// How to read and run a round.
@@ -127,7 +129,9 @@ impl Pacer {
         };
         let contenders: Vec<_> = [Mode::Fused].into_iter().chain(modes).map(contender).collect();
         let most_threads = threads.iter().zip(1..).filter(|(threads, _)| **threads > 1).max();
-        let leader = most_threads.filter(|_| pacing.batch_size.is_some()).map_or(0, |(_, index)| index);
+        let leader = most_threads
+            .filter(|_| pacing.batch_size.is_some() || pacing.is_pinned)
+            .map_or(0, |(_, index)| index);
         FANNED_OUT.set(0);
         Self {
             pacing,
@@ -159,7 +163,11 @@ impl Pacer {
     }
 
     /// Whether a round that is too small to share should be staged all the same.
-    pub(super) fn is_fixed(&self) -> bool {
+    pub(super) fn stages_every_round(&self) -> bool {
+        self.is_fixed() || self.pacing.is_pinned
+    }
+
+    fn is_fixed(&self) -> bool {
         self.pacing.batch_size.is_some()
     }
 
@@ -177,6 +185,9 @@ impl Pacer {
             return;
         }
         self.resize(records, time);
+        if self.pacing.is_pinned {
+            return;
+        }
         self.elapsed += time;
         if self.warm_up > 0 && time < SLOW_ROUND {
             self.warm_up -= 1;

@@ -1,27 +1,78 @@
 //! What the macro knows of a job's shape, as constants.
 //!
 //! Event time is told by *clocks*. Each source is one, which jumps from the beginning of time to
-//! its end, and each `watermark` is another. They are numbered in that order.
+//! its end. Each `watermark` is another, and so is each async step, which passes on the watermark
+//! before it with a delay. They are numbered in that order.
 
 pub struct Plan {
     pub sources: &'static [SourcePlan],
     pub watermarks: &'static [WatermarkPlan],
-    pub explanation: &'static str,
+    /// Each after its inputs.
+    pub steps: &'static [StepPlan],
+    pub stages: &'static [StageKind],
+    /// What each of the job's counters counts.
+    pub counters: &'static [Counter],
+    /// Whether any sink may buffer.
+    pub needs_flushing: bool,
 }
 
 pub struct SourcePlan {
     pub step: &'static str,
+    /// Its index among the steps.
+    pub node: usize,
     /// The sources whose event time meets this one's in some step.
     pub peers: &'static [usize],
     /// Whether the others wait for its first records.
     pub is_preloaded: bool,
     /// Whether its records change every partition, so that its rounds cannot be staged.
     pub is_serial: bool,
+    /// Whether its records reach a cut that the user made, so that its rounds should be.
+    pub is_cut: bool,
+    pub relay: Option<RelayPlan>,
+}
+
+/// A source whose records are the results of an async step.
+pub struct RelayPlan {
+    /// The sources of that step's input.
+    pub sources: &'static [usize],
+    /// The clocks of that step's input, and the one that it passes them on as.
+    pub clocks: &'static [usize],
+    pub clock: usize,
 }
 
 pub struct WatermarkPlan {
     pub step: &'static str,
     pub sources: &'static [usize],
+}
+
+pub struct StepPlan {
+    pub operation: &'static str,
+    pub name: Option<&'static str>,
+    pub label: &'static str,
+    pub line: u32,
+    pub stage: usize,
+    pub inputs: &'static [usize],
+    /// The step whose records come back to this one, if it is an `iterate`.
+    pub feedback: Option<usize>,
+    /// What else `explain` says of it.
+    pub notes: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StageKind {
+    Morsels,
+    Keyed,
+    /// A layer of steps that have no key.
+    Dealt,
+    Tail,
+}
+
+#[derive(Clone, Copy)]
+pub enum Counter {
+    /// The records that go from one step to another.
+    Edge { from: usize, to: usize, is_to_a_sink: bool },
+    /// The records of a step's `with_errors`.
+    Errors { step: usize },
 }
 
 /// How a step with state is connected.
@@ -31,4 +82,36 @@ pub struct Wiring {
     pub clocks: &'static [usize],
     /// The clocks of each input, which decide what becomes of its late records.
     pub inputs: &'static [&'static [usize]],
+    /// Whether it depends on processing time, unless only its types can tell.
+    pub reads_clock: Option<bool>,
+}
+
+impl Plan {
+    /// The source that passes time on as `clock`, if that is an async step's.
+    pub(crate) fn relay_of(&self, clock: usize) -> Option<(usize, &RelayPlan)> {
+        let relays = self
+            .sources
+            .iter()
+            .enumerate()
+            .filter_map(|(index, source)| Some((index, source.relay.as_ref()?)));
+        relays.into_iter().find(|(_, relay)| relay.clock == clock)
+    }
+
+    /// `clocks`, with that of each async step replaced by those before it.
+    pub(crate) fn roots(&self, clocks: &[usize]) -> Vec<usize> {
+        let roots =
+            |&clock: &usize| self.relay_of(clock).map_or(vec![clock], |(_, relay)| self.roots(relay.clocks));
+        clocks.iter().flat_map(roots).collect()
+    }
+}
+
+impl StageKind {
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Morsels => "in parallel by batch",
+            Self::Keyed => "in parallel by key, after an exchange",
+            Self::Dealt => "in parallel, after an exchange",
+            Self::Tail => "in order, on the calling thread",
+        }
+    }
 }

@@ -4,14 +4,17 @@ use super::buffer::Pool;
 use super::crew::Crew;
 use super::morsel::{Cause, Morsel};
 use super::plan::Plan;
+use super::stages::Stages;
 use crate::error::{Error, Flow};
 use crate::key::Seed;
 use crate::metrics::Metrics;
-use crate::operator::END;
+use crate::operator::{Census, END, NO_TIME};
+use crate::sink::JobInfo;
 use crate::source::Origin;
 use crate::time::clock::{Clock, Crest, Gauge, Tide};
 use crate::time::watermark::{Late, Watermark};
 use crossbeam::utils::CachePadded;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Task {
@@ -30,6 +33,10 @@ pub enum Task {
     /// Fire what the tide makes due, on this thread.
     Advance(Tide),
     Sinks(SinkTask),
+    /// Bring the round's `reports` up to date.
+    Report {
+        counts_state: bool,
+    },
 }
 
 /// Which method of [`Sink`](crate::sink::Sink) to call.
@@ -46,6 +53,13 @@ pub struct Round {
     pub(crate) plan: &'static Plan,
     /// The clock when the round began, in epoch milliseconds. It never goes back.
     pub(crate) now: i64,
+    /// Whether `now` may be far behind the real clock, since it is manual or is not read for every push.
+    pub(crate) is_now_behind: bool,
+    pub(crate) has_manual_clock: bool,
+    /// Whether some step or watermark depends on processing time.
+    pub(crate) reads_clock: bool,
+    /// The source that was last read.
+    pub(crate) source: usize,
     /// The earliest processing-time deadline of any step.
     pub(crate) alarm: i64,
     pub(crate) is_bounded: Vec<bool>,
@@ -62,23 +76,43 @@ pub struct Round {
     pub(crate) threads: usize,
     pub(crate) seed: Seed,
     pub(crate) metrics: Metrics,
+    /// One for each step with state.
+    pub(crate) reports: Vec<StepReport>,
+    pub(super) stages: Stages,
     pub(super) crew: Crew,
 }
 
-/// The buffers of each worker, which outlive the rounds.
-pub struct Pools(pub(super) Vec<CachePadded<Pool>>);
+/// Where a step with state stands, for the metrics.
+pub(crate) struct StepReport {
+    pub(crate) step: usize,
+    pub(crate) watermark: i64,
+    pub(crate) slowest_clock: Option<usize>,
+    /// In event time, and in processing time.
+    pub(crate) deadlines: [i64; 2],
+    pub(crate) late: Option<u64>,
+    pub(crate) census: Option<Census>,
+}
+
+/// What outlives the rounds and is shared by their threads: each worker's buffers, and the job's counters.
+pub struct Pools(pub(super) Vec<CachePadded<Pool>>, pub(super) Totals);
+
+pub(super) struct Totals {
+    /// One for each of the plan's counters.
+    pub(super) counts: Box<[AtomicU64]>,
+    /// Where the next dealer starts.
+    pub(super) deals: AtomicU64,
+}
 
 impl Round {
-    pub(crate) fn new(
-        plan: &'static Plan,
-        is_bounded: Vec<bool>,
-        partitions: usize,
-        metrics: Metrics,
-    ) -> Self {
+    pub(super) fn new(plan: &'static Plan, is_bounded: Vec<bool>, crew: Crew, metrics: Metrics) -> Self {
         Self {
             task: Task::Check,
             plan,
             now: i64::MIN,
+            is_now_behind: false,
+            has_manual_clock: false,
+            reads_clock: false,
+            source: 0,
             alarm: END,
             is_bounded,
             clocks: Vec::new(),
@@ -86,17 +120,64 @@ impl Round {
             yielded: 0,
             combines: false,
             has_long_morsels: false,
-            partitions,
+            partitions: crew.size(),
             threads: 1,
             seed: Seed::random(),
             metrics,
-            crew: Crew::new(partitions),
+            reports: Vec::new(),
+            stages: Stages::new(plan.stages.len()),
+            crew,
         }
     }
 
     #[inline]
     pub fn seed(&self) -> Seed {
         self.seed.clone()
+    }
+
+    pub(crate) fn job_info(&self) -> JobInfo {
+        JobInfo {
+            is_bounded: self.is_bounded.iter().all(|&is_bounded| is_bounded),
+            parallelism: self.partitions,
+        }
+    }
+
+    /// Starts or resumes a stage of a staged round.
+    pub fn enter_stage(&self, stage: usize) {
+        self.stages.enter(stage);
+    }
+
+    /// How many threads the stage that is running may use.
+    pub(super) fn threads(&self) -> usize {
+        self.threads.min(self.stages.limit())
+    }
+
+    /// Applies a step's `parallelism` to its stage, if this is the round for that.
+    #[inline]
+    pub fn declare_limit(&mut self, step: &'static str, stage: usize, threads: &usize) -> Flow {
+        match (self.task, threads) {
+            (Task::Check, 0) => return Err(Error::setup("its parallelism must be at least 1").in_step(step)),
+            (Task::Check, &threads) => self.stages.restrict(stage, threads),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The report of the plan's `step`th step.
+    pub(crate) fn report_of(&mut self, step: usize) -> &mut StepReport {
+        let index = self.reports.iter().position(|report| report.step == step).unwrap_or_else(|| {
+            let (watermark, deadlines) = (NO_TIME, [END; 2]);
+            self.reports.push(StepReport {
+                step,
+                watermark,
+                slowest_clock: None,
+                deadlines,
+                late: None,
+                census: None,
+            });
+            self.reports.len() - 1
+        });
+        &mut self.reports[index]
     }
 
     /// Sets up the next `watermark` of the plan, if this is the round for that.
@@ -106,23 +187,29 @@ impl Round {
             let plan = &self.plan.watermarks[self.clocks.len()];
             let id = self.plan.sources.len() + self.clocks.len();
             let settings = settings().checked().map_err(|error| error.in_step(plan.step))?;
+            self.reads_clock |= settings.follows_the_clock();
             self.clocks.push(Clock::new(id, plan, settings));
         }
         Ok(())
     }
 
     /// Starts measuring a morsel against a clock. [`keep`](Self::keep) ends that.
+    #[inline(always)]
     pub fn gauge(&mut self, clock: usize, morsel: usize) -> Gauge {
-        self.clocks[clock - self.plan.sources.len()].gauge(self.morsels[morsel].first, self.now)
+        self.clocks[clock - self.plan.sources.len()]
+            .gauge(self.morsels[morsel].first, (self.now, self.is_now_behind))
     }
 
+    #[inline(always)]
     pub fn keep(&mut self, gauge: Gauge) {
-        self.clocks[gauge.clock() - self.plan.sources.len()].keep(&gauge);
+        if gauge.has_risen() {
+            self.clocks[gauge.clock() - self.plan.sources.len()].keep(&{ gauge });
+        }
     }
 
     /// Finds the records of a morsel that might move a clock, without knowing the morsels before it.
     pub fn crest(&self, clock: usize) -> Crest {
-        self.clocks[clock - self.plan.sources.len()].crest(self.now)
+        self.clocks[clock - self.plan.sources.len()].crest((self.now, self.is_now_behind))
     }
 
     /// Whether this round may end some step's input.
@@ -132,6 +219,7 @@ impl Round {
 
     /// Dropping a record needs the consent of every watermark that it came through.
     pub(crate) fn late_policy(&self, clocks: &[usize]) -> Late {
+        let clocks = self.plan.roots(clocks);
         let watermarks = clocks.iter().filter_map(|clock| clock.checked_sub(self.plan.sources.len()));
         let mut policies = watermarks.map(|index| self.clocks[index].policy()).peekable();
         if policies.peek().is_some() && policies.all(|policy| policy == Late::Drop) {
@@ -143,7 +231,7 @@ impl Round {
 
     /// Refuses a step that would wait forever for one of `clocks`.
     pub(crate) fn require_progress(&self, clocks: &[usize]) -> Flow {
-        match clocks.iter().find(|&&clock| self.is_bounded.get(clock) == Some(&false)) {
+        match self.plan.roots(clocks).iter().find(|&&clock| self.is_bounded.get(clock) == Some(&false)) {
             None => Ok(()),
             Some(&source) => Err(Error::setup(format!(
                 "it waits for event time, but {} has no end and no watermark, so it would wait forever; \
@@ -159,7 +247,15 @@ impl Round {
 }
 
 impl Pools {
-    pub(crate) fn new(workers: usize) -> Self {
-        Self((0..workers).map(|_| CachePadded::default()).collect())
+    pub(super) fn new(workers: usize, plan: &Plan) -> Self {
+        let counters = plan.counters.iter().map(|_| AtomicU64::new(0));
+        Self(
+            (0..workers).map(|_| CachePadded::default()).collect(),
+            Totals { counts: counters.collect(), deals: AtomicU64::new(0) },
+        )
+    }
+
+    pub(super) fn counts(&self) -> impl Iterator<Item = u64> {
+        self.1.counts.iter().map(|count| count.load(Relaxed))
     }
 }

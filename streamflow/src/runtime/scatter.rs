@@ -108,7 +108,7 @@ pub fn scatter<'round, 'pool, B: Send, As, E: Send>(
     body: impl Fn(Claim<'_, 'round, B, As>, &mut Parcel<'pool, E>) -> Flow + Sync,
 ) -> Inbound<'pool, E> {
     let buckets = if is_keyed { round.partitions } else { 1 };
-    let threads = round.threads.min(round.morsels.len()).max(1);
+    let threads = round.threads().min(round.morsels.len()).max(1);
     let mut results: Vec<_> = round.morsels.iter().map(|_| None).collect();
     let step = morsels.step;
     let queue = Mutex::new(morsels.batches.iter_mut().zip(&mut round.morsels).zip(&mut results).enumerate());

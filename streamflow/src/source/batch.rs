@@ -22,6 +22,19 @@ pub trait Batch: Default + Send {
     fn footprint(&self) -> Footprint {
         Footprint::NONE
     }
+
+    /// How many records it last gave up, if `size` was only an estimate.
+    fn given(&self) -> Option<usize> {
+        None
+    }
+
+    /// Whether it belongs to an `input`, and so often holds one record.
+    #[doc(hidden)]
+    const IS_PUSHED: bool = false;
+
+    /// Takes what was pushed into an `input`.
+    #[doc(hidden)]
+    fn accept(&mut self, _records: &mut dyn std::any::Any) {}
 }
 
 impl<T: Send> Batch for Vec<T> {

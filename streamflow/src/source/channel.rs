@@ -26,4 +26,8 @@ impl<T: Send> Source for Receiver<T> {
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
         wake.on(self);
     }
+
+    fn close(&mut self) -> usize {
+        self.len()
+    }
 }

@@ -3,22 +3,58 @@
 //! A borrowed record has no one type, since each round lends it for a new lifetime. So a [`Feed`]
 //! does not name its record; its batch does, once the lifetime is known, through [`Lend`].
 
-use super::{Batch, IntoSource, Request, Row, Rows, Source, Splits, Status, Wake};
+use super::{Batch, InputId, IntoSource, Request, Row, Rows, Source, Splits, Status, Wake};
 use crate::Error;
 use crate::runtime::cpu::Footprint;
+use crate::sink::JobInfo;
+use crate::time::clock::Mark;
+use std::any::Any;
 use std::marker::PhantomData;
 
 /// A [`Source`] without a record type. The methods mean the same.
 #[allow(missing_docs)]
 pub trait Feed {
     type Batch: Default + Send;
+    /// What `push` takes, if this is a job's only source.
+    type Pushed;
+    /// What it takes if this comes after a source that takes an `Earlier`.
+    type PushedAfter<Earlier>;
 
     fn is_bounded(&self) -> bool;
-    fn open(&mut self, splits: &mut Splits) -> Result<(), Error>;
+    fn open(&mut self, splits: &mut Splits, job: &JobInfo) -> Result<(), Error>;
     fn read(&mut self, batch: &mut Self::Batch, request: &mut Request<'_>) -> Result<Status, Error>;
     fn size(batch: &Self::Batch) -> usize;
+    fn given(batch: &Self::Batch) -> Option<usize>;
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>);
+    fn close(&mut self) -> usize;
+    fn progress(&self) -> Option<f64>;
     fn describe(&self, split: &str, number: u64) -> String;
+
+    fn input_id(&self) -> Option<InputId> {
+        None
+    }
+
+    fn accept(_batch: &mut Self::Batch, _records: &mut dyn Any) {}
+
+    /// This, if it is the results of an async step.
+    fn relay(&self) -> Option<&dyn Relay> {
+        None
+    }
+}
+
+/// What `push` takes when a job has several sources, or none that is an `input`.
+pub enum UsePushTo {}
+
+/// What the driver needs to know of an async step.
+pub trait Relay {
+    /// How many more records it should be given.
+    fn room(&self) -> usize;
+    /// Whether it holds records or watermarks that it has yet to pass on.
+    fn is_busy(&self) -> bool;
+    /// Whether a read would give something that no wake-up announces.
+    fn has_results(&self) -> bool;
+    /// The watermark that follows the records that were last read.
+    fn mark(&self) -> Mark;
 }
 
 /// A [`Batch`] whose records may borrow from it for `'round`.
@@ -27,6 +63,9 @@ pub trait Feed {
 pub trait Lend<'round, As = ()> {
     /// What the batch holds.
     type Record;
+
+    /// See `Batch::IS_PUSHED`.
+    const IS_PUSHED: bool = false;
 
     /// See [`Batch::rows`].
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<Self::Record>>>, Error>;
@@ -70,13 +109,15 @@ impl<S: IntoSource> IntoFeed for S {
 
 impl<S: Source> Feed for S {
     type Batch = S::Batch;
+    type Pushed = S::Record;
+    type PushedAfter<Earlier> = UsePushTo;
 
     fn is_bounded(&self) -> bool {
         Source::is_bounded(self)
     }
 
-    fn open(&mut self, splits: &mut Splits) -> Result<(), Error> {
-        Source::open(self, splits)
+    fn open(&mut self, splits: &mut Splits, job: &JobInfo) -> Result<(), Error> {
+        Source::open(self, splits, job)
     }
 
     fn read(&mut self, batch: &mut S::Batch, request: &mut Request<'_>) -> Result<Status, Error> {
@@ -94,10 +135,33 @@ impl<S: Source> Feed for S {
     fn describe(&self, split: &str, number: u64) -> String {
         Source::describe(self, split, number)
     }
+
+    fn given(batch: &S::Batch) -> Option<usize> {
+        batch.given()
+    }
+
+    fn close(&mut self) -> usize {
+        Source::close(self)
+    }
+
+    fn progress(&self) -> Option<f64> {
+        Source::progress(self)
+    }
+
+    fn input_id(&self) -> Option<InputId> {
+        Source::input_id(self)
+    }
+
+    #[inline(always)]
+    fn accept(batch: &mut S::Batch, records: &mut dyn Any) {
+        batch.accept(records);
+    }
 }
 
 impl<'round, B: Batch> Lend<'round> for B {
     type Record = B::Record;
+
+    const IS_PUSHED: bool = B::IS_PUSHED;
 
     #[inline]
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<B::Record>>>, Error> {

@@ -1,6 +1,6 @@
 //! Sources that move records out of an iterator, on the job's own thread.
 
-use super::{IntoSource, Request, Source, Status};
+use super::{IntoSource, Live, Request, Source, Status, share};
 use crate::Error;
 
 /// Reads any iterator, a batch at a time. If it waits for its items, add [`live`](Iter::live).
@@ -13,7 +13,7 @@ use crate::Error;
 /// # Ok::<(), streamflow::Error>(())
 /// ```
 pub fn iter<I: IntoIterator>(items: I) -> Iter<I::IntoIter> {
-    Iter { items: items.into_iter(), is_live: false }
+    Iter { items: items.into_iter(), read: 0 }
 }
 
 /// The source that [`iter`] makes.
@@ -21,19 +21,19 @@ pub fn iter<I: IntoIterator>(items: I) -> Iter<I::IntoIter> {
 #[must_use = "a source does nothing until it is given to `source(..)`"]
 pub struct Iter<I> {
     items: I,
-    is_live: bool,
+    read: usize,
 }
 
-impl<I> Iter<I> {
-    /// Says that the iterator may wait and may never end. Each item then reaches the sinks before the
-    /// next is asked for. Timers cannot fire while it waits; with a channel they can.
+impl<I: Iterator + Send + 'static> Iter<I> {
+    /// Says that the iterator may wait and may never end. It is then read on a thread of its own, up to
+    /// 1,024 items ahead, so that timers fire and the job can be stopped while it waits.
     ///
     /// ```
     /// let (_sender, receiver) = std::sync::mpsc::channel::<u32>();
     /// let readings = streamflow::source::iter(receiver).live();
     /// ```
-    pub fn live(self) -> Self {
-        Self { is_live: true, ..self }
+    pub fn live(self) -> Live<I> {
+        Live::new(self.items)
     }
 }
 
@@ -42,22 +42,18 @@ impl<I: Iterator<Item: Send>> Source for Iter<I> {
     type Batch = Vec<I::Item>;
 
     fn is_bounded(&self) -> bool {
-        !self.is_live
+        true
     }
 
     fn read(&mut self, batch: &mut Self::Batch, request: &mut Request<'_>) -> Result<Status, Error> {
-        let limit = if self.is_live { 1 } else { request.limit };
-        batch.extend(self.items.by_ref().take(limit));
-        Ok(match (batch.len() < limit, self.is_live) {
-            (true, _) => Status::End,
-            // A job flushes its sinks when it finds a source quiet.
-            (false, true) => Status::Quiet,
-            (false, false) => Status::More,
-        })
+        batch.extend(self.items.by_ref().take(request.limit));
+        self.read += batch.len();
+        Ok(if batch.len() < request.limit { Status::End } else { Status::More })
     }
 
-    fn wake_on<'a>(&'a self, wake: &mut super::Wake<'a>) {
-        wake.after(std::time::Duration::ZERO);
+    fn progress(&self) -> Option<f64> {
+        let (least, most) = self.items.size_hint();
+        (most == Some(least)).then(|| share(self.read as f64, least as f64))
     }
 }
 

@@ -5,22 +5,33 @@
 
 mod bad_record;
 mod batch;
+pub(crate) mod bell;
 mod channel;
 pub(crate) mod feed;
+mod input;
 mod iter;
+mod live;
 mod range;
 mod slice;
 mod splits;
+#[cfg(feature = "tokio")]
+mod tokio;
 mod wake;
 
 pub use bad_record::BadRecord;
 pub use batch::{Batch, Row, Rows};
+pub(crate) use input::InputId;
+pub use input::{Input, input};
 pub use iter::{Iter, iter};
+pub use live::Live;
 pub(crate) use splits::{Origin, Supply};
 pub use splits::{Split, Splits};
+#[cfg(feature = "tokio")]
+pub use tokio::{Polled, stream};
 pub use wake::Wake;
 
 use crate::Error;
+use crate::sink::JobInfo;
 
 /// A supply of records, for `source(..)`.
 ///
@@ -57,7 +68,7 @@ pub trait Source {
     fn is_bounded(&self) -> bool;
 
     /// Prepares to read, and declares the splits if there are several. No sink is open yet.
-    fn open(&mut self, _splits: &mut Splits) -> Result<(), Error> {
+    fn open(&mut self, _splits: &mut Splits, _job: &JobInfo) -> Result<(), Error> {
         Ok(())
     }
 
@@ -69,6 +80,22 @@ pub trait Source {
     /// Says when to read again after [`Status::Quiet`]. By default, that is in 10 ms.
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
         wake.after(std::time::Duration::from_millis(10));
+    }
+
+    /// The job is being drained. Returns how many records the source already holds, which would be lost if
+    /// they were not read. It is then read until it has given that many, is quiet, or ends.
+    fn close(&mut self) -> usize {
+        0
+    }
+
+    /// How much of the input has been read, from 0 to 1, if that is known.
+    fn progress(&self) -> Option<f64> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn input_id(&self) -> Option<InputId> {
+        None
     }
 
     /// Names a record in an error message. Each split numbers its records from 1.
@@ -118,4 +145,9 @@ pub enum Status {
     Quiet,
     /// Nothing, ever. The source is not read again.
     End,
+}
+
+/// What part of the whole `read` is.
+pub(crate) fn share(read: f64, left: f64) -> f64 {
+    if left == 0.0 { 1.0 } else { read / (read + left) }
 }

@@ -1,6 +1,6 @@
 //! A range of integers as a source. A batch is just its bounds.
 
-use super::{Batch, IntoSource, Request, Row, Rows, Source, Status};
+use super::{Batch, IntoSource, Request, Row, Rows, Source, Status, share};
 use crate::Error;
 use std::ops::{Range, RangeInclusive};
 
@@ -32,6 +32,7 @@ integer!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 pub struct Count<T> {
     next: T,
     left: u128,
+    given: u128,
 }
 
 impl<T: Integer> Batch for Count<T> {
@@ -43,7 +44,7 @@ impl<T: Integer> Batch for Count<T> {
 
     #[inline]
     fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
-        let Self { next, left } = std::mem::take(self);
+        let Self { next, left, .. } = std::mem::take(self);
         let rows = (0..left as u32).map(move |offset| (offset, Ok(next.wrapping_plus(offset))));
         Ok(Rows { first_number: None, rows })
     }
@@ -59,9 +60,17 @@ impl<T: Integer> Source for Count<T> {
 
     fn read(&mut self, batch: &mut Self, request: &mut Request<'_>) -> Result<Status, Error> {
         let taken = self.left.min(request.limit as u128).min(u32::MAX.into());
-        *batch = Self { next: self.next, left: taken };
-        *self = Self { next: self.next.wrapping_plus(taken as u32), left: self.left - taken };
+        *batch = Self { next: self.next, left: taken, given: 0 };
+        *self = Self {
+            next: self.next.wrapping_plus(taken as u32),
+            left: self.left - taken,
+            given: self.given + taken,
+        };
         Ok(if self.left == 0 { Status::End } else { Status::More })
+    }
+
+    fn progress(&self) -> Option<f64> {
+        Some(share(self.given as f64, self.left as f64))
     }
 }
 
@@ -70,7 +79,7 @@ impl<T: Integer> IntoSource for Range<T> {
     type Source = Count<T>;
 
     fn into_source(self) -> Count<T> {
-        Count { next: self.start, left: self.end.max(self.start).distance_from(self.start) }
+        Count { next: self.start, left: self.end.max(self.start).distance_from(self.start), given: 0 }
     }
 }
 
@@ -81,6 +90,6 @@ impl<T: Integer> IntoSource for RangeInclusive<T> {
     fn into_source(self) -> Count<T> {
         let left =
             if self.is_empty() { 0 } else { self.end().distance_from(*self.start()).saturating_add(1) };
-        Count { next: *self.start(), left }
+        Count { next: *self.start(), left, given: 0 }
     }
 }

@@ -1,10 +1,12 @@
 //! A slice as a source of references. Reading only splits it, so nothing is copied.
 
-use super::{Batch, IntoSource, Request, Row, Rows, Source, Status};
+use super::{Batch, IntoSource, Request, Row, Rows, Source, Status, share};
 use crate::Error;
 use crate::runtime::cpu::{self, Footprint};
 
-/// Both the source and its batch.
+/// The source: what is left to read, and how long it all was.
+pub struct Unread<'a, T>(&'a [T], usize);
+
 pub struct Slice<'a, T>(&'a [T]);
 
 impl<T> Default for Slice<'_, T> {
@@ -58,43 +60,47 @@ impl<'a, T> Iterator for Indexed<'a, T> {
     }
 }
 
-impl<'a, T: Sync> Source for Slice<'a, T> {
+impl<'a, T: Sync> Source for Unread<'a, T> {
     type Record = &'a T;
-    type Batch = Self;
+    type Batch = Slice<'a, T>;
 
     fn is_bounded(&self) -> bool {
         true
     }
 
-    fn read(&mut self, batch: &mut Self, request: &mut Request<'_>) -> Result<Status, Error> {
+    fn read(&mut self, batch: &mut Self::Batch, request: &mut Request<'_>) -> Result<Status, Error> {
         (batch.0, self.0) = self.0.split_at(request.limit.min(self.0.len()));
         Ok(if self.0.is_empty() { Status::End } else { Status::More })
+    }
+
+    fn progress(&self) -> Option<f64> {
+        Some(share((self.1 - self.0.len()) as f64, self.0.len() as f64))
     }
 }
 
 impl<'a, T: Sync> IntoSource for &'a [T] {
     type Record = &'a T;
-    type Source = Slice<'a, T>;
+    type Source = Unread<'a, T>;
 
     fn into_source(self) -> Self::Source {
-        Slice(self)
+        Unread(self, self.len())
     }
 }
 
 impl<'a, T: Sync> IntoSource for &'a Vec<T> {
     type Record = &'a T;
-    type Source = Slice<'a, T>;
+    type Source = Unread<'a, T>;
 
     fn into_source(self) -> Self::Source {
-        Slice(self)
+        Unread(self, self.len())
     }
 }
 
 impl<'a, T: Sync, const N: usize> IntoSource for &'a [T; N] {
     type Record = &'a T;
-    type Source = Slice<'a, T>;
+    type Source = Unread<'a, T>;
 
     fn into_source(self) -> Self::Source {
-        Slice(self)
+        Unread(self, self.len())
     }
 }

@@ -136,6 +136,15 @@ impl<K: Stored, V> Flat<K, V> {
         cpu::prefetch(&self.places, self.home(sooner));
     }
 
+    pub(crate) fn get(&self, key: &K, hash: u64) -> Option<&V> {
+        let at = (self.keys > 0).then(|| self.search(hash, |stored| stored == key))?;
+        (self.places[at].0 == *key).then(|| &self.places[at].1)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.keys
+    }
+
     #[inline(always)]
     pub(crate) fn entry(&mut self, at: usize) -> (&K, &mut V) {
         let (key, value) = &mut self.places[at];

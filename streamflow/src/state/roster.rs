@@ -37,6 +37,14 @@ impl<K: Stored, V> Roster<K, V> {
         if Self::IS_FLAT { self.flat.prefetch(sooner, later) } else { self.table.prefetch(sooner, later) }
     }
 
+    pub(crate) fn get(&self, key: &K, hash: u64) -> Option<&V> {
+        if Self::IS_FLAT { self.flat.get(key, hash) } else { Some(&self.table.entries()[self.table.find(key, hash)?].1) }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.flat.len() + self.table.len()
+    }
+
     #[inline(always)]
     pub(crate) fn entry(&mut self, at: usize) -> (&K, &mut V) {
         if Self::IS_FLAT { self.flat.entry(at) } else { self.table.entry(at) }

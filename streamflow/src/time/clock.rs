@@ -3,7 +3,9 @@
 //! A split starts holding time back before its records are run ([`Clock::hold`]), and stops only
 //! after they have been ([`Clock::review`]).
 
+use super::Timestamp;
 use super::watermark::{Late, Watermark};
+use crate::metrics::Hold;
 use crate::operator::{END, NO_TIME};
 use crate::runtime::plan::WatermarkPlan;
 use crate::source::{Origin, Splits, Supply};
@@ -15,7 +17,7 @@ const STALL_MILLIS: i64 = 5 * 60 * 1000;
 
 /// A watermark, and the record that put it there. Number 0 is no record.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Mark {
+pub struct Mark {
     pub(crate) at: i64,
     pub(crate) mover: Origin,
 }
@@ -24,7 +26,7 @@ impl Mark {
     pub(crate) const START: Self = Self::unmoved(NO_TIME);
     const END: Self = Self::unmoved(END);
 
-    const fn unmoved(at: i64) -> Self {
+    pub(crate) const fn unmoved(at: i64) -> Self {
         Self { at, mover: Origin::NONE }
     }
 
@@ -69,7 +71,14 @@ pub struct Crest {
     pub(crate) clock: usize,
     highest: i64,
     ceiling: i64,
+    /// `max_ahead`, if the ceiling was worked out from a clock that may be behind.
+    headroom: Option<i64>,
     lag: i64,
+}
+
+#[cold]
+fn is_within(headroom: i64, time: i64) -> bool {
+    time <= Timestamp::now().as_millis().saturating_add(headroom)
 }
 
 impl Crest {
@@ -80,7 +89,9 @@ impl Crest {
             return None;
         }
         // Keeps the two comparisons from being merged, since the first usually decides.
-        if time > std::hint::black_box(self.ceiling) {
+        if time > std::hint::black_box(self.ceiling)
+            && !self.headroom.is_some_and(|headroom| is_within(headroom, time))
+        {
             return None;
         }
         self.highest = time;
@@ -101,8 +112,14 @@ pub struct Gauge {
 }
 
 impl Gauge {
+    #[inline(always)]
     pub(crate) fn clock(&self) -> usize {
         self.crest.clock
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_risen(&self) -> bool {
+        self.offset.is_some()
     }
 
     /// Takes the time of a record that has been processed, and says if the watermark rises.
@@ -171,6 +188,7 @@ impl Clock {
         self.alarms.iter().copied().min().unwrap_or(END)
     }
 
+    #[inline(always)]
     fn lag(&self) -> i64 {
         self.settings.delay.as_millis().saturating_add(1)
     }
@@ -184,15 +202,34 @@ impl Clock {
     }
 
     pub(crate) fn level_of_split(&self, source: usize, split: usize) -> Option<i64> {
-        Some(self.sources[self.index_of(source)?].splits[split].mark.at)
+        Some(self.sources[self.index_of(source)?].splits.get(split)?.mark.at)
     }
 
-    pub(crate) fn crest(&self, now: i64) -> Crest {
+    /// The split that keeps the watermark from rising, or the one that has come furthest if all are idle.
+    pub(crate) fn hold_up(&self) -> Option<Hold> {
+        let tracks = self.sources.iter().min_by_key(|tracks| tracks.level().at)?;
+        let furthest = || (0..tracks.splits.len()).max_by_key(|&split| tracks.splits[split].mark.at);
+        let split = tracks.lowest(None).map(|(split, _)| split).or_else(furthest)?;
+        Some(Hold::Split { source: tracks.source, split, delay: self.settings.delay })
+    }
+
+    #[inline(always)]
+    pub(crate) fn crest(&self, (now, is_behind): (i64, bool)) -> Crest {
+        let headroom = self.settings.max_ahead.as_millis();
         Crest {
             clock: self.id,
             highest: NO_TIME,
             lag: self.lag(),
-            ceiling: now.saturating_add(self.settings.max_ahead.as_millis()),
+            ceiling: now.saturating_add(headroom),
+            headroom: is_behind.then_some(headroom),
+        }
+    }
+
+    /// Raises the watermark of every split of `source` to `at`, as of the next [`review`](Self::review).
+    pub(crate) fn lift(&mut self, source: usize, at: i64) {
+        let (Some(index), lag) = (self.index_of(source), self.lag()) else { return };
+        for track in self.sources[index].splits.iter_mut().filter(|track| track.mark.at < at) {
+            (track.highest, track.mark) = (at.saturating_add(lag), Mark::unmoved(at));
         }
     }
 
@@ -207,18 +244,35 @@ impl Clock {
     }
 
     /// `first` is the first record of a morsel of one of this clock's sources.
-    pub(crate) fn gauge(&self, first: Origin, now: i64) -> Gauge {
-        let (mut crest, mut others) = (self.crest(now), Mark::END);
+    #[inline(always)]
+    pub(crate) fn gauge(&self, first: Origin, now: (i64, bool)) -> Gauge {
+        let (highest, others) = match &self.sources[..] {
+            [only] if let [track] = &only.splits[..] => (track.highest, Mark::END),
+            _ => self.standing_of(first),
+        };
+        Gauge {
+            crest: Crest { highest, ..self.crest(now) },
+            first,
+            offset: None,
+            others,
+            current: self.current,
+        }
+    }
+
+    /// The highest time of the split of `first`, and the lowest watermark of all the others.
+    #[inline(never)]
+    fn standing_of(&self, first: Origin) -> (i64, Mark) {
+        let (mut highest, mut others) = (NO_TIME, Mark::END);
         for tracks in &self.sources {
             if tracks.source == first.source as usize {
-                crest.highest = tracks.splits[first.split.index()].highest;
+                highest = tracks.splits[first.split.index()].highest;
                 others =
                     tracks.lowest(Some(first.split.index())).map_or(others, |(_, mark)| others.min(mark));
             } else {
                 others = others.min(tracks.level());
             }
         }
-        Gauge { crest, first, offset: None, others, current: self.current }
+        (highest, others)
     }
 
     pub(crate) fn keep(&mut self, gauge: &Gauge) {
@@ -253,7 +307,7 @@ impl Clock {
     }
 
     fn release(&mut self, index: usize, splits: &Splits, now: i64) {
-        let (lag, ceiling) = (self.lag(), self.crest(now).ceiling);
+        let (lag, ceiling) = (self.lag(), self.crest((now, false)).ceiling);
         let (tracks, alarm) = (&mut self.sources[index], &mut self.alarms[index]);
         let mut last_heard = NO_TIME;
         *alarm = END;

@@ -70,6 +70,10 @@ impl Watermark {
         Self { advances_when_quiet: true, ..self }
     }
 
+    pub(crate) fn follows_the_clock(&self) -> bool {
+        self.advances_when_quiet
+    }
+
     pub(crate) fn checked(self) -> Result<Self, Error> {
         let lengths =
             [("the delay", self.delay), ("`idle_after`", self.idle_after), ("`max_ahead`", self.max_ahead)];

@@ -53,7 +53,7 @@ fn threads_share_the_batches_of_a_file() {
     let path = folder.path().join("numbers");
     fs::write(&path, (1..=20_000).map(|number| format!("{number}\n")).collect::<String>()).unwrap();
     let (mut feed, mut splits) = (file(&path).lines().into_feed(), Splits::default());
-    feed.open(&mut splits).unwrap();
+    feed.open(&mut splits, &crate::connector::testing::BOUNDED).unwrap();
     let (mut batches, mut status) = (Vec::new(), Status::More);
     while status != Status::End {
         let batch = batches.push_mut(Default::default());
@@ -93,7 +93,7 @@ fn a_pipe_delivers_each_whole_line_without_waiting_for_more() {
     let (reader, mut writer) = io::pipe().unwrap();
     let mut feed = once(Stream::Live(Box::new(|| Ok(Box::new(reader))))).lines().into_feed();
     let (mut splits, mut batch) = (Splits::default(), Default::default());
-    feed.open(&mut splits).unwrap();
+    feed.open(&mut splits, &crate::connector::testing::BOUNDED).unwrap();
     let mut next = || loop {
         match feed.read(&mut batch, &mut Request { limit: 1000, splits: &mut splits }).unwrap() {
             Status::Quiet => wait_for(&feed),

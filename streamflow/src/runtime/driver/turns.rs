@@ -3,7 +3,7 @@
 //! A source waits for preloaded rules, and for a peer that is behind it in event time, since
 //! whatever it read meanwhile would only pile up in state.
 
-use super::plan::Plan;
+use crate::runtime::plan::Plan;
 use crate::source::Status;
 
 /// How long a bounded source waits for a quiet peer. An endless one never does: its writer might be
@@ -19,6 +19,19 @@ pub(super) struct Standing {
     pub(super) heard_at: i64,
     /// Its own watermark, if it has one.
     pub(super) progress: Option<i64>,
+    /// How many more records it is read for, once it has been closed.
+    pub(super) quota: Option<usize>,
+}
+
+impl Standing {
+    pub(super) fn new(is_bounded: bool, is_preloading: bool, now: i64) -> Self {
+        Self { status: Status::More, is_bounded, is_preloading, heard_at: now, progress: None, quota: None }
+    }
+
+    /// For an input: the one who would push its records is waiting for the others to be read.
+    pub(super) fn hold_nobody_back(&mut self) {
+        (self.status, self.is_preloading, self.heard_at) = (Status::Quiet, false, i64::MIN);
+    }
 }
 
 pub(super) fn may_read(source: usize, standings: &[Standing], plan: &Plan, now: i64) -> bool {
@@ -34,7 +47,7 @@ pub(super) fn may_read(source: usize, standings: &[Standing], plan: &Plan, now: 
         is_behind
             && match peer.status {
                 Status::More => true,
-                Status::Quiet => own.is_bounded && now - peer.heard_at < PATIENCE_MILLIS,
+                Status::Quiet => own.is_bounded && now.saturating_sub(peer.heard_at) < PATIENCE_MILLIS,
                 Status::End => false,
             }
     };
@@ -50,7 +63,14 @@ mod tests {
     const PLAN: Plan = Plan { sources: &[SOURCE, SOURCE], watermarks: &[], explanation: "" };
 
     fn at(progress: i64, status: Status) -> Standing {
-        Standing { status, is_bounded: true, is_preloading: false, heard_at: 0, progress: Some(progress) }
+        Standing {
+            quota: None,
+            status,
+            is_bounded: true,
+            is_preloading: false,
+            heard_at: 0,
+            progress: Some(progress),
+        }
     }
 
     #[test]

@@ -1,10 +1,17 @@
 //! Where results go.
 
+mod channel;
+#[cfg(feature = "tokio")]
+mod tokio;
+
+#[cfg(feature = "tokio")]
+pub use tokio::{Results, stream};
+
 use crate::Error;
 
 /// The end of a stream of `T`, for `.sink(..)`.
 ///
-/// A job calls its sinks on the thread that called `run`, with the records in order:
+/// A job calls its sinks on its own thread, with the records in order:
 /// [`open`](Sink::open), then [`write`](Sink::write) and [`flush`](Sink::flush), then
 /// [`finish`](Sink::finish) on every sink, and only then [`commit`](Sink::commit) on each.
 /// When a job fails, its sinks are flushed and dropped without a commit.
@@ -52,10 +59,12 @@ pub trait Sink<T> {
     }
 }
 
-/// What a [`Sink`] may need to know about its job.
+/// What a source or a [`Sink`] may need to know about its job.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct JobInfo {
     /// Whether every source ends. If not, a sink should publish as it goes.
     pub is_bounded: bool,
+    /// The most threads that the job uses.
+    pub parallelism: usize,
 }

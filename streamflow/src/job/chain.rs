@@ -1,0 +1,69 @@
+//! One pipeline as the source of another.
+
+use super::Job;
+use crate::error::Error;
+use crate::runtime::driver::Driver;
+use crate::sink::JobInfo;
+use crate::source::{Request, Source, Splits, Status, Wake};
+
+/// The [`Source`] that a pipeline ending in `into_source()` is. It runs a round whenever it is read, with the
+/// parallelism of the job that reads it. Records arrive without their timestamps.
+///
+/// ```
+/// use streamflow::prelude::*;
+///
+/// fn squares(limit: u32) -> impl Source<Record = u32> {
+///     pipeline!(move || { source(1..=limit).map(|n| n * n).into_source() })
+/// }
+///
+/// assert_eq!(pipeline! { source(squares(4)).filter(|n| n % 2 == 0).collect() }.run()?, [4, 16]);
+/// # Ok::<(), streamflow::Error>(())
+/// ```
+#[must_use = "a source does nothing until it is given to `source(..)`"]
+pub struct Chain<J> {
+    /// The job until it is opened, and its driver from then on.
+    job: Option<J>,
+    driver: Option<Box<Driver<J>>>,
+    is_bounded: bool,
+}
+
+pub fn into_source<J: Job>(job: J) -> Chain<J> {
+    let is_bounded = (0..job.plan().sources.len()).all(|source| job.inlets().get(source).is_bounded());
+    Chain { job: Some(job), driver: None, is_bounded }
+}
+
+impl<T: Send, J: Job<Output = Vec<T>>> Source for Chain<J> {
+    type Record = T;
+    type Batch = Vec<T>;
+
+    fn is_bounded(&self) -> bool {
+        self.is_bounded
+    }
+
+    fn open(&mut self, _: &mut Splits, outer: &JobInfo) -> Result<(), Error> {
+        let Some(job) = self.job.take() else { return Ok(()) };
+        self.driver.insert(Box::new(Driver::new(job.parallelism(outer.parallelism))?)).erased().start()
+    }
+
+    fn read(&mut self, batch: &mut Vec<T>, _: &mut Request<'_>) -> Result<Status, Error> {
+        let Some(driver) = &mut self.driver else { return Ok(Status::End) };
+        let is_draining = driver.erased_ref().control().wish().is_some();
+        let status =
+            if is_draining { driver.erased().run().map(|()| Status::End) } else { driver.erased().poll() };
+        *batch = driver.program.take_output();
+        status
+    }
+
+    fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
+        self.driver.iter().for_each(|driver| driver.erased_ref().wake_on(wake));
+    }
+
+    fn close(&mut self) -> usize {
+        self.driver.iter().for_each(|driver| driver.erased_ref().control().drain());
+        usize::MAX
+    }
+
+    fn progress(&self) -> Option<f64> {
+        self.driver.as_ref()?.erased_ref().progress()
+    }
+}

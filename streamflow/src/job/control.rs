@@ -1,0 +1,111 @@
+//! How a running job is told to end.
+
+use crate::error::{Error, ErrorKind};
+use crate::source::Wake;
+use crate::source::bell::Bell;
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+/// The ways to end a job before its input does. A later one in this list overrides an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shutdown {
+    /// Ends the input. What is already waiting in a channel is still read, every open window and timer
+    /// fires, and the sinks finish.
+    Drain = 1,
+    /// Reads no more. What has been read reaches the sinks, which finish. Open windows do not fire.
+    Stop,
+    /// Ends as if it had failed, with [`ErrorKind::Cancelled`]. It waits for no channel or async call.
+    Cancel,
+}
+
+/// Shuts a job down from any thread. No method waits for the job to end.
+///
+/// ```
+/// use streamflow::prelude::*;
+///
+/// let job = pipeline! { source(iter(0_u64..)).at_end().count().collect() };
+/// let control = job.control();
+/// std::thread::spawn(move || control.drain());
+/// assert_eq!(job.run()?.len(), 1);
+/// # Ok::<(), streamflow::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Control(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    /// A `Shutdown`, or 0.
+    wish: AtomicU8,
+    bell: Bell,
+}
+
+impl Control {
+    /// See [`Shutdown::Drain`].
+    pub fn drain(&self) {
+        self.shut_down(Shutdown::Drain);
+    }
+
+    /// See [`Shutdown::Stop`].
+    pub fn stop(&self) {
+        self.shut_down(Shutdown::Stop);
+    }
+
+    /// See [`Shutdown::Cancel`].
+    pub fn cancel(&self) {
+        self.shut_down(Shutdown::Cancel);
+    }
+
+    /// Shuts the job down in the given way.
+    pub fn shut_down(&self, how: Shutdown) {
+        self.0.wish.fetch_max(how as u8, Relaxed);
+        self.0.bell.ring();
+    }
+
+    #[inline]
+    pub(crate) fn wish(&self) -> Option<Shutdown> {
+        let wish = self.0.wish.load(Relaxed);
+        [Shutdown::Drain, Shutdown::Stop, Shutdown::Cancel].into_iter().find(|&how| how as u8 == wish)
+    }
+
+    /// As [`wish`](Self::wish). Only a later one will wake the job.
+    pub(crate) fn hear(&self) -> Option<Shutdown> {
+        self.0.bell.silence();
+        self.wish()
+    }
+
+    pub(crate) fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
+        self.0.bell.wake_on(wake);
+    }
+
+    /// Makes this the job that [`is_cancelled`] asks about, until the guard is dropped.
+    pub(crate) fn enter(&self) -> impl Drop + use<> {
+        struct Outer(Option<Control>);
+
+        impl Drop for Outer {
+            fn drop(&mut self) {
+                CURRENT.set(self.0.take());
+            }
+        }
+        Outer(CURRENT.replace(Some(self.clone())))
+    }
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<Control>> = const { RefCell::new(None) };
+}
+
+/// Whether the job that is calling this sink or `for_each` has been cancelled.
+///
+/// A sink that can wait for long should ask now and then, and give up with any error.
+///
+/// ```
+/// assert!(!streamflow::job::is_cancelled());
+/// ```
+pub fn is_cancelled() -> bool {
+    CURRENT.with_borrow(|job| job.as_ref().is_some_and(|job| job.wish() == Some(Shutdown::Cancel)))
+}
+
+pub(crate) fn cancelled() -> Error {
+    Error::of(ErrorKind::Cancelled, "the job was cancelled")
+}

@@ -1,0 +1,72 @@
+//! The one type that is a job: its sources, its state, and the closure that performs a round.
+
+use super::Job;
+use crate::error::Flow;
+use crate::runtime::driver::{Program, Settings};
+use crate::runtime::inlet::{Inlets, Pushes};
+use crate::runtime::plan::Plan;
+use crate::runtime::round::{Pools, Round, Task};
+use std::any::Any;
+
+/// The [`Job`] that `pipeline!` makes. Its type holds closures, so it cannot be written out.
+#[must_use = "a job does nothing until it is run: add `.run()`"]
+pub struct Pipeline<I, S, F, O> {
+    plan: &'static Plan,
+    settings: Settings,
+    inlets: I,
+    state: S,
+    round: F,
+    results: fn(&mut S) -> O,
+}
+
+/// `round` performs one [`Round`], and `results` takes the output from the state.
+pub fn assemble<I, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools) -> Flow, O>(
+    plan: &'static Plan,
+    inlets: I,
+    state: S,
+    round: F,
+    results: fn(&mut S) -> O,
+) -> Pipeline<I, S, F, O> {
+    Pipeline { plan, settings: Settings::default(), inlets, state, round, results }
+}
+
+impl<I: Pushes, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools) -> Flow, O> Program for Pipeline<I, S, F, O> {
+    fn plan(&self) -> &'static Plan {
+        self.plan
+    }
+
+    fn inlets(&self) -> &dyn Inlets {
+        &self.inlets
+    }
+
+    fn inlets_mut(&mut self) -> &mut dyn Inlets {
+        &mut self.inlets
+    }
+
+    fn perform(&mut self, round: &mut Round, pools: &Pools) -> Flow {
+        (self.round)(&mut self.inlets, &mut self.state, round, pools)
+    }
+
+    fn push(&mut self, source: usize, records: &mut dyn Any, round: &mut Round, pools: &Pools) -> Flow {
+        self.inlets.accept(source, records);
+        round.task = Task::Fuse { source, morsel: 0 };
+        self.perform(round, pools)
+    }
+}
+
+impl<I: Pushes, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools) -> Flow, O> Job for Pipeline<I, S, F, O> {
+    type Output = O;
+    type Input = I::Pushed;
+
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.settings
+    }
+
+    fn take_output(&mut self) -> O {
+        (self.results)(&mut self.state)
+    }
+}

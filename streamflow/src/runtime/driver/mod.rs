@@ -1,0 +1,349 @@
+//! A job's life: check, open, rounds until every source has ended, finish, commit.
+//!
+//! Only [`Driver::new`] is generic. The rest works on `dyn Program`, so it is compiled once for all jobs.
+
+mod pushing;
+mod reading;
+mod reporting;
+mod turns;
+
+use super::blame;
+use super::crew::Crew;
+use super::inlet::Inlets;
+use super::pacer::{Pacer, Pacing};
+use super::plan::{Plan, SourcePlan};
+use super::round::{Pools, Round, SinkTask, Task};
+use crate::error::{Error, ErrorKind, Flow};
+use crate::job::control::cancelled;
+use crate::job::{Control, Job, Shutdown};
+use crate::metrics::{Metrics, Observer, Phase};
+use crate::operator::END;
+use crate::source::{Origin, Splits, Status, Wake};
+use crate::time::Timestamp;
+use pushing::Pushing;
+use reporting::Reporter;
+use std::any::Any;
+use std::num::NonZero;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+use turns::Standing;
+
+const MAX_PARALLELISM: usize = 1024;
+
+/// A job's sources and code.
+pub trait Program {
+    #[doc(hidden)]
+    fn plan(&self) -> &'static Plan;
+    #[doc(hidden)]
+    fn inlets(&self) -> &dyn Inlets;
+    #[doc(hidden)]
+    fn inlets_mut(&mut self) -> &mut dyn Inlets;
+    #[doc(hidden)]
+    fn perform(&mut self, round: &mut Round, pools: &Pools) -> Flow;
+    /// Gives an input its `records`, and performs a fused round on them.
+    #[doc(hidden)]
+    fn push(&mut self, source: usize, records: &mut dyn Any, round: &mut Round, pools: &Pools) -> Flow;
+}
+
+#[derive(Default)]
+pub struct Settings {
+    pub(crate) parallelism: Option<usize>,
+    pub(crate) pool: Option<Arc<rayon::ThreadPool>>,
+    pub(crate) pacing: Pacing,
+    pub(crate) manual_clock: Option<Timestamp>,
+    #[cfg(feature = "signal")]
+    pub(crate) on_ctrl_c: Option<Shutdown>,
+    pub(crate) observers: Vec<Box<dyn Observer>>,
+    pub(crate) control: Control,
+    pub(crate) metrics: Metrics,
+}
+
+/// How many CPUs the process may use. Asking reads several files, which takes longer than a small job.
+fn cpus() -> usize {
+    static CPUS: OnceLock<usize> = OnceLock::new();
+    *CPUS.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_PARALLELISM))
+}
+
+impl Settings {
+    fn checked_parallelism(&self) -> Result<usize, Error> {
+        let most = self.pool.as_ref().map(|pool| pool.current_num_threads() + 1);
+        let parallelism = self.parallelism.or(most).unwrap_or_else(cpus);
+        if !(1..=MAX_PARALLELISM).contains(&parallelism) {
+            return Err(Error::setup(format!(
+                "parallelism must be from 1 to {MAX_PARALLELISM}, not {parallelism}"
+            )));
+        }
+        if self.pacing.batch_size == Some(0) {
+            return Err(Error::setup("the batch size must be at least 1"));
+        }
+        Ok(parallelism.min(most.unwrap_or(parallelism)))
+    }
+}
+
+pub struct Driver<P: ?Sized> {
+    job: State,
+    pub(crate) program: P,
+}
+
+/// All of a driver but its program.
+struct State {
+    round: Round,
+    pools: Pools,
+    splits: Vec<Splits>,
+    standings: Vec<Standing>,
+    pacers: Vec<Pacer>,
+    /// When the sinks were last flushed, if they are open.
+    flushed_at: Option<Instant>,
+    control: Control,
+    /// The last wish that has been acted on.
+    shutdown: Option<Shutdown>,
+    #[cfg(feature = "signal")]
+    ctrl_c: Option<(crate::job::signal::Listener, Shutdown)>,
+    reporter: Reporter,
+    pushing: Pushing,
+}
+
+impl<J: Job> Driver<J> {
+    pub(crate) fn new(mut program: J) -> Result<Self, Error> {
+        let settings = std::mem::take(program.settings_mut());
+        Ok(Self { job: State::new(&program, settings)?, program })
+    }
+
+    pub(crate) fn erased(&mut self) -> &mut Driver<dyn Program + '_> {
+        self
+    }
+
+    pub(crate) fn erased_ref(&self) -> &Driver<dyn Program + '_> {
+        self
+    }
+}
+
+impl State {
+    fn new(program: &dyn Program, settings: Settings) -> Result<Self, Error> {
+        let (plan, parallelism) = (program.plan(), settings.checked_parallelism()?);
+        // Fewer threads than asked for may be faster: with more than the CPUs, only closures that block gain.
+        let mut threads = vec![parallelism.min(cpus()), parallelism, 1];
+        threads.dedup();
+        let pacer = |source: &SourcePlan| {
+            let pacing = Pacing { is_pinned: source.is_cut && parallelism > 1, ..settings.pacing };
+            Pacer::new(pacing, if source.is_serial { &[] } else { &threads })
+        };
+        let mut is_bounded = Vec::new();
+        for (index, source) in plan.sources.iter().enumerate() {
+            is_bounded.push(match &source.relay {
+                Some(relay) => relay.sources.iter().all(|&source| is_bounded[source]),
+                None => program.inlets().get(index).is_bounded(),
+            });
+        }
+        let now = settings.manual_clock.unwrap_or_else(Timestamp::now).as_millis();
+        let standings = (plan.sources.iter().zip(&is_bounded))
+            .map(|(source, &is_bounded)| Standing::new(is_bounded, source.is_preloaded, now))
+            .collect();
+        let reporter = Reporter::new(settings.observers, settings.metrics.is_shared());
+        let mut round = Round::new(plan, is_bounded, Crew::new(parallelism, settings.pool), settings.metrics);
+        (round.now, round.has_manual_clock) = (now, settings.manual_clock.is_some());
+        round.is_now_behind = round.has_manual_clock;
+        Ok(Self {
+            round,
+            pools: Pools::new(parallelism, plan),
+            splits: plan.sources.iter().map(|_| Splits::default()).collect(),
+            standings,
+            pacers: plan.sources.iter().map(pacer).collect(),
+            flushed_at: None,
+            control: settings.control,
+            shutdown: None,
+            #[cfg(feature = "signal")]
+            ctrl_c: match settings.on_ctrl_c {
+                Some(shutdown) => Some((crate::job::signal::Listener::new()?, shutdown)),
+                None => None,
+            },
+            reporter,
+            pushing: Pushing::default(),
+        })
+    }
+}
+
+impl Driver<dyn Program + '_> {
+    /// Checks the job, and opens its sources and sinks.
+    pub(crate) fn start(&mut self) -> Flow {
+        self.guarded(|driver| {
+            if let Some(&(source, _)) = driver.inputs().first() {
+                let problem = "records can be pushed into an `input` only after `.open()`; to feed a job that is \
+                               run or spawned, read a channel";
+                return Err(Error::setup(problem).in_step(driver.plan().sources[source].step));
+            }
+            driver.open()
+        })
+    }
+
+    /// Runs a job that has been started to its end.
+    pub(crate) fn run(&mut self) -> Flow {
+        let _current = self.job.control.enter();
+        self.guarded(|driver| {
+            driver.run_rounds()?;
+            driver.finish()
+        })
+    }
+
+    /// Gives each source that is ready one turn, and finishes the job if that was the last.
+    pub(crate) fn poll(&mut self) -> Result<Status, Error> {
+        self.guarded(|driver| {
+            let status = driver.sweep()?;
+            match status {
+                Status::More => {}
+                Status::Quiet => driver.flush()?,
+                Status::End => driver.finish()?,
+            }
+            Ok(status)
+        })
+    }
+
+    pub(crate) fn control(&self) -> &Control {
+        &self.job.control
+    }
+
+    fn plan(&self) -> &'static Plan {
+        self.job.round.plan
+    }
+
+    #[inline(always)]
+    fn guarded<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R, Error>) -> Result<R, Error> {
+        blame::catch(|| work(self)).map_err(|error| self.fail(error))
+    }
+
+    fn open(&mut self) -> Flow {
+        self.perform(Task::Check)?;
+        self.start_observers()?;
+        let (State { round, splits, .. }, inlets) = (&mut self.job, self.program.inlets_mut());
+        let job = round.job_info();
+        for (index, splits) in splits.iter_mut().enumerate() {
+            splits.now = round.now;
+            blame::attempt(round.plan.sources[index].step, || inlets.get_mut(index).open(splits, &job))?;
+            if splits.all.is_empty() {
+                splits.add_nameless();
+            }
+            round.clocks.iter_mut().for_each(|clock| clock.hold(index, splits));
+        }
+        self.perform(Task::Sinks(SinkTask::Open))?;
+        self.job.flushed_at = Some(Instant::now());
+        self.enter(Phase::Running)
+    }
+
+    fn run_rounds(&mut self) -> Flow {
+        loop {
+            match self.sweep()? {
+                Status::More => {}
+                Status::Quiet => self.wait()?,
+                Status::End => return Ok(()),
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Flow {
+        self.job.flushed_at = None;
+        self.perform(Task::Sinks(SinkTask::Finish))?;
+        self.perform(Task::Sinks(SinkTask::Commit))?;
+        self.enter(if self.job.shutdown == Some(Shutdown::Stop) { Phase::Stopped } else { Phase::Finished })
+    }
+
+    /// Acts on a wish that the job should end.
+    fn heed(&mut self) -> Flow {
+        #[cfg(feature = "signal")]
+        if let Some((_, shutdown)) = self.job.ctrl_c.as_ref().filter(|(listener, _)| listener.has_heard()) {
+            self.job.control.shut_down(*shutdown);
+        }
+        let wish = self.job.control.hear();
+        if wish <= self.job.shutdown {
+            return Ok(());
+        }
+        self.job.shutdown = wish;
+        tracing::info!(how = ?wish, "shutting down");
+        match wish {
+            Some(Shutdown::Drain) => self.close_sources(|_| true),
+            Some(Shutdown::Stop) => {
+                self.leave_sources(|source| source.relay.is_none());
+                Ok(())
+            }
+            _ => Err(cancelled()),
+        }
+    }
+
+    /// Passes on what came before the failure, and puts its places into words.
+    #[cold]
+    fn fail(&mut self, mut error: Error) -> Error {
+        if self.job.control.wish() == Some(Shutdown::Cancel) {
+            error = cancelled();
+        }
+        if self.job.flushed_at.is_some() {
+            if !matches!(error.kind(), ErrorKind::Panic | ErrorKind::Cancelled) {
+                // Those calls are for earlier records, so a failure among them is the first.
+                error = blame::catch(|| self.finish_earlier_calls()).err().unwrap_or(error);
+            }
+            // The first failure is the cause, and any other follows from it.
+            let _ = blame::catch(|| self.flush());
+        }
+        let error = error.describe_origins(|Origin { source, split, number }| {
+            let name = &self.job.splits[source as usize].all[split.index()].name;
+            let place = self.program.inlets().get(source as usize).describe(name, number);
+            match self.plan().sources {
+                [_] => place,
+                several => format!("{place} ({})", several[source as usize].step),
+            }
+        });
+        let phase = match error.kind() {
+            ErrorKind::Cancelled => Phase::Cancelled,
+            _ => Phase::Failed(error.to_string()),
+        };
+        let _ = blame::catch(|| self.enter(phase));
+        error
+    }
+
+    #[inline]
+    fn perform(&mut self, task: Task) -> Flow {
+        let State { round, pools, .. } = &mut self.job;
+        (round.task, round.alarm, round.combines) = (task, END, false);
+        self.program.perform(round, pools)
+    }
+
+    fn flush(&mut self) -> Flow {
+        self.job.flushed_at = Some(Instant::now());
+        self.flush_quietly()
+    }
+
+    /// As [`flush`](Self::flush), without reading the clock.
+    fn flush_quietly(&mut self) -> Flow {
+        if self.plan().needs_flushing { self.perform(Task::Sinks(SinkTask::Flush)) } else { Ok(()) }
+    }
+
+    /// Sleeps until a source may have input, the job is told to end, or time alone has made something due.
+    fn wait(&mut self) -> Flow {
+        self.flush()?;
+        self.report_if_due()?;
+        let mut wake = Wake::default();
+        self.wake_on(&mut wake);
+        self.job.control.wake_on(&mut wake);
+        self.job.reporter.wake_on(&mut wake);
+        #[cfg(feature = "signal")]
+        if self.job.ctrl_c.is_some() {
+            wake.after(crate::job::signal::POLL_INTERVAL);
+        }
+        wake.wait();
+        Ok(())
+    }
+
+    /// Asks to be woken when a source may have input, or time alone has made something due.
+    pub(crate) fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
+        let State { round, standings, .. } = &self.job;
+        let mut alarm = round.clocks.iter().fold(round.alarm, |alarm, clock| alarm.min(clock.alarm()));
+        for source in (0..standings.len()).filter(|&source| standings[source].status != Status::End) {
+            if self.may_read(source) {
+                self.program.inlets().get(source).wake_on(wake);
+            } else {
+                alarm = alarm.min(round.now + turns::PATIENCE_MILLIS);
+            }
+        }
+        if alarm < END {
+            wake.after(Duration::from_millis(alarm.saturating_sub(round.now).max(1).unsigned_abs()));
+        }
+    }
+}
