@@ -12,18 +12,10 @@ mod setup;
 mod syntax;
 mod watermarks;
 
-use common::Schedule;
+use common::{Schedule, assert_mentions};
 use std::time::Duration;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
 const SCHEDULES: [Schedule; 4] =
     [Schedule::DEFAULT, Schedule::fixed(1, 1), Schedule::fixed(3, 2), Schedule::rotating(2, 1)];
-
-#[track_caller]
-fn assert_mentions(text: impl ToString, parts: &[&str]) {
-    let text = text.to_string();
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is missing from: {text}");
-    }
-}

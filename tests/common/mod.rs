@@ -41,13 +41,25 @@ impl Schedule {
         all
     }
 
-    pub fn run<J: Job>(self, mut job: J) -> Result<J::Output, Error> {
+    pub fn run<J: Job>(self, job: J) -> Result<J::Output, Error> {
+        self.apply(job).run()
+    }
+
+    pub fn apply<J: Job>(self, mut job: J) -> J {
         if let Some(threads) = self.threads {
             job = job.parallelism(threads);
         }
         if let Some(batch) = self.batch {
             job = job.batch_size(batch);
         }
-        if self.rotates { job.rotate_modes().run() } else { job.run() }
+        if self.rotates { job.rotate_modes() } else { job }
+    }
+}
+
+#[track_caller]
+pub fn assert_mentions(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is missing from: {text}");
     }
 }

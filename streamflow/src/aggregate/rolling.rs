@@ -8,8 +8,8 @@ use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep};
 use crate::process::{KeyedState, Ttl};
-use crate::state::Roster;
 use crate::query::shared::Inspect;
+use crate::state::Roster;
 use std::marker::PhantomData;
 
 pub struct Rolling<K, T, A, S>(pub(super) A, pub(super) PhantomData<fn(K, T, S)>);

@@ -38,7 +38,11 @@ impl<K: Stored, V> Roster<K, V> {
     }
 
     pub(crate) fn get(&self, key: &K, hash: u64) -> Option<&V> {
-        if Self::IS_FLAT { self.flat.get(key, hash) } else { Some(&self.table.entries()[self.table.find(key, hash)?].1) }
+        if Self::IS_FLAT {
+            self.flat.get(key, hash)
+        } else {
+            Some(&self.table.entries()[self.table.find(key, hash)?].1)
+        }
     }
 
     pub(crate) fn len(&self) -> usize {

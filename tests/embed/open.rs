@@ -1,0 +1,221 @@
+//! `open`: results have reached the sinks when each call returns.
+
+use crate::assert_mentions;
+use std::cell::RefCell;
+use std::sync::Mutex;
+use streamflow::job::AnyThread;
+use streamflow::prelude::*;
+use streamflow::{Error, ErrorKind, OpenJob};
+
+struct Trade {
+    symbol: &'static str,
+    price: u32,
+}
+
+#[derive(Default)]
+struct Board(RefCell<Vec<String>>);
+
+impl Board {
+    fn show(&self, symbol: impl std::fmt::Display, high: u32) {
+        self.0.borrow_mut().push(format!("{symbol} {high}"));
+    }
+}
+
+#[test]
+fn a_job_can_borrow_what_is_not_sync() -> Result<(), Error> {
+    let (board, trade) = (Board::default(), Trade { symbol: "ABC", price: 7 });
+    let trades = input::<Trade>();
+    let mut job = pipeline! {
+        source(trades).key_by(|t| t.symbol).max(|t| t.price).for_each(|(symbol, high)| board.show(symbol, high))
+    }
+    .open()?;
+    job.push(trade)?;
+    assert_eq!(*board.0.borrow(), ["ABC 7"]);
+    job.finish()
+}
+
+fn counts(times: impl IntoSource<Record = (u8, i64)>) -> impl Job<Output = Vec<(u8, i64, u64)>> {
+    pipeline!(move || {
+        source(times)
+            .event_time(|record| record.1)
+            .watermark(millis(5), Late::Fail)
+            .key_by(|record| record.0)
+            .window(tumbling(millis(10)))
+            .count()
+            .map(|count| (count.key, count.start.as_millis(), count.value))
+            .collect()
+    })
+}
+
+#[test]
+fn pushing_in_any_batches_gives_what_running_gives() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let records: Vec<_> =
+        (0..5000).map(|n| (random.u8(..7), n / 3 + random.i64(..5).rem_euclid(5))).collect();
+    let expected = counts(records.clone()).run().unwrap();
+    for size in [1, 2, 1023, 1024, 5000] {
+        let times = input();
+        let (mut job, mut output) = (counts(times).open().unwrap(), Vec::new());
+        for batch in records.chunks(size) {
+            match batch {
+                [one] => job.push_to(times, *one).unwrap(),
+                _ => job.push_all_to(times, batch.iter().copied()).unwrap(),
+            }
+            output.extend(job.take_output());
+        }
+        output.extend(job.finish().unwrap());
+        assert_eq!(output, expected);
+    }
+}
+
+#[test]
+fn a_window_fires_on_the_push_or_advance_that_closes_it() {
+    let times = input();
+    let mut job = counts(times).open().unwrap();
+    job.push_all_to(times, [(1, 1), (2, 2), (1, 14)]).unwrap();
+    assert_eq!((job.take_output(), job.live_keys(), job.live_timers()), (vec![], 2, 3));
+    job.push_to(times, (1, 15)).unwrap();
+    assert_eq!(job.take_output(), [(1, 0, 1), (2, 0, 1)]);
+    job.advance_to(18).unwrap();
+    assert_eq!(job.take_output(), []);
+    job.advance_to(19).unwrap();
+    assert_eq!((job.take_output(), job.live_keys(), job.live_timers()), (vec![(1, 10, 2)], 0, 0));
+    job.advance_to(3).unwrap();
+    let error = job.push_to(times, (1, 19)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Late);
+    assert_mentions(error, &["record 5"]);
+}
+
+#[test]
+fn only_a_bounded_input_can_do_without_a_watermark() {
+    let job = |times: streamflow::source::Input<i64>| {
+        pipeline!(move || {
+            source(times).event_time(|t| *t).window_all(tumbling(secs(1))).count().map(|c| c.value).collect()
+        })
+    };
+    assert_mentions(job(input()).open().unwrap_err(), &["no watermark"]);
+    let mut job = job(input().bounded()).open().unwrap();
+    job.push_all([5000, 1, 2]).unwrap();
+    job.advance_to(999).unwrap();
+    assert_eq!(job.take_output(), [2]);
+    assert_eq!(job.finish().unwrap(), [1]);
+}
+
+#[test]
+fn the_slower_of_two_inputs_holds_time() {
+    let (orders, parcels) = (input::<(u32, i64)>(), input::<(u32, i64, char)>());
+    let mut job = pipeline!({
+        let left = source(orders).event_time(|o| o.1).watermark(secs(0), Late::Fail).key_by(|o| o.0);
+        let right = source(parcels).event_time(|p| p.1).watermark(secs(0), Late::Fail).key_by(|p| p.0);
+        left.join(right).window(tumbling(millis(10))).apply(|order, parcel| (order.0, parcel.2)).collect()
+    })
+    .open()
+    .unwrap();
+    job.push_all_to(orders, [(1, 1), (2, 50)]).unwrap();
+    job.push_to(parcels, (1, 2, 'x')).unwrap();
+    assert_eq!(job.take_output(), []);
+    job.push_to(parcels, (3, 10, 'y')).unwrap();
+    assert_eq!(job.take_output(), [(1, 'x')]);
+    assert_mentions(job.push_to(input::<u8>(), 0).unwrap_err(), &["no `source` of that input"]);
+}
+
+#[test]
+fn other_sources_are_read_before_the_first_push() {
+    let numbers = input::<u32>();
+    let mut job = pipeline!({
+        let offset = source(1..=100_u32).broadcast(0, |sum, n| *sum += n).preload();
+        source(numbers).connect(offset).process((), |_, n, ctx| ctx.emit(n + ctx.broadcast())).collect()
+    })
+    .open()
+    .unwrap();
+    job.push_to(numbers, 1).unwrap();
+    assert_eq!(job.finish().unwrap(), [5051]);
+}
+
+#[test]
+fn a_manual_clock_meets_each_timer_at_its_own_time() {
+    let job = pipeline!({
+        source(input::<u8>())
+            .key_by(|key| *key)
+            .process(0, |_, _, ctx| ctx.set_timer(ctx.now() + secs(10)))
+            .on_timer(|rings, _, ctx| {
+                *rings += 1;
+                ctx.emit(ctx.now().as_millis());
+                if *rings < 3 { ctx.set_timer(ctx.now() + secs(10)) } else { ctx.clear() }
+            })
+            .collect()
+    });
+    let mut job = job.manual_clock(Timestamp::from_millis(1000)).open().unwrap();
+    job.push(1).unwrap();
+    job.advance_clock(millis(9999)).unwrap();
+    assert_eq!((job.take_output(), job.live_keys(), job.live_timers()), (vec![], 1, 1));
+    job.advance_clock(hours(1)).unwrap();
+    assert_eq!((job.take_output(), job.live_keys(), job.live_timers()), (vec![11_000, 21_000, 31_000], 0, 0));
+    assert_eq!(job.now().as_millis(), 3_610_999);
+    assert_mentions(job.advance_clock(secs(-1)).unwrap_err(), &["cannot go back"]);
+}
+
+#[test]
+fn a_manual_clock_does_not_make_todays_records_too_far_ahead() {
+    let (times, now) = (input(), Timestamp::now().as_millis());
+    let mut job = counts(times).manual_clock(Timestamp::from_millis(0)).open().unwrap();
+    job.push_all_to(times, [(1, now), (2, now + days(9).as_millis()), (1, now + 20)]).unwrap();
+    assert_eq!(job.take_output().len(), 1);
+}
+
+#[test]
+fn processing_time_passes_on_a_tick() {
+    let job = pipeline! { source(input::<u8>()).window_all(tumbling(millis(5)).processing_time()).count().collect() };
+    let mut job = job.open().unwrap();
+    job.push(1).unwrap();
+    crate::eventually(|| job.tick().is_ok() && job.take_output().len() == 1);
+}
+
+#[test]
+fn a_file_has_each_record_when_its_push_returns() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.txt");
+    let mut job = pipeline! { source(input::<u32>()).sink(file(&path).lines()) }.open().unwrap();
+    job.push(7).unwrap();
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "7\n");
+}
+
+#[test]
+fn a_panic_is_an_error_and_the_job_stays_stopped() {
+    let mut job = pipeline! { source(input::<u32>()).map(|n| 10 / n).collect() }.open().unwrap();
+    job.push(5).unwrap();
+    let error = job.push(0).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Panic);
+    assert_mentions(error, &["`map`", "divide by zero"]);
+    assert_mentions(job.push(1).unwrap_err(), &["already stopped", "divide by zero"]);
+    assert_eq!(job.take_output(), [2]);
+    assert!(job.finish().is_err());
+}
+
+#[test]
+fn inputs_and_ways_to_run_must_match() {
+    assert_mentions(pipeline! { source(input::<u8>()).discard() }.run().unwrap_err(), &["`.open()`"]);
+    let mut job = pipeline! { source(0..3).discard() }.open().unwrap();
+    assert_mentions(job.push(1).unwrap_err(), &["not an `input`"]);
+    let twice = input::<u8>();
+    assert_mentions(
+        pipeline! { source(twice).union(source(twice)).discard() }.open().unwrap_err(),
+        &["`let`"],
+    );
+}
+
+#[test]
+fn a_job_that_is_opened_for_it_moves_between_threads() {
+    struct Service(Mutex<OpenJob<'static, u32, Vec<u32>, AnyThread>>);
+    let job = pipeline! { source(input::<u32>()).at_end().sum(|n| *n).collect() };
+    let service = Service(Mutex::new(job.open_send().unwrap()));
+    std::thread::scope(|scope| {
+        (1..=3).for_each(|n| {
+            drop(scope.spawn({
+                let service = &service;
+                move || service.0.lock().unwrap().push(n).unwrap()
+            }))
+        })
+    });
+    assert_eq!(service.0.into_inner().unwrap().finish().unwrap(), [6]);
+}
