@@ -21,18 +21,20 @@ pub struct Caller<F, R, U> {
     pub(super) judge: fn(R) -> Result<U, Error>,
 }
 
+/// A step, and the types of its two outputs.
+type Bound<T, F, R, U> = (Caller<F, R, U>, Type<U>, Type<FailedCall<T>>);
+
 pub fn map_async<T, U, C: Future<Output = U> + Send + 'static, F: Fn(T) -> C>(
     _: Type<T>,
     function: F,
-) -> (Caller<F, U, U>, Type<U>, Type<FailedCall<T>>) {
+) -> Bound<T, F, U, U> {
     (Caller { function, judge: Ok }, Type::UNKNOWN, Type::UNKNOWN)
 }
 
-#[expect(clippy::type_complexity, reason = "only emitted code meets this type")]
 pub fn try_map_async<T, U, E: Failure, C: Future<Output = Result<U, E>> + Send + 'static, F: Fn(T) -> C>(
     _: Type<T>,
     function: F,
-) -> (Caller<F, Result<U, E>, U>, Type<U>, Type<FailedCall<T>>) {
+) -> Bound<T, F, Result<U, E>, U> {
     (Caller { function, judge: |result| result.map_err(Failure::into_error) }, Type::UNKNOWN, Type::UNKNOWN)
 }
 

@@ -31,7 +31,10 @@ pub fn queryable<K, V>() -> Queryable<K, V> {
 }
 
 /// The state of one step, by key. A clone is another handle to the same state, and keeps it alive.
-pub struct Queryable<K, V>(Arc<RwLock<Option<Arc<dyn Lookup<K, V>>>>>);
+pub struct Queryable<K, V>(Arc<RwLock<Published<K, V>>>);
+
+/// `None` until a job has started.
+type Published<K, V> = Option<Arc<dyn Lookup<K, V>>>;
 
 trait Lookup<K, V>: Send + Sync {
     /// `None` if the job stays in one round for all of `patience`.

@@ -362,7 +362,8 @@ mod tests {
         }
 
         fn record(&mut self, split: u32, time: i64) -> Option<i64> {
-            let mut gauge = self.clock.gauge(Origin { source: 0, split: Split(split), number: 1 }, 0);
+            let mut gauge =
+                self.clock.gauge(Origin { source: 0, split: Split(split), number: 1 }, (0, false));
             let tide = gauge.observe(time, 0);
             self.clock.keep(&gauge);
             tide.map(|tide| tide.mark.at)

@@ -279,8 +279,8 @@ impl Driver<dyn Program + '_> {
                 // Those calls are for earlier records, so a failure among them is the first.
                 error = blame::catch(|| self.finish_earlier_calls()).err().unwrap_or(error);
             }
-            // The first failure is the cause, and any other follows from it.
-            let _ = blame::catch(|| self.flush());
+            // The first failure is the cause, and any other follows from it. This round also hands in late counts.
+            let _ = blame::catch(|| self.perform(Task::Sinks(SinkTask::Flush)));
         }
         let error = error.describe_origins(|Origin { source, split, number }| {
             let name = &self.job.splits[source as usize].all[split.index()].name;

@@ -59,8 +59,23 @@ mod tests {
     use super::*;
     use crate::runtime::plan::SourcePlan;
 
-    const SOURCE: SourcePlan = SourcePlan { step: "", peers: &[0, 1], is_preloaded: false, is_serial: false };
-    const PLAN: Plan = Plan { sources: &[SOURCE, SOURCE], watermarks: &[], explanation: "" };
+    const SOURCE: SourcePlan = SourcePlan {
+        step: "",
+        peers: &[0, 1],
+        is_preloaded: false,
+        is_serial: false,
+        node: 0,
+        is_cut: false,
+        relay: None,
+    };
+    const PLAN: Plan = Plan {
+        sources: &[SOURCE, SOURCE],
+        watermarks: &[],
+        steps: &[],
+        stages: &[],
+        counters: &[],
+        needs_flushing: false,
+    };
 
     fn at(progress: i64, status: Status) -> Standing {
         Standing {
