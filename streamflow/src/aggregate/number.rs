@@ -181,7 +181,7 @@ macro_rules! integers {
                 *wraps += term_wraps;
                 // The mean of a short type wraps too often for a branch to be predicted.
                 if Self::BITS < 32 || wrapped {
-                    *wraps += i64::from(wrapped) * if term > 0 { 1 } else { -1 };
+                    *wraps += i64::from(wrapped) * if Self::MIN == 0 || term > 0 { 1 } else { -1 };
                 }
             }
 
