@@ -9,6 +9,8 @@ use std::time::Duration;
 
 /// Further than any two times are apart.
 const UNLIMITED: i128 = 1 << 65;
+/// Times and offsets that are nearer to zero than this can be added as they are.
+const NARROW: i64 = 1 << 62;
 
 /// A bound of `interval_join` that leaves out records exactly this far apart.
 ///
@@ -74,6 +76,8 @@ pub(super) fn check_bounds(lower: Bound<Interval>, upper: Bound<Interval>) -> Fl
 pub struct Reach {
     lower: i128,
     upper: i128,
+    /// How many times from `-NARROW` on need no wide arithmetic: all below `NARROW`, or none.
+    narrow_times: u64,
 }
 
 impl Reach {
@@ -88,7 +92,9 @@ impl Reach {
             };
             if offset * outwards >= i64::MAX.into() { outwards * UNLIMITED } else { offset }
         };
-        Self { lower: offset(lower, -1), upper: offset(upper, 1) }
+        let (lower, upper) = (offset(lower, -1), offset(upper, 1));
+        let is_narrow = lower.abs().max(upper.abs()) < NARROW.into();
+        Self { lower, upper, narrow_times: if is_narrow { NARROW.abs_diff(-NARROW) } else { 0 } }
     }
 
     /// Up to `distance` either way.
@@ -100,28 +106,30 @@ impl Reach {
     /// The times of the right records that match a left record at `time`.
     #[inline(always)]
     pub(super) fn rights(self, time: i64) -> RangeInclusive<i64> {
-        times(i128::from(time) + self.lower, i128::from(time) + self.upper)
+        self.around(time, self.lower, self.upper)
     }
 
     /// The times of the left records that match a right record at `time`.
     #[inline(always)]
     pub(super) fn lefts(self, time: i64) -> RangeInclusive<i64> {
-        times(i128::from(time) - self.upper, i128::from(time) - self.lower)
+        self.around(time, -self.upper, -self.lower)
+    }
+
+    #[inline(always)]
+    fn around(self, time: i64, from: i128, to: i128) -> RangeInclusive<i64> {
+        if (time.wrapping_add(NARROW) as u64) < self.narrow_times {
+            return time + from as i64..=time + to as i64;
+        }
+        std::hint::cold_path();
+        let (first, last) = (i128::from(time) + from, i128::from(time) + to);
+        let is_beyond = first > i64::MAX.into() || last < i64::MIN.into();
+        if is_beyond { RangeInclusive::new(i64::MAX, i64::MIN) } else { clamp(first)..=clamp(last) }
     }
 
     /// The earliest left and right times that a record at `time` or later can match.
     #[inline]
     pub(super) fn horizons(self, time: i64) -> [i64; 2] {
         [clamp(i128::from(time) - self.upper), clamp(i128::from(time) + self.lower)]
-    }
-}
-
-#[inline(always)]
-fn times(first: i128, last: i128) -> RangeInclusive<i64> {
-    match (i64::try_from(first), i64::try_from(last)) {
-        (Ok(first), Ok(last)) => first..=last,
-        _ if first > i64::MAX.into() || last < i64::MIN.into() => RangeInclusive::new(i64::MAX, i64::MIN),
-        _ => clamp(first)..=clamp(last),
     }
 }
 
