@@ -49,23 +49,29 @@ struct Place {
 }
 
 impl Pairs {
-    /// Lays out the pairs of two sides, which are given as key ids below `keys`.
+    /// Lays out the pairs of two sides, whose records have key ids below `keys`.
     #[inline]
-    pub(super) fn plan(&mut self, lefts: &[u32], rights: &[u32], keys: usize, keeps_unmatched: bool) {
+    pub(super) fn plan<L, R>(
+        &mut self,
+        lefts: &[(u32, L)],
+        rights: &[(u32, R)],
+        keys: usize,
+        keeps_unmatched: bool,
+    ) {
         let longest = lefts.len().max(rights.len());
         assert!(longest < 1 << 31, "a partition joins at most 2^31 records of each stream in one window");
         self.groups.resize(keys, Group::default());
         self.group(rights);
         self.list_rows(lefts, keeps_unmatched);
-        rights.iter().for_each(|&id| self.groups[id as usize] = Group::default());
+        rights.iter().for_each(|&(id, _)| self.groups[id as usize] = Group::default());
         self.next = Place::default();
     }
 
-    fn group(&mut self, rights: &[u32]) {
+    fn group<R>(&mut self, rights: &[(u32, R)]) {
         self.order.resize(rights.len() + 1, NO_PARTNER);
         let (groups, order, mut free) = (&mut self.groups[..], &mut self.order[..], 1);
-        rights.iter().for_each(|&id| groups[id as usize].len += 1);
-        for (right, &id) in (0..).zip(rights) {
+        rights.iter().for_each(|&(id, _)| groups[id as usize].len += 1);
+        for (right, &(id, _)) in (0..).zip(rights) {
             let Group { end, len } = &mut groups[id as usize];
             let at;
             (at, free) = select_unpredictable(*end == 0, (free, free + *len), (*end, free));
@@ -75,11 +81,11 @@ impl Pairs {
     }
 
     #[inline]
-    fn list_rows(&mut self, lefts: &[u32], keeps_unmatched: bool) {
+    fn list_rows<L>(&mut self, lefts: &[(u32, L)], keeps_unmatched: bool) {
         self.rows.resize(lefts.len(), Row::default());
         let (groups, rows) = (&self.groups[..], &mut self.rows[..]);
         let (mut count, mut first) = (0, 0u64);
-        for (left, &id) in (0..).zip(lefts) {
+        for (left, &(id, _)) in (0..).zip(lefts) {
             let Group { end, len } = groups[id as usize];
             let width = len.max(keeps_unmatched.into());
             let until = first + u64::from(width);

@@ -38,37 +38,15 @@ pub struct State<K, L, R> {
     pairs: Pairs,
 }
 
+/// Each side's records in order of arrival, with the ids of their keys.
 struct Log<L, R> {
-    lefts: Side<(Stamp, L)>,
-    rights: Side<R>,
+    lefts: Vec<(u32, (Stamp, L))>,
+    rights: Vec<(u32, R)>,
 }
 
 impl<L, R> Log<L, R> {
     fn new() -> Self {
-        Self { lefts: Side::new(), rights: Side::new() }
-    }
-}
-
-/// Records in order of arrival, and the ids of their keys.
-struct Side<T> {
-    records: Vec<T>,
-    ids: Vec<u32>,
-}
-
-impl<T> Side<T> {
-    fn new() -> Self {
-        Self { records: Vec::new(), ids: Vec::new() }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, id: usize, record: T) {
-        self.records.push(record);
-        self.ids.push(id as u32);
-    }
-
-    fn clear(&mut self) {
-        self.records.clear();
-        self.ids.clear();
+        Self { lefts: Vec::new(), rights: Vec::new() }
     }
 }
 
@@ -139,8 +117,8 @@ impl<K: Stored, L: Send, R: Send, A: Tiling, M: Matcher<L, R>> Operator for Pane
         let latest = state.keys.value(id);
         *latest = time.max(*latest);
         match record {
-            Either::Left(left) => log.lefts.push(id, (moment.stamp(), left)),
-            Either::Right(right) => log.rights.push(id, right),
+            Either::Left(left) => log.lefts.push((id as u32, (moment.stamp(), left))),
+            Either::Right(right) => log.rights.push((id as u32, right)),
         }
         Ok(None)
     }
@@ -157,20 +135,23 @@ impl<K: Stored, L: Send, R: Send, A: Tiling, M: Matcher<L, R>> Operator for Pane
             let next = closing.take().or_else(|| {
                 let (window, log) = logs.pop_ended_by(passed, Log::new)?;
                 *closed_until = Some(window.last);
-                pairs.plan(&log.lefts.ids, &log.rights.ids, keys.len(), M::KEEPS_UNMATCHED);
+                pairs.plan(&log.lefts, &log.rights, keys.len(), M::KEEPS_UNMATCHED);
                 Some((window, log))
             });
             let Some((window, mut log)) = next else { return Ok(()) };
-            let (lefts, rights) = (&log.lefts.records[..], &log.rights.records[..]);
+            let (lefts, rights) = (&log.lefts[..], &log.rights[..]);
             let is_done = pairs.try_each(
                 #[inline(always)]
                 |left, partners| {
-                    let (stamp, left) = &lefts[left];
+                    let (_, (stamp, left)) = &lefts[left];
                     if !outlet.admit(Firing::at_end(window, *stamp, sweep).rank) {
                         return Ok(false);
                     }
                     for &right in partners {
-                        outlet.emit(self.matcher.pair(left, rights.get(right as usize)), window.last)?;
+                        outlet.emit(
+                            self.matcher.pair(left, rights.get(right as usize).map(|(_, right)| right)),
+                            window.last,
+                        )?;
                     }
                     Ok::<_, Error>(true)
                 },

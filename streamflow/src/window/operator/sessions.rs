@@ -104,9 +104,8 @@ impl<K: Stored, C> State<K, C> {
             (window != TimeWindow::NONE).then_some(window.last)
         });
         shortlist.refill(horizon, keys.len(), |alarms| {
-            let ids = scan.select(keys, |&Latest { window, .. }| {
-                (window.start <= window.last) & (window.last <= horizon)
-            });
+            // Only `NONE` ends at the earliest time, which has always passed, and which this wraps to the latest.
+            let ids = scan.select(keys, |latest| latest.window.last.wrapping_sub(1) < horizon);
             alarms.extend(ids.iter().map(|&id| {
                 let Latest { window, stamp, .. } = keys[id as usize].1;
                 Alarm { time: window.last, stamp, anchor: window.start, id: id as usize }

@@ -154,6 +154,7 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
             if let Some(which) = which {
                 hot[which] = HotPane::default();
                 let ids = scan.select(keys.entries(), |seat| seat.is_in_hot[which]);
+                entries.reserve_exact(ids.len());
                 entries.extend(ids.iter().map(|&id| {
                     let seat = keys.value(id as usize);
                     seat.is_in_hot[which] = false;
