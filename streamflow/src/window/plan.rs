@@ -245,15 +245,11 @@ fastest!(Tiled, [Pairs], for[L: Send, R: Send, A: Tiling, M: Matcher<L, R>] (A, 
 fastest!(Overlapping, [Folds], for[T, C: Clock, F: AddRef<T>] (Sliding<C>, Folding<F, InWindow, Take>, T)
     => SlidingFold<K, T, C, F>, |windows, fold, _| SlidingFold(Overlapped::new(windows, fold)));
 
-fastest!(Overlapping, [Lists], for[T, C: Clock, F: Share<K, T>] (Sliding<C>, F, T)
+fastest!(Overlapping, [Lists, Pairs], for[T, C: Clock, F: Share<K, T>] (Sliding<C>, F, T)
     => Overlapped<K, T, C, F>, |windows, function, _| Overlapped::new(windows, function));
 
 fastest!(Merging, [Folds, Lists], for[T, A: Assign<T>, F: Unite<K, T>] (A, F, T)
     => Sessions<K, T, A, F>, |windows, function, _| Sessions::new(windows, function));
-
-fastest!(Overlapping, [Pairs], for[T, A: Assign<T>, F: Function<K, T>] (A, F, T)
-    where [A::Layout: Supports<K, T, F, EndTrigger>]
-    => General<'static, K, T, A, EndTrigger, F>, |windows, f, is_timed| General::new(windows, AT_END, f, is_timed));
 
 fastest!(Merging, [Pairs], for[T, A: Assign<T>, F: Function<K, T>] (A, F, T)
     where [A::Layout: Supports<K, T, F, EndTrigger>]

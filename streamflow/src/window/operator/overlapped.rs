@@ -10,7 +10,7 @@ use crate::operator::{Domain, Moment, Operator, Outlet, Stamp, Sweep};
 use crate::state::{Table, TimeMap};
 use crate::window::assign::Assign;
 use crate::window::clock::{self, Clock};
-use crate::window::function::{Firing, Lent, Share};
+use crate::window::function::{Cursor, Firing, Share};
 use crate::window::{Sliding, TimeWindow, Window};
 use std::collections::{BTreeMap, VecDeque};
 use std::convert::Infallible;
@@ -36,6 +36,8 @@ pub struct State<K, S> {
     rosters: BTreeMap<TimeWindow, VecDeque<(Stamp, usize)>>,
     /// The last millisecond of the first window.
     first_end: Option<i64>,
+    /// How far the first key's firing has got, if the outlet has interrupted it.
+    resume: Option<Cursor>,
 }
 
 impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F> {
@@ -53,7 +55,7 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
     }
 
     fn state(&self, seed: &Seed) -> Self::State {
-        State { keys: Table::new(seed), rosters: BTreeMap::new(), first_end: None }
+        State { keys: Table::new(seed), rosters: BTreeMap::new(), first_end: None, resume: None }
     }
 
     #[inline(always)]
@@ -119,12 +121,14 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
                 if !outlet.admit(firing.rank) {
                     return Ok(());
                 }
-                roster.get_mut().pop_front();
                 let (key, open) = state.keys.entry(id);
-                let (_, contents) = open.pop_first().expect("a key's windows close in order");
-                self.function.finish(Lent::Borrowed(key), contents, firing, |result, time| {
-                    outlet.emit(result, time)
-                })?;
+                let contents = open.get(firing.window.start).expect("the roster lists the window's keys");
+                state.resume = self.function.fire(key, contents, firing, state.resume, outlet)?;
+                if state.resume.is_some() {
+                    return Ok(());
+                }
+                open.pop_first();
+                roster.get_mut().pop_front();
             }
             roster.remove();
             state.first_end = state.rosters.first_key_value().map(|(window, _)| window.last);

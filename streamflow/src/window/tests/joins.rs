@@ -81,5 +81,7 @@ fn a_hot_key_asks_the_outlet_as_it_goes() {
         assert!(harness.take().into_iter().eq((0..300 * 300).map(|pair| (pair / 300, pair % 300))));
     }
     check(join(key(), RECORD, RECORD, windowing(Timed, &tumbling(millis(10))), |l, r| (l.id, r.id)));
+    let windows = sliding(millis(10), millis(10));
+    check(join(key(), RECORD, RECORD, windowing(Timed, &windows), |l, r| (l.id, r.id)));
     check(join(key(), RECORD, RECORD, windowing(Timed, &session(millis(10))), |l, r| (l.id, r.id)));
 }
