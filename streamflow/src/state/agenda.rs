@@ -3,11 +3,11 @@
 //! An alarm is a promise to look again no later than its time. Its owner never cancels or postpones
 //! one; it is asked, through a `review` function, what the alarm should be now. Far alarms wait
 //! unsorted in buckets and are reviewed once as their bucket comes up, so only those that are
-//! really about to ring pay for a heap.
+//! really about to ring pay for being put in order.
 
+use super::queue::Queue;
 use crate::operator::{Rank, Stamp};
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 
 /// A bucket spans 2^9 milliseconds.
 const BUCKET_BITS: u32 = 9;
@@ -33,7 +33,7 @@ impl Alarm {
 
 pub struct Agenda {
     /// The alarms of every bucket up to `opened`.
-    near: BinaryHeap<Reverse<Alarm>>,
+    near: Queue,
     opened: i64,
     far: BTreeMap<i64, Vec<Alarm>>,
     spares: Vec<Vec<Alarm>>,
@@ -56,13 +56,13 @@ impl Agenda {
         self.len += 1;
         let bucket = alarm.time >> BUCKET_BITS;
         if bucket <= self.opened {
-            self.near.push(Reverse(alarm));
+            self.near.push(alarm);
         } else {
             self.far.entry(bucket).or_insert_with(|| self.spares.pop().unwrap_or_default()).push(alarm);
         }
     }
 
-    #[cfg(test)]
+    /// How many alarms it holds, the obsolete ones included.
     pub(crate) fn stored(&self) -> usize {
         self.len
     }
@@ -81,7 +81,7 @@ impl Agenda {
         mut review: impl FnMut(Alarm) -> Option<Alarm>,
     ) -> Option<Alarm> {
         loop {
-            if let Some(&Reverse(alarm)) = self.near.peek() {
+            if let Some(alarm) = self.near.first() {
                 self.earliest = Some(alarm.time);
                 if alarm.time > time {
                     return None;
@@ -97,16 +97,53 @@ impl Agenda {
                 self.earliest = self.far.first_key_value().map(|(bucket, _)| bucket << BUCKET_BITS);
                 self.earliest.filter(|&earliest| earliest <= time)?;
                 let (bucket, alarms) = self.far.pop_first()?;
-                self.opened = bucket;
-                self.review_all(alarms, &mut review);
+                self.open(bucket, alarms, &mut review);
             }
         }
+    }
+
+    #[inline(never)]
+    fn open(&mut self, bucket: i64, mut alarms: Vec<Alarm>, review: &mut impl FnMut(Alarm) -> Option<Alarm>) {
+        self.len -= alarms.len();
+        alarms.retain_mut(|alarm| {
+            let Some(reviewed) = review(*alarm) else { return false };
+            let stays = reviewed.time >> BUCKET_BITS <= bucket;
+            if stays {
+                *alarm = reviewed
+            } else {
+                self.set(reviewed)
+            }
+            stays
+        });
+        self.load(bucket, alarms);
+    }
+
+    /// Gives an empty agenda all the alarms that `list` adds, which are no later than `time`.
+    pub(crate) fn fill(&mut self, time: i64, list: impl FnOnce(&mut Vec<Alarm>)) {
+        let mut alarms = self.spares.pop().unwrap_or_default();
+        list(&mut alarms);
+        self.load(time >> BUCKET_BITS, alarms);
+        self.earliest = self.near.first().map(|first| first.time);
+    }
+
+    fn load(&mut self, opened: i64, mut alarms: Vec<Alarm>) {
+        (self.opened, self.len) = (opened, self.len + alarms.len());
+        self.near.load(&mut alarms);
+        if self.spares.len() < SPARE_BUCKETS {
+            self.spares.push(alarms);
+        }
+    }
+
+    /// The key id of an alarm that comes up soon, for a prefetch.
+    #[inline(always)]
+    pub(crate) fn upcoming(&self) -> Option<usize> {
+        self.near.upcoming().map(|alarm| alarm.id)
     }
 
     /// Removes the alarm that [`next_due`](Self::next_due) returned, before any other is set.
     #[inline]
     pub(crate) fn dismiss(&mut self) {
-        self.near.pop();
+        self.near.remove_first();
         self.len -= 1;
     }
 
@@ -120,19 +157,11 @@ impl Agenda {
 
     #[cold]
     fn tidy_now(&mut self, mut review: impl FnMut(Alarm) -> Option<Alarm>) {
-        let near = self.near.drain().map(|Reverse(alarm)| alarm).collect();
-        for alarms in std::mem::take(&mut self.far).into_values().chain([near]) {
-            self.review_all(alarms, &mut review);
-        }
+        let near = self.near.take_all();
+        self.len = 0;
+        let all = std::mem::take(&mut self.far).into_values().flatten().chain(near);
+        all.filter_map(&mut review).for_each(|alarm| self.set(alarm));
         self.tidy_at = self.len * 2 + 1024;
-    }
-
-    fn review_all(&mut self, mut alarms: Vec<Alarm>, review: impl FnMut(Alarm) -> Option<Alarm>) {
-        self.len -= alarms.len();
-        alarms.drain(..).filter_map(review).for_each(|alarm| self.set(alarm));
-        if self.spares.len() < SPARE_BUCKETS {
-            self.spares.push(alarms);
-        }
     }
 }
 

@@ -3,6 +3,8 @@
 mod agenda;
 mod flat;
 mod panes;
+mod queue;
+mod radix;
 mod roster;
 mod slots;
 mod table;

@@ -10,7 +10,6 @@ mod overlapped;
 mod pairs;
 mod paned;
 mod paned_join;
-mod radix;
 mod scan;
 mod sessions;
 mod shortlist;

@@ -279,8 +279,9 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
             if !outlet.admit(alarm.rank()) {
                 return Ok(());
             }
-            shortlist.dismiss(alarm);
-            shortlist.upcoming().into_iter().for_each(|id| cpu::prefetch(keys.entries(), id));
+            if let Some(upcoming) = shortlist.dismiss() {
+                cpu::prefetch(keys.entries(), upcoming);
+            }
             let (key, latest) = keys.entry(alarm.id);
             let (start, contents) = if latest.stamp == alarm.stamp {
                 let Latest { window, contents, .. } = std::mem::replace(latest, self.vacant());

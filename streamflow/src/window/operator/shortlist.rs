@@ -6,7 +6,6 @@
 //!
 //! Alarms may move later, not earlier, and are reviewed as in an [`Agenda`].
 
-use super::radix;
 use crate::operator::END;
 use crate::state::{Agenda, Alarm};
 
@@ -18,22 +17,15 @@ const SAMPLES: usize = 64;
 pub(super) struct Shortlist {
     /// `None` until the next scan, if the list has been given up.
     horizon: Option<i64>,
-    /// What the last scan found, last first.
-    sorted: Vec<Alarm>,
-    /// The alarms that have been set or moved since.
-    others: Agenda,
+    agenda: Agenda,
     /// How many more may be set before a new scan is cheaper. This also bounds the obsolete ones.
     allowance: usize,
-    /// No session ends before this.
-    earliest: Option<i64>,
     scans: usize,
-    spare: Vec<Alarm>,
 }
 
 impl Shortlist {
     pub(super) fn new() -> Self {
-        let (sorted, others, spare) = Default::default();
-        Self { horizon: Some(END), sorted, others, allowance: 0, earliest: None, scans: 0, spare }
+        Self { horizon: Some(END), agenda: Agenda::default(), allowance: 0, scans: 0 }
     }
 
     /// Takes note of a new session.
@@ -47,19 +39,19 @@ impl Shortlist {
     #[cold]
     fn add(&mut self, alarm: Alarm) {
         if self.allowance == 0 {
-            self.sorted.clear();
-            (self.horizon, self.others, self.earliest) = (None, Agenda::default(), Some(i64::MIN));
+            (self.horizon, self.agenda) = (None, Agenda::default());
         } else {
             self.allowance -= 1;
-            self.others.set(alarm);
-            self.earliest = self.earliest.into_iter().chain([alarm.time]).min();
+            self.agenda.set(alarm);
         }
     }
 
     /// A time that no session ends before, or `None` if there is no session.
     #[inline(always)]
     pub(super) fn earliest(&self) -> Option<i64> {
-        self.earliest
+        self.agenda
+            .earliest()
+            .or_else(|| self.horizon.map_or(Some(i64::MIN), |horizon| horizon.checked_add(1)))
     }
 
     /// The first alarm that is due by `time` and that `review` leaves as it is. It stays set.
@@ -70,37 +62,14 @@ impl Shortlist {
         mut review: impl FnMut(Alarm) -> Option<Alarm>,
     ) -> Option<Alarm> {
         let horizon = self.horizon?;
-        let mut review = |alarm| review(alarm).filter(|moved| moved.time <= horizon);
-        while let Some(&alarm) = self.sorted.last().filter(|alarm| alarm.time <= time)
-            && let reviewed = review(alarm)
-            && reviewed != Some(alarm)
-        {
-            self.sorted.pop();
-            reviewed.into_iter().for_each(|moved| self.others.set(moved));
-        }
-        let mut due = self.sorted.last().copied().filter(|alarm| alarm.time <= time);
-        if self.others.earliest().is_some_and(|earliest| earliest <= time) {
-            due = due.into_iter().chain(self.others.next_due(time, review)).min();
-        }
-        if due.is_none() {
-            let listed = self.sorted.last().map(|alarm| alarm.time).or(horizon.checked_add(1));
-            self.earliest = listed.into_iter().chain(self.others.earliest()).min();
-        }
-        due
+        self.agenda.next_due(time, |alarm| review(alarm).filter(|moved| moved.time <= horizon))
     }
 
-    /// The key id of an alarm that comes up soon.
+    /// Removes the alarm that [`next_due`](Self::next_due) returned, and gives the key id of one that is soon next.
     #[inline(always)]
-    pub(super) fn upcoming(&self) -> Option<usize> {
-        Some(self.sorted.get(self.sorted.len().wrapping_sub(8))?.id)
-    }
-
-    /// Removes the alarm that [`next_due`](Self::next_due) returned, before any other is set.
-    #[inline(always)]
-    pub(super) fn dismiss(&mut self, alarm: Alarm) {
-        if self.sorted.pop_if(|first| first.stamp == alarm.stamp).is_none() {
-            self.others.dismiss();
-        }
+    pub(super) fn dismiss(&mut self) -> Option<usize> {
+        self.agenda.dismiss();
+        self.agenda.upcoming()
     }
 
     /// Whether every session that ends by `time` has an alarm.
@@ -111,14 +80,8 @@ impl Shortlist {
 
     /// Moves the horizon on, once no alarm is left. `scan` adds those of all sessions that end by it.
     pub(super) fn refill(&mut self, horizon: i64, keys: usize, scan: impl FnOnce(&mut Vec<Alarm>)) {
-        scan(&mut self.sorted);
-        if self.sorted.len() < radix::WORTHWHILE {
-            self.sorted.sort_unstable_by(|this, other| other.cmp(this));
-        } else {
-            radix::sort(&mut self.sorted, &mut self.spare, |alarm| !alarm.stamp);
-            radix::sort(&mut self.sorted, &mut self.spare, |alarm| horizon.abs_diff(alarm.time));
-        }
-        self.allowance = (keys + self.sorted.len()) / SHARE;
+        self.agenda.fill(horizon, scan);
+        self.allowance = (keys + self.agenda.stored()) / SHARE;
         self.horizon = Some(horizon);
     }
 
@@ -161,7 +124,7 @@ mod tests {
                     match list.next_due(now, |old| alarms[old.id].filter(|alarm| alarm.stamp == old.stamp)) {
                         Some(alarm) => {
                             assert!(alarm == first && alarm.time <= now);
-                            list.dismiss(alarm);
+                            list.dismiss();
                             alarms[alarm.id] = None;
                         }
                         None if list.covers(now) => {

@@ -7,14 +7,16 @@ const MAX_DIGIT_BITS: u32 = 11;
 
 /// Takes one pass for each digit of the range that the numbers span. `spare` is only for its memory.
 pub(super) fn sort<T: Copy>(items: &mut Vec<T>, spare: &mut Vec<T>, number: impl Fn(&T) -> u64) {
-    let Some(&any) = items.first() else { return };
+    if items.is_sorted_by_key(&number) {
+        return;
+    }
     let (least, most) =
         items.iter().map(&number).fold((u64::MAX, 0), |(least, most), n| (least.min(n), most.max(n)));
-    let Some(bits) = (most - least).checked_ilog2().map(|log| log + 1) else { return };
+    let bits = (most - least).ilog2() + 1;
     let digit_bits = bits.div_ceil(bits.div_ceil((items.len().ilog2() + 1).min(MAX_DIGIT_BITS)));
     let mut starts = [0; 1 << MAX_DIGIT_BITS];
     let starts = &mut starts[..1 << digit_bits];
-    spare.resize(items.len(), any);
+    spare.resize(items.len(), items[0]);
     for shift in (0..bits).step_by(digit_bits as usize) {
         let mask = starts.len() - 1;
         let digit = |item: &T| ((number(item) - least) >> shift) as usize & mask;
