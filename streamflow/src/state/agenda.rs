@@ -147,6 +147,13 @@ impl Agenda {
         self.len -= 1;
     }
 
+    /// Drops every alarm.
+    pub(crate) fn clear(&mut self) {
+        self.near.clear();
+        self.far.clear();
+        (self.earliest, self.len) = (None, 0);
+    }
+
     /// Drops obsolete alarms once they may outnumber the others.
     #[inline(always)]
     pub(crate) fn tidy(&mut self, review: impl FnMut(Alarm) -> Option<Alarm>) {

@@ -60,6 +60,11 @@ impl Queue {
         self.batch.get(self.taken + 8)
     }
 
+    pub(super) fn clear(&mut self) {
+        self.taken = self.batch.len();
+        self.added.clear();
+    }
+
     /// Removes all of them, in any order.
     pub(super) fn take_all(&mut self) -> Vec<Alarm> {
         let Self { mut batch, taken, added, .. } = std::mem::take(self);

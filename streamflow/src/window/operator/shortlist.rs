@@ -39,7 +39,8 @@ impl Shortlist {
     #[cold]
     fn add(&mut self, alarm: Alarm) {
         if self.allowance == 0 {
-            (self.horizon, self.agenda) = (None, Agenda::default());
+            self.horizon = None;
+            self.agenda.clear();
         } else {
             self.allowance -= 1;
             self.agenda.set(alarm);
