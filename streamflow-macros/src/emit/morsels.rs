@@ -41,7 +41,7 @@ impl Emitter<'_> {
                     before.extend(quote_spanned!(span=> let #resource = &#sf::Keyed::terms(#state, &#step, #is_at_end, round);));
                     work = quote_spanned! {span=> {
                         let #resource = &mut #sf::Terms::drafts(#resource, out);
-                        (#work).map(|()| #sf::Drafts::post(#resource, out))
+                        (#work).map(|()| #sf::Drafts::hand_in(#resource, out))
                     }};
                 }
                 _ => {}

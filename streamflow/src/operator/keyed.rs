@@ -3,7 +3,7 @@
 //! A fused round uses all the partitions from one thread, and a staged round lends each to a lane.
 //! The state is the same either way, so a job can change between the two after any round.
 
-use super::combine::{Post, Terms};
+use super::combine::{Post, Shelf, Terms};
 use super::ledger::{Ledger, Located};
 use super::partition::Partition;
 use super::{Domain, END, Operator, Outlet, Rank, Sweep};
@@ -26,6 +26,7 @@ pub struct Keyed<S> {
     touched: u64,
     post: Post<S>,
     late_records: u64,
+    shelf: Shelf<S>,
 }
 
 impl<S> Keyed<S> {
@@ -37,6 +38,7 @@ impl<S> Keyed<S> {
             touched: 0,
             post: Post::new(),
             late_records: 0,
+            shelf: Shelf::new(),
         }
     }
 
@@ -87,7 +89,7 @@ impl<S> Keyed<S> {
     /// Posts the drafts that threads have kept, since this round may end the step's input.
     #[cold]
     fn recall_drafts<O: Operator<State = S>>(&mut self, operator: &O, round: &Round) {
-        self.post.take_kept().for_each(|draft| deliver(&mut self.partitions, 0, draft));
+        self.shelf.clear().for_each(|draft| deliver(&mut self.partitions, 0, draft));
         // In a staged round the lanes absorb them, in parallel.
         if let Task::Advance(_) = round.task {
             self.partitions.iter_mut().for_each(|partition| partition.absorb_until(operator, 0));
@@ -201,19 +203,16 @@ impl<S> Keyed<S> {
         tide: &Tide,
         emit: impl FnMut(O::Output, i64) -> Flow,
     ) -> Flow {
-        let domain = if self.ledger.gate.is_raised_by(tide)
-            && O::FIRES
-            && self.ledger.gate.lowest.at >= self.due(operator)
-        {
+        let is_raised = self.ledger.gate.is_raised_by(tide);
+        let domain = if !O::FIRES {
+            return Ok(());
+        } else if is_raised && self.ledger.gate.lowest.at >= self.due(operator) {
             Domain::Event
         } else if tide.is_tick() {
             Domain::Processing
         } else {
             return Ok(());
         };
-        if !O::FIRES {
-            return Ok(());
-        }
         blame::attempt(step, || self.fire(operator, self.ledger.sweep(domain), emit))
     }
 
@@ -283,7 +282,7 @@ impl<S> Keyed<S> {
             partition.ledger.now = self.ledger.now;
             partition.first_stamp = self.ledger.next_stamp;
         }
-        self.post.empty(round, |(postmark, draft)| {
+        self.post.empty(round, |postmark, draft| {
             if let Some(position) = inbound.position_of(postmark) {
                 deliver(&mut self.partitions, position, draft);
             }
@@ -306,8 +305,11 @@ impl<S> Keyed<S> {
         operator: &'a O,
         is_at_end: bool,
         round: &Round,
-    ) -> Terms<'a, O> {
-        Terms::new(operator, &self.post, is_at_end, round)
+    ) -> Terms<'a, O>
+    where
+        S: Send,
+    {
+        Terms::new(operator, if is_at_end { &self.shelf } else { &self.post }, round)
     }
 }
 

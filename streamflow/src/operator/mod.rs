@@ -7,7 +7,6 @@
 pub(crate) mod checks;
 mod collector;
 pub(crate) mod combine;
-pub(crate) mod delay;
 pub(crate) mod feedback;
 #[cfg(test)]
 pub(crate) mod harness;

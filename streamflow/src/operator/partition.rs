@@ -1,6 +1,6 @@
 //! One partition of a keyed step, as a lane of a staged round sees it.
 
-use super::combine::{Letter, Share};
+use super::combine::{Letter, Share, lock};
 use super::ledger::{Ledger, Located};
 use super::{Domain, Operator, Outlet, Rank, Stamp};
 use crate::error::{Error, Flow};
@@ -8,7 +8,7 @@ use crate::key::Probe;
 use crate::runtime::blame;
 use crate::runtime::lane::Outflow;
 use crate::time::clock::Tide;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 /// Aligned so that no two threads share a cache line.
 #[repr(align(128))]
@@ -86,7 +86,7 @@ impl<S> Partition<S> {
     #[inline(never)]
     fn absorb<O: Operator<State = S>>(&mut self, operator: &O, letter: Letter<S>) {
         {
-            let (draft, readers) = &mut *letter.lock().unwrap_or_else(PoisonError::into_inner);
+            let (draft, readers) = &mut *lock(&letter);
             *readers -= 1;
             let reached = self.ledger.sweep(Domain::Event);
             let share =

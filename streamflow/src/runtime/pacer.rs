@@ -3,7 +3,7 @@
 //! One mode leads. Now and then another gets a short trial, and takes the lead if it is faster. A
 //! mode that loses waits in proportion to the time it lost, so trials cost about 1% each.
 
-use super::morsel::MAX_MORSELS;
+use super::morsel::{MAX_MORSELS, MAX_STAGED_SIZE};
 use std::cell::Cell;
 use std::time::Duration;
 
@@ -12,7 +12,8 @@ const MORSEL_TIME: Duration = Duration::from_micros(50);
 /// How much longer morsels are for a combiner. It buffers little, and gains from each repeated key.
 const COMBINING_FACTOR: usize = 8;
 const MORSELS_PER_THREAD: usize = 4;
-const MAX_LIMIT: usize = 1 << 16;
+/// Twice this, which is the first of a round's tapered morsels, can still be staged.
+const MAX_LIMIT: usize = MAX_STAGED_SIZE / 2;
 /// How long a mode runs before its speed is judged.
 const STINT: Duration = Duration::from_millis(1);
 /// A round that takes this long is no hiccup: its records are slow.
