@@ -19,7 +19,9 @@ const STINT: Duration = Duration::from_millis(1);
 /// A round that takes this long is no hiccup: its records are slow.
 const SLOW_ROUND: Duration = Duration::from_millis(50);
 /// Staging on one thread gains too little for a trial to pay in a shorter job.
-const FIRST_SOLO_TRIAL: Duration = Duration::from_millis(10);
+const FIRST_SOLO_TRIAL: Duration = Duration::from_millis(4);
+/// More threads than the likeliest number gain only if closures block, and such a job is a long one.
+const FIRST_CROWD_TRIAL: Duration = Duration::from_millis(200);
 const MIN_WAIT: Duration = Duration::from_millis(4);
 const MAX_WAIT: Duration = Duration::from_secs(4);
 /// A staged morsel buffers what it yields, so records that each yield this many stay fused.
@@ -125,7 +127,11 @@ impl Pacer {
     pub(super) fn new(pacing: Pacing, threads: &[usize]) -> Self {
         let modes = threads.iter().map(|&threads| Mode::Staged { threads });
         let contender = |mode| {
-            let next_trial = if mode == SOLO { FIRST_SOLO_TRIAL } else { Duration::ZERO };
+            let next_trial = match mode {
+                SOLO => FIRST_SOLO_TRIAL,
+                Mode::Staged { threads: count } if count > threads[0] => FIRST_CROWD_TRIAL,
+                _ => Duration::ZERO,
+            };
             Contender { mode, next_trial, max_wait: MIN_WAIT }
         };
         let contenders: Vec<_> = [Mode::Fused].into_iter().chain(modes).map(contender).collect();
