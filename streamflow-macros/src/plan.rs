@@ -174,6 +174,14 @@ impl Plan {
         }
     }
 
+    /// The last of the `map` steps that follow `step` in a row, if a step with state comes after them.
+    pub(crate) fn shaper(graph: &Graph, step: NodeId) -> Option<NodeId> {
+        let [only] = graph.consumers(Port { node: step, index: 0 })[..] else { return None };
+        let is_map = matches!(graph.nodes[only.node].kind, Kind::Map(_));
+        (is_map && graph.reaches(step, |node| node.stateful().is_some()))
+            .then(|| Self::shaper(graph, only.node).unwrap_or(only.node))
+    }
+
     /// The sources whose event time meets that of `source` in some step.
     pub(crate) fn peers(&self, graph: &Graph, source: NodeId) -> BTreeSet<usize> {
         let steps = graph.nodes.iter().filter(|node| node.stateful().is_some());

@@ -97,13 +97,17 @@ fn the_earliest_failure_wins_across_a_sieve_and_a_delay() {
             std::panic::resume_unwind(Box::new(format!("at {index}")));
         }
     };
-    for culprit in 0..3 {
+    for culprit in 0..4 {
         let from = |step| if step == culprit { first } else { first + 2 };
         let (kind, message) = agreed_by(&schedules(), |schedule| {
             let job = pipeline! {
                 source(0..words.len())
                     .inspect(|&index| fail_from(from(0), index))
                     .filter(|index| index % 2 == 0)
+                    .map(|index| {
+                        fail_from(from(3), index);
+                        index
+                    })
                     .inspect(|&index| fail_from(from(1), index))
                     .key_by(|&index| words[index].as_str())
                     .at_end()

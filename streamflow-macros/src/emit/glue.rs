@@ -18,6 +18,8 @@ pub(super) struct Glue<'a> {
     pub(super) stage: Stage,
     /// The filter at which the code ends, by returning the record and its verdict.
     pub(super) sieve: Option<NodeId>,
+    /// The port at which the code ends, by returning the record.
+    pub(super) last_port: Option<Port>,
     /// In an order in which each comes after those that it calls.
     closures: Vec<Closure>,
     /// The resources of the code that is being written.
@@ -45,7 +47,7 @@ impl<'a> Glue<'a> {
     }
 
     pub(super) fn staged(emitter: &'a Emitter<'a>, stage: Stage) -> Self {
-        Self { emitter, stage, sieve: None, closures: Vec::new(), used: BTreeSet::new() }
+        Self { emitter, stage, sieve: None, last_port: None, closures: Vec::new(), used: BTreeSet::new() }
     }
 
     pub(super) fn closures(self) -> TokenStream {
@@ -116,6 +118,10 @@ impl<'a> Glue<'a> {
 
     /// Takes `record` from a port to everything that reads it.
     pub(super) fn leave(&mut self, port: Port) -> TokenStream {
+        if self.last_port == Some(port) {
+            let ((span, sf), record) = (self.emitter.at(Span::call_site()), self.timed_record(port.node));
+            return quote_spanned!(span=> #sf::Ok(#record));
+        }
         let consumers = self.emitter.graph.consumers(port);
         let Some((&last, earlier)) = consumers.split_last() else { return TokenStream::new() };
         let blame = self.emitter.graph.input(last).span;
@@ -186,8 +192,8 @@ impl<'a> Glue<'a> {
         let call = quote_spanned!(span=> #sf::Step::call(&#step, record));
         let peek = quote_spanned!(span=> #sf::Step::call(&#step, &record));
         if self.sieve == Some(id) {
-            let time = node.time.is_timed.then(|| quote_spanned!(span=> time));
-            return quote_spanned!(span=> let passes = #peek; #sf::Ok(((record, #time), passes)));
+            let record = self.timed_record(id);
+            return quote_spanned!(span=> let passes = #peek; #sf::Ok((#record, passes)));
         }
         let rest = match node.kind {
             Kind::Collecting(_) => self.sort_emitted(id, node.outputs, Self::leave),
@@ -246,6 +252,14 @@ impl<'a> Glue<'a> {
             }
             Kind::Source { .. } | Kind::Results(_) => unreachable!("a source has no input"),
         }
+    }
+
+    /// What `id` gives, with its time if it has one, as an expression and as a pattern.
+    pub(super) fn timed_record(&self, id: NodeId) -> TokenStream {
+        let node = &self.emitter.graph.nodes[id];
+        let (span, _) = self.emitter.at(node.name.span());
+        let time = node.time.is_timed.then(|| quote_spanned!(span=> time));
+        quote_spanned!(span=> (record, #time))
     }
 
     fn observe(&mut self, id: NodeId) -> TokenStream {

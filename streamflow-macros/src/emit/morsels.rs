@@ -48,7 +48,12 @@ impl Emitter<'_> {
             }
         }
         work = self.with_subtotals(&resources, work);
-        // Only a loop with no state but accumulators can use vector instructions.
+        work = quote_spanned! {span=>
+            let (records, seed) = (#sf::Claim::open(claim)?, &#sf::Clone::clone(seed));
+            #work
+        };
+        // Only a loop with no state but accumulators can use vector instructions. It opens its morsel itself,
+        // so that the size of the records is a constant there.
         if matches!(resources.first(), Some(Resource::Subtotal(_)))
             && !self.graph.reaches(source, |node| node.stateful().is_some())
         {
@@ -57,10 +62,7 @@ impl Emitter<'_> {
         let (morsels, is_keyed) = (local("step", source), self.plan.after(Stage::Morsels) != Stage::Tail);
         quote_spanned! {span=> {
             #before
-            #sf::scatter(#morsels, (round, pools), #is_keyed, |claim, out| {
-                let (records, seed) = (#sf::Claim::open(claim)?, &#sf::Clone::clone(seed));
-                #work
-            })
+            #sf::scatter(#morsels, (round, pools), #is_keyed, |claim, out| { #work })
         }}
     }
 }
@@ -74,16 +76,28 @@ impl Glue<'_> {
         let Some(filter) = self.sieve else {
             return quote_spanned!(span=> #sf::Records::each(records, #[inline(always)] |row, offset| { #body #sf::Ok(()) }));
         };
+        let (judge, passed) =
+            (quote_spanned!(span=> #[inline(always)] |row| { #body }), self.timed_record(filter));
+        let last = Plan::shaper(graph, filter);
+        self.last_port = last.map(|node| Port { node, index: 0 });
         let rest = self.leave(Port { node: filter, index: 0 });
-        let time = graph.nodes[filter].time.is_timed.then(|| quote_spanned!(span=> time));
-        quote_spanned! {span=> {
-            let time = #sf::NO_TIME;
-            #sf::Records::sift(
-                records,
-                #[inline(always)] |row| { #body },
-                #[inline(always)] |(record, #time), offset| { #rest #sf::Ok(()) },
-            )
-        }}
+        let sift = match self.last_port.take() {
+            None => {
+                quote_spanned!(span=> sift(records, #judge, #[inline(always)] |#passed, offset| { #rest #sf::Ok(()) }))
+            }
+            Some(port) => {
+                let (shaped, keep) = (self.timed_record(port.node), self.leave(port));
+                quote_spanned! {span=>
+                    sift_and_shape(
+                        records,
+                        #judge,
+                        #[inline(always)] |#passed| { #rest },
+                        #[inline(always)] |#shaped, offset| { #keep #sf::Ok(()) },
+                    )
+                }
+            }
+        };
+        quote_spanned!(span=> { let time = #sf::NO_TIME; #sf::Records::#sift })
     }
 
     /// Notes `time` if it may move the watermark `id`, after any draft that it could make late.

@@ -92,7 +92,7 @@ impl Lines {
     }
 
     #[inline(always)]
-    pub(crate) fn prefetch_rest(mut self) {
+    pub(crate) fn prefetch_rest(&mut self) {
         while self.next < self.end {
             self.prefetch_one();
         }

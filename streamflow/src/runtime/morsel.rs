@@ -1,12 +1,13 @@
 //! One batch of a round, and how its records are traced back to the input.
 
+use super::blame;
 use super::cpu::Footprint;
 use super::round::Round;
-use super::{blame, sieve};
+use super::sieve::{self, Passed};
 use crate::error::{Error, Flow};
 use crate::operator::Type;
 use crate::source::feed::Lend;
-use crate::source::{BadRecord, Origin, Row, Rows};
+use crate::source::{Origin, Row, Rows};
 use std::marker::PhantomData;
 
 /// The most morsels in a round.
@@ -98,10 +99,10 @@ impl Records<()> {
     }
 }
 
-impl<T, I: Iterator<Item = Row<T>>> Records<I> {
+impl<R, I: Iterator<Item = (u32, R)>> Records<I> {
     /// Calls `body` with each row and its offset, until that fails.
     #[inline(always)]
-    pub fn each(self, mut body: impl FnMut(Result<T, BadRecord>, u32) -> Flow) -> Flow {
+    pub fn each(self, mut body: impl FnMut(R, u32) -> Flow) -> Flow {
         let Self { step, first, rows, .. } = self;
         blame::attempt(
             step,
@@ -121,7 +122,7 @@ impl<T, I: Iterator<Item = Row<T>>> Records<I> {
     #[inline(always)]
     pub fn sift<U>(
         self,
-        judge: impl Fn(Result<T, BadRecord>) -> Result<(U, bool), Error>,
+        judge: impl Fn(R) -> Result<(U, bool), Error>,
         mut keep: impl FnMut(U, u32) -> Flow,
     ) -> Flow {
         if const { !sieve::suits::<U>() } {
@@ -132,8 +133,49 @@ impl<T, I: Iterator<Item = Row<T>>> Records<I> {
                 },
             );
         }
+        self.each_block(
+            judge,
+            #[inline(always)]
+            |block| block.each(&mut keep),
+        )
+    }
+
+    /// As [`sift`](Self::sift), with a second cut after `shape`. Two short loops keep more lookups in
+    /// flight than one in which each waits for another.
+    #[inline(always)]
+    pub fn sift_and_shape<U, V>(
+        self,
+        judge: impl Fn(R) -> Result<(U, bool), Error>,
+        shape: impl Fn(U) -> Result<V, Error>,
+        mut keep: impl FnMut(V, u32) -> Flow,
+    ) -> Flow {
+        if const { !sieve::suits::<U>() || !sieve::suits::<V>() } {
+            return self.sift(
+                judge,
+                #[inline(always)]
+                |record, offset| keep(shape(record)?, offset),
+            );
+        }
+        self.each_block(
+            judge,
+            #[inline(always)]
+            |block| {
+                block.sift(
+                    #[inline(always)]
+                    |row| Ok((shape(row)?, true)),
+                    &mut keep,
+                )
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn each_block<U>(
+        self,
+        judge: impl Fn(R) -> Result<(U, bool), Error>,
+        mut keep: impl FnMut(Records<Passed<'_, U>>) -> Flow,
+    ) -> Flow {
         let Self { step, first, footprint, rows } = self;
-        let traced = move |error: Error, offset| error.at(Some(first.plus(offset)));
         blame::attempt(
             step,
             #[inline(always)]
@@ -141,9 +183,9 @@ impl<T, I: Iterator<Item = Row<T>>> Records<I> {
                 sieve::sift(
                     (rows, footprint),
                     #[inline(always)]
-                    |row, offset| judge(row).map_err(|error| traced(error, offset)),
+                    |row, offset| judge(row).map_err(|error| error.at(Some(first.plus(offset)))),
                     #[inline(always)]
-                    |record, offset| keep(record, offset).map_err(|error| traced(error, offset)),
+                    |rows| keep(Records { step, first, footprint: Footprint::NONE, rows }),
                 )
             },
         )

@@ -7,9 +7,11 @@
 #![allow(unsafe_code)]
 
 use super::blame;
-use super::cpu::Footprint;
+use super::cpu::{Footprint, Lines};
 use crate::error::{Error, Flow};
+use std::iter::{Zip, zip};
 use std::mem::{MaybeUninit, needs_drop};
+use std::slice::Iter;
 
 const BLOCK: usize = 256;
 /// How many records are judged between two looks at whether the block is full.
@@ -38,14 +40,37 @@ impl Drop for Count<'_> {
     }
 }
 
-/// Calls `judge` on each row, and `keep` on each record that passes, with its offset.
+/// The records of a block, each with its offset.
+pub(super) struct Passed<'a, T> {
+    /// All are initialized.
+    rows: Zip<Iter<'a, MaybeUninit<u32>>, Iter<'a, MaybeUninit<T>>>,
+    /// The processor's own prefetcher rests while the input is not being read.
+    coming: Lines,
+}
+
+impl<T> Iterator for Passed<'_, T> {
+    type Item = (u32, T);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(u32, T)> {
+        let Some((offset, record)) = self.rows.next() else {
+            self.coming.prefetch_rest();
+            return None;
+        };
+        self.coming.prefetch_some();
+        // SAFETY: both are initialized, and are read only once.
+        Some(unsafe { (offset.assume_init(), record.assume_init_read()) })
+    }
+}
+
+/// Calls `judge` on each row, and `keep` on each block of the records that pass.
 ///
 /// If `judge` fails or panics, the records before that one are still kept.
 #[inline(always)]
 pub(super) fn sift<R, T>(
     (rows, footprint): (impl Iterator<Item = (u32, R)>, Footprint),
     judge: impl Fn(R, u32) -> Result<(T, bool), Error>,
-    mut keep: impl FnMut(T, u32) -> Flow,
+    mut keep: impl FnMut(Passed<'_, T>) -> Flow,
 ) -> Flow {
     let mut block = Block::<T> {
         records: [const { MaybeUninit::uninit() }; BLOCK],
@@ -56,15 +81,8 @@ pub(super) fn sift<R, T>(
     while rows.is_some() {
         let flow = block.refill(&mut rows, &judge);
         read += BLOCK;
-        // The processor's own prefetcher rests while the input is not being read.
-        let mut coming = footprint.lines(read + BLOCK, BLOCK);
-        for (record, offset) in block.records[..block.passed].iter().zip(&block.offsets) {
-            coming.prefetch_some();
-            // SAFETY: these are below `passed`, and each is read once.
-            let (record, offset) = unsafe { (record.assume_init_read(), offset.assume_init()) };
-            keep(record, offset)?;
-        }
-        coming.prefetch_rest();
+        let rows = zip(&block.offsets, &block.records[..block.passed]);
+        keep(Passed { rows, coming: footprint.lines(read + BLOCK, BLOCK) })?;
         flow?;
     }
     Ok(())
@@ -121,8 +139,8 @@ mod tests {
                 assert_ne!(offset, fatal);
                 Ok((number, number.is_multiple_of(3)))
             };
-            let flow = sift(((0..).zip(numbers.clone()), Footprint::NONE), judge, |number, offset| {
-                kept.push((offset, number));
+            let flow = sift(((0..).zip(numbers.clone()), Footprint::NONE), judge, |passed| {
+                kept.extend(passed);
                 Ok(())
             });
             assert_eq!(flow.is_err(), fatal < length);
