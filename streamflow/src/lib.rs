@@ -74,6 +74,8 @@ pub mod window;
 #[cfg(feature = "tokio")]
 pub use calls::FailedCall;
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "settings")]
+pub use job::JobOptions;
 pub use job::{Control, Job, JobHandle, OpenJob, Pipeline, Shutdown};
 pub use join::excluded;
 pub use key::Key;

@@ -6,6 +6,8 @@ pub(crate) mod chain;
 pub(crate) mod control;
 mod handle;
 mod open;
+#[cfg(feature = "settings")]
+mod options;
 pub(crate) mod pipeline;
 #[cfg(feature = "signal")]
 pub(crate) mod signal;
@@ -14,6 +16,8 @@ pub use chain::Chain;
 pub use control::{Control, Shutdown, is_cancelled};
 pub use handle::JobHandle;
 pub use open::{AnyThread, Mobility, OneThread, OpenJob};
+#[cfg(feature = "settings")]
+pub use options::JobOptions;
 pub use pipeline::Pipeline;
 
 use crate::error::Error;
@@ -118,6 +122,45 @@ pub trait Job: Program + Sized {
         self
     }
 
+    /// Applies those of `options` that are set, over whatever was set before. See [`JobOptions`].
+    #[cfg(feature = "settings")]
+    fn options(self, options: &JobOptions) -> Self {
+        options.apply(self)
+    }
+
+    /// Shows the records read, their rate and the time left on stderr, if that is a terminal.
+    ///
+    /// ```
+    /// use streamflow::prelude::*;
+    ///
+    /// pipeline! { source(0..1000).discard() }.progress_bar().run()?;
+    /// # Ok::<(), streamflow::Error>(())
+    /// ```
+    #[cfg(feature = "progress")]
+    fn progress_bar(self) -> Self {
+        with_only(self, crate::metrics::progress::Progress::on_terminal())
+    }
+
+    /// Gives the job's figures to the application's recorder for the [`metrics`](::metrics) crate,
+    /// labelled with `job_name`. Counters go on from where an earlier job of that name left them.
+    ///
+    /// ```
+    /// use streamflow::prelude::*;
+    ///
+    /// pipeline! { source(0..1000).discard() }.record_metrics("orders").run()?;
+    /// # Ok::<(), streamflow::Error>(())
+    /// ```
+    #[cfg(feature = "metrics")]
+    fn record_metrics(self, job_name: impl Into<String>) -> Self {
+        with_only(self, Some(crate::metrics::recording::Recording::new(job_name.into())))
+    }
+
+    /// Shows the job on `page`. See [`StatusPage`](crate::metrics::StatusPage).
+    #[cfg(feature = "status")]
+    fn status_page(self, page: crate::metrics::StatusPage) -> Self {
+        with_only(self, Some(crate::metrics::status::Publisher::Bound(page)))
+    }
+
     /// A way to shut the job down from any thread, once it is [run](Job::run) or [spawned](Job::spawn).
     fn control(&self) -> Control {
         self.settings().control.clone()
@@ -184,4 +227,11 @@ pub trait Job: Program + Sized {
     {
         OpenJob::<_, _, AnyThread>::start(Box::new(Driver::new(self.parallelism(1))?))
     }
+}
+
+/// Leaves `job` with no observer of type `O` but `observer`, so that a later setting overrides an earlier one.
+#[cfg(any(feature = "metrics", feature = "progress", feature = "status"))]
+fn with_only<J: Job, O: Observer>(mut job: J, observer: Option<O>) -> J {
+    job.settings_mut().observers.retain(|other| !<dyn std::any::Any>::is::<O>(&**other));
+    observer.into_iter().fold(job, J::observe)
 }

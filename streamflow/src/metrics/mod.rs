@@ -3,14 +3,25 @@
 //! A job counts in local variables, adds those up after each batch, and publishes a [`Snapshot`] ten times a
 //! second for as long as anyone is looking.
 
+#[cfg(any(feature = "metrics", feature = "status"))]
+mod catalogue;
 mod diagnosis;
+#[cfg(feature = "progress")]
+pub(crate) mod progress;
+#[cfg(feature = "metrics")]
+pub(crate) mod recording;
 mod snapshot;
+#[cfg(feature = "status")]
+pub(crate) mod status;
 
 pub use snapshot::{
     Hold, Phase, Snapshot, SourceMetrics, SplitMetrics, SplitStatus, StageMetrics, StepMetrics,
 };
+#[cfg(feature = "status")]
+pub use status::{StatusAddress, StatusPage};
 
 use crate::Error;
+use std::any::Any;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -75,7 +86,7 @@ impl Metrics {
 /// job.observe(|now: &Snapshot| eprintln!("{:?}: {} records", now.phase, now.sources[0].records)).run()?;
 /// # Ok::<(), streamflow::Error>(())
 /// ```
-pub trait Observer: Send {
+pub trait Observer: Any + Send {
     /// Comes before any source is opened. An error stops the job.
     fn start(&mut self, _metrics: &Metrics) -> Result<(), Error> {
         Ok(())
@@ -85,7 +96,7 @@ pub trait Observer: Send {
     fn update(&mut self, snapshot: &Snapshot);
 }
 
-impl<F: FnMut(&Snapshot) + Send> Observer for F {
+impl<F: FnMut(&Snapshot) + Send + 'static> Observer for F {
     fn update(&mut self, snapshot: &Snapshot) {
         self(snapshot);
     }

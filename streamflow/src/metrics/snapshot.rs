@@ -70,6 +70,18 @@ impl Phase {
     pub fn has_ended(&self) -> bool {
         !matches!(self, Self::Created | Self::Running)
     }
+
+    /// The phase as one lowercase word, such as `running`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Created => "created",
+            Self::Running => "running",
+            Self::Finished => "finished",
+            Self::Stopped => "stopped",
+            Self::Cancelled => "cancelled",
+            Self::Failed(_) => "failed",
+        }
+    }
 }
 
 /// The figures of one `source(..)`.
@@ -139,6 +151,10 @@ pub struct StepMetrics {
     pub stage: usize,
     /// The indexes in [`Snapshot::steps`] of the steps that it reads.
     pub inputs: Vec<usize>,
+    /// The index of the step whose records come back to it, if it is an `iterate`.
+    pub feedback: Option<usize>,
+    /// What else [`explain`](crate::Job::explain) says of it, such as that it has a combiner.
+    pub notes: &'static [&'static str],
     /// How many records it has had. Steps that are fused with the one before them do not count.
     pub records_in: Option<u64>,
     /// How many records it has sent to its `with_errors` stream.

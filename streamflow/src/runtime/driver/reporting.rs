@@ -103,7 +103,12 @@ impl Driver<dyn Program + '_> {
             self.refuse_pushes();
         }
         self.job.reporter.phase = phase;
-        if self.job.reporter.is_watched { self.report(true) } else { Ok(()) }
+        if self.job.reporter.is_watched {
+            self.report(true)?;
+            // The first read may find the sources quiet, which no round would tell.
+            self.job.reporter.has_changed = self.job.reporter.phase == Phase::Running;
+        }
+        Ok(())
     }
 
     pub(super) fn report_if_due(&mut self) -> Flow {
@@ -245,6 +250,8 @@ fn blank(step: &StepPlan) -> StepMetrics {
         label: step.label,
         stage: step.stage,
         inputs: step.inputs.to_vec(),
+        feedback: step.feedback,
+        notes: step.notes,
         records_in: None,
         bad_records: None,
         late_records: None,
