@@ -39,11 +39,18 @@ impl Server {
         let http = Arc::new(tiny_http::Server::from_listener(listener, None).map_err(Error::new)?);
         let requests = Arc::clone(&http);
         let dispatcher = named_thread().spawn(move || {
-            for request in requests.incoming_requests() {
-                let reply = reply.clone();
+            let cause = loop {
+                let (request, reply) = match requests.recv() {
+                    Ok(request) => (request, reply.clone()),
+                    Err(cause) => break cause,
+                };
                 // A client that stalls must hold up neither the others nor the end of the job.
                 // If no thread can be had, dropping the request answers it with a 500.
                 let _ = named_thread().spawn(move || send(&reply(&request, address), request));
+            };
+            // Being dropped ends the loop with an error too, but not one of the system's.
+            if cause.raw_os_error().is_some() {
+                tracing::warn!(%cause, "the status page has stopped");
             }
         })?;
         Ok(Self { address, running: Some((http, dispatcher)) })

@@ -17,7 +17,8 @@ function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 60) return `${seconds.toFixed(1)} s`;
   const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  if (minutes < 60) return `${minutes} min ${Math.floor(seconds % 60)} s`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 /** How fast `read(status)` grows: over the last few polls, or else over the job's life. */
@@ -77,10 +78,18 @@ function showTotals(status) {
   fill("totals", ...totals.map(([name, value]) => html("div", "", html("dt", "", name), html("dd", "", value))));
 }
 
+/** Sets off the times and the `identifiers` in a sentence. */
+function prose(text) {
+  return text.split(/(`\w+`|\d{4}-\d\d-\d\dT[\d:.]+Z)/).map((part, index) => {
+    if (index % 2 === 0) return part;
+    return part.startsWith("`") ? html("code", "", part.slice(1, -1)) : html("time", "", part);
+  });
+}
+
 function showWaiting({ steps, hasEnded }) {
-  const answers = steps
-    .filter((step) => step.whyWaiting)
-    .map((step) => html("div", "notice", html("h3", "", step.label), html("p", "", step.whyWaiting)));
+  const answer = ({ label, whyWaiting }) =>
+    html("div", "notice", html("h3", "", ...prose(label)), html("p", "", ...prose(whyWaiting)));
+  const answers = steps.filter((step) => step.whyWaiting).map(answer);
   const none = html("p", "muted", hasEnded ? "The job has ended." : "No window or timer is waiting.");
   fill("waiting", ...(answers.length ? answers : [none]));
 }
@@ -94,11 +103,13 @@ function stepCard(step, index) {
     ["bad", step.badRecords || null],
   ].flatMap(([name, value]) => (value === null ? [] : [html("dt", "", name), html("dd", "", count(value))]));
   if (step.watermark) figures.push(html("dt", "time", "watermark"), html("dd", "time", step.watermark));
-  const note = (text) => (text.startsWith("combined") ? html("p", "tag combiner", "combiner") : html("p", "muted", text));
+  const note = (text) =>
+    text.startsWith("combined") ? html("p", "tag combiner", "combiner") : html("p", "muted", text);
+  const operation = step.name && html("span", "muted", ` ${step.operation}`);
   const card = html(
     "div",
     step.whyWaiting ? "step waiting" : "step",
-    html("p", "", html("span", "number muted", `#${index + 1}`), html("b", "", title(step)), step.name && html("span", "muted", ` ${step.operation}`)),
+    html("p", "", html("span", "number muted", `#${index + 1}`), html("b", "", title(step)), operation),
     ...step.notes.map(note),
     figures.length && html("dl", "", ...figures),
   );
@@ -160,7 +171,7 @@ function edges(steps, cards, columns) {
 function showGraph({ steps, stages }) {
   const cards = steps.map(stepCard);
   const columns = stages.map((stage, index) => {
-    const heading = html("div", "", html("h3", "", `Stage ${index + 1}`), html("p", "muted", stage.description));
+    const heading = html("hgroup", "", html("h3", "", `Stage ${index + 1}`), html("p", "muted", stage.description));
     return html("div", "stage", heading, ...cards.filter((_, step) => steps[step].stage === index));
   });
   // The cards have to be laid out before the edges can be.
@@ -182,16 +193,18 @@ function showStages({ stages, busyFused }) {
   fill("fused", busyFused ? `Rounds that ran all stages as one loop took another ${duration(busyFused)}.` : "");
 }
 
-function showSplits({ sources, steps }) {
+function showSplits({ sources, steps, hasEnded }) {
   const holders = new Set(steps.map((step) => String(step.heldBy)));
   const splits = sources.flatMap(({ step, splits }, source) =>
     splits.map((split, index) => ({ ...split, step, source, index, isHolding: holders.has(String([source, index])) })),
   );
   splits.sort((a, b) => b.isHolding - a.isHolding || a.isFinished - b.isFinished);
+  const state = ({ isFinished, quietSince }) =>
+    isFinished ? "finished" : hasEnded ? "unfinished" : quietSince ? `quiet since ${quietSince}` : "reading";
   const rows = splits.slice(0, MOST_SPLITS).map((split) => [
     `#${split.step + 1} ${title(steps[split.step])}`,
-    html("span", "", split.name || "–", " ", split.isHolding && html("span", "tag waiting", "holds time back")),
-    split.isFinished ? "finished" : split.quietSince ? `quiet since ${split.quietSince}` : "reading",
+    split.name || "–",
+    html("span", "", state(split), " ", split.isHolding && html("span", "tag waiting", "holds time back")),
     count(split.records),
     rate((status) => status.sources[split.source]?.splits[split.index]?.records),
     split.watermark ?? "–",
