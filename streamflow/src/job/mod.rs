@@ -141,7 +141,7 @@ pub trait Job: Program + Sized {
         with_only(self, crate::metrics::progress::Progress::on_terminal())
     }
 
-    /// Gives the job's figures to the application's recorder for the [`metrics`](::metrics) crate,
+    /// Gives the job's figures to the application's recorder for the `metrics` crate,
     /// labelled with `job_name`. Counters go on from where an earlier job of that name left them.
     ///
     /// ```
