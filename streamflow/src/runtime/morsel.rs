@@ -99,6 +99,7 @@ impl Records<()> {
     }
 }
 
+#[expect(clippy::redundant_closure, reason = "a call through `&mut` is not always inlined")]
 impl<R, I: Iterator<Item = (u32, R)>> Records<I> {
     /// Calls `body` with each row and its offset, until that fails.
     #[inline(always)]
@@ -136,7 +137,12 @@ impl<R, I: Iterator<Item = (u32, R)>> Records<I> {
         self.each_block(
             judge,
             #[inline(always)]
-            |block| block.each(&mut keep),
+            |block| {
+                block.each(
+                    #[inline(always)]
+                    |record, offset| keep(record, offset),
+                )
+            },
         )
     }
 
@@ -163,7 +169,8 @@ impl<R, I: Iterator<Item = (u32, R)>> Records<I> {
                 block.sift(
                     #[inline(always)]
                     |row| Ok((shape(row)?, true)),
-                    &mut keep,
+                    #[inline(always)]
+                    |record, offset| keep(record, offset),
                 )
             },
         )
