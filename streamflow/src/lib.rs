@@ -76,7 +76,7 @@ pub use calls::FailedCall;
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "settings")]
 pub use job::JobOptions;
-pub use job::{Control, Job, JobHandle, OpenJob, Pipeline, Shutdown};
+pub use job::{BoxedJob, BoxedSendJob, Control, Job, JobHandle, OpenJob, Pipeline, Shutdown};
 pub use join::excluded;
 pub use key::Key;
 pub use metrics::Metrics;

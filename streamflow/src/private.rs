@@ -34,6 +34,7 @@ pub use crate::runtime::plan::{
 };
 pub use crate::runtime::round::{Round, Task};
 pub use crate::runtime::scatter::{Claim, Parcel, scatter, serial_source};
+pub use crate::runtime::streak::Push;
 pub use crate::source::BadRecord;
 pub use crate::time::clock::{Crest, Gauge, Tide};
 pub use crate::time::watermark::Watermark;

@@ -3,9 +3,8 @@
 use crate::assert_mentions;
 use std::cell::RefCell;
 use std::sync::Mutex;
-use streamflow::job::AnyThread;
 use streamflow::prelude::*;
-use streamflow::{Error, ErrorKind, OpenJob};
+use streamflow::{BoxedSendJob, Error, ErrorKind};
 
 struct Trade {
     symbol: &'static str,
@@ -205,10 +204,10 @@ fn inputs_and_ways_to_run_must_match() {
 }
 
 #[test]
-fn a_job_that_is_opened_for_it_moves_between_threads() {
-    struct Service(Mutex<OpenJob<'static, u32, Vec<u32>, AnyThread>>);
+fn a_boxed_job_moves_between_threads() {
+    struct Service(Mutex<BoxedSendJob<'static, u32, Vec<u32>>>);
     let job = pipeline! { source(input::<u32>()).at_end().sum(|n| *n).collect() };
-    let service = Service(Mutex::new(job.open_send().unwrap()));
+    let service = Service(Mutex::new(job.open().unwrap().boxed_send()));
     std::thread::scope(|scope| {
         (1..=3).for_each(|n| {
             drop(scope.spawn({

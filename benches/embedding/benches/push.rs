@@ -75,6 +75,19 @@ fn by_hand(counts: &mut Counts, highest: &mut i64, trade: Trade, total: &Cell<u6
     }
 }
 
+fn counts(total: &Cell<u64>) -> impl Job<Input = Trade> {
+    pipeline!(move || {
+        source(input::<Trade>())
+            .filter(|trade| trade.size > 0)
+            .event_time(|trade| trade.time)
+            .watermark(millis(DELAY), Late::Fail)
+            .key_by(|trade| trade.symbol)
+            .window(tumbling(millis(WINDOW)))
+            .count()
+            .for_each(|count| total.set(total.get() + count.value))
+    })
+}
+
 fn push(criterion: &mut Criterion) {
     criterion.bench_function("push/hand-written", |bencher| {
         let (mut next, mut counts, mut highest, total) = (trades(), Counts::default(), 0, Cell::new(0));
@@ -84,17 +97,14 @@ fn push(criterion: &mut Criterion) {
 
     criterion.bench_function("push/streamflow", |bencher| {
         let (mut next, total) = (trades(), Cell::new(0));
-        let job = pipeline!({
-            source(input::<Trade>())
-                .filter(|trade| trade.size > 0)
-                .event_time(|trade| trade.time)
-                .watermark(millis(DELAY), Late::Fail)
-                .key_by(|trade| trade.symbol)
-                .window(tumbling(millis(WINDOW)))
-                .count()
-                .for_each(|count| total.set(total.get() + count.value))
-        });
-        let mut job = job.open().unwrap();
+        let mut job = counts(&total).open().unwrap();
+        bencher.iter(|| job.push(next()).unwrap());
+        black_box(&total);
+    });
+
+    criterion.bench_function("push/streamflow, boxed", |bencher| {
+        let (mut next, total) = (trades(), Cell::new(0));
+        let mut job = counts(&total).open().unwrap().boxed();
         bencher.iter(|| job.push(next()).unwrap());
         black_box(&total);
     });

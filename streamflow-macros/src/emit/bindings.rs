@@ -52,7 +52,7 @@ impl Emitter<'_> {
                     quote_spanned!(span=> #sf::parsing(#sf::Type::<#record>::UNKNOWN))
                 });
                 quote_spanned! {span=>
-                    let #variable = #sf::Inlet::batches(#inlet);
+                    let (_, #variable) = #sf::Inlet::lend(#inlet, &push);
                     let (#step, #output) = #sf::Morsels::new(#label, #parsing, &mut #batches.0);
                     let #second = #sf::Type::<#sf::BadRecord>::UNKNOWN;
                 }
@@ -102,7 +102,7 @@ impl Emitter<'_> {
                 );
                 quote_spanned! {span=>
                     let (#step, #results, #failures) = #sf::calls::#constructor(#input, #function);
-                    let (#state, mut #batches) = #sf::Inlet::parts(#inlet);
+                    let (#state, mut #batches) = #sf::Inlet::lend(#inlet, &push);
                     let #state = #sf::calls::Calls::of(#state, #input, #results);
                 }
             }
@@ -114,10 +114,20 @@ impl Emitter<'_> {
                 let initial = self.initial_state(initial);
                 quote_spanned!(span=> let #step = #sf::broadcast(#input, #label, #initial, #update);)
             }
-            Kind::Stateful(stateful) => self.operator(id, stateful),
+            Kind::Stateful(stateful) => {
+                let lock = stateful.queryable.map(|handle| {
+                    let ((span, sf), step, state) =
+                        (self.at(handle.span), blamed(step, handle.span), Resource::State(id));
+                    quote_spanned! {span=>
+                        #sf::Shared::publish(#state, &#step, &*#handle, round);
+                        let #state = &mut *#sf::Shared::lock(#state);
+                    }
+                });
+                self.operator(id, stateful).into_iter().chain(lock.into_iter().flatten()).collect()
+            }
             Kind::Total(aggregate) => {
                 let fold = self.fold(aggregate, node.inputs[0].port);
-                quote_spanned!(span=> let #step = #fold; let #output = #sf::value_of(#input, &#step);)
+                quote_spanned!(span=> let #step = #fold; let #output = #sf::value_of(#input, &#step); let #step = #sf::Folding::new(#input, #label, #step);)
             }
             Kind::Sink(sink) => self.sink(id, sink),
         }
@@ -197,22 +207,13 @@ impl Emitter<'_> {
                     #sf::Round::declare_watermark(round, || #sf::Watermark::new(#delay, #policy) #(#options)*)?;
                 }
             }
-            Kind::Stateful(stateful) => {
-                let (wiring, lock) = (
-                    wiring(),
-                    stateful.queryable.map(|handle| {
-                        let ((span, sf), step) = (self.at(handle.span), blamed(step.clone(), handle.span));
-                        quote_spanned! {span=>
-                            #sf::Shared::publish(#state, &#step, &*#handle, round);
-                            let #state = &mut *#sf::Shared::lock(#state);
-                        }
-                    }),
-                );
-                quote_spanned!(span=> #lock #sf::Keyed::begin(#state, &#step, #wiring, round)?;)
+            Kind::Stateful(_) => {
+                let wiring = wiring();
+                quote_spanned!(span=> #sf::Keyed::begin(#state, &#step, #wiring, round)?;)
             }
             Kind::Total(_) => {
-                let (wiring, input) = (wiring(), type_of(node.inputs[0].port));
-                quote_spanned!(span=> let #step = #sf::Folding::new(#input, #label, #step); #sf::Total::begin(#state, &#step, #wiring);)
+                let wiring = wiring();
+                quote_spanned!(span=> #sf::Total::begin(#state, &#step, #wiring);)
             }
             Kind::Sink(Sink::Custom(_)) => {
                 let input = type_of(node.inputs[0].port);

@@ -28,8 +28,7 @@ impl Emitter<'_> {
         let each = self.with_locals(&resources, true, each);
         quote_spanned! {span=>
             #sf::Task::Fuse { source: #index, morsel } => {
-                let is_pushed = #sf::Morsels::is_pushed(&#morsels);
-                let run = #sf::closure(#[inline(always)] |#(#states),*| -> #sf::Flow {
+                #sf::closure(#[inline(never)] |#(#states),*| -> #sf::Flow {
                     #(let #states: &mut _ = #states;)*
                     let records = #sf::Morsels::open(#morsels, round, morsel)?;
                     let seed = &#sf::Round::seed(round);
@@ -37,11 +36,7 @@ impl Emitter<'_> {
                     (#each)?;
                     #(#sf::Round::keep(round, *#gauges);)*
                     #sf::Ok(())
-                });
-                match is_pushed {
-                    true => run(#(&mut *#states),*),
-                    false => #sf::closure(#[inline(never)] |#(#states),*| run(#(#states),*))(#(&mut *#states),*),
-                }?;
+                })(#(&mut *#states),*)?;
             }
         }
     }

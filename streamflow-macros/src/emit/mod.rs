@@ -12,6 +12,7 @@ mod loops;
 mod morsels;
 mod names;
 mod operator;
+mod push;
 mod staged;
 
 use crate::graph::{Graph, Hoisted, Kind, Node, Outcome, Port, Sink};
@@ -40,11 +41,12 @@ pub(crate) fn job(body: &Body, graph: &Graph, plan: &Plan) -> TokenStream {
         emitter.report(),
     );
     let staged = emitter.staged_round(&mut glue);
-    let closures = glue.closures();
+    let (push, closures) = (emitter.push(&mut glue), glue.closures());
     let work = quote_spanned! {span=>
-        #begin
         let seed = &#sf::Round::seed(round);
         #closures
+        #push
+        #begin
         match round.task {
             #fused
             #staged
@@ -106,7 +108,7 @@ impl Emitter<'_> {
                 #plan,
                 #inlets,
                 (#(#values,)*),
-                #keyword |#inlet_names, (#(#names,)*), round, pools| {
+                #[inline(always)] #keyword |#inlet_names, (#(#names,)*), round, pools, push| {
                     use #sf as __streamflow;
                     use #sf::{ByDebug as _, ByReference as _, ByValue as _, NoReferent as _};
                     #bindings

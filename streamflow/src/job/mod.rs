@@ -4,6 +4,7 @@
 #[allow(missing_docs, reason = "its constructor is public only for emitted code")]
 pub(crate) mod chain;
 pub(crate) mod control;
+mod erased;
 mod handle;
 mod open;
 #[cfg(feature = "settings")]
@@ -14,15 +15,18 @@ pub(crate) mod signal;
 
 pub use chain::Chain;
 pub use control::{Control, Shutdown, is_cancelled};
+pub use erased::{BoxedJob, BoxedSendJob};
 pub use handle::JobHandle;
-pub use open::{AnyThread, Mobility, OneThread, OpenJob};
+pub use open::OpenJob;
 #[cfg(feature = "settings")]
 pub use options::JobOptions;
 pub use pipeline::Pipeline;
 
-use crate::error::Error;
+use crate::error::{Error, Flow};
 use crate::metrics::{Metrics, Observer};
 use crate::runtime::driver::{Driver, Program, Settings};
+use crate::runtime::round::{Pools, Round};
+use crate::runtime::streak::Push;
 use crate::time::Timestamp;
 use std::sync::Arc;
 
@@ -56,6 +60,9 @@ pub trait Job: Program + Sized {
 
     #[doc(hidden)]
     fn take_output(&mut self) -> Self::Output;
+
+    #[doc(hidden)]
+    fn push(&mut self, push: Push<'_>, round: &mut Round, pools: &Pools) -> Flow;
 
     /// Uses at most `threads`, from 1 to 1,024, the caller's included. The default is the number of
     /// CPUs that the process may use. A job uses fewer whenever that measures faster.
@@ -213,19 +220,8 @@ pub trait Job: Program + Sized {
     /// # Errors
     ///
     /// If an argument cannot work, or a source or sink cannot be opened.
-    fn open<'a>(self) -> Result<OpenJob<'a, Self::Input, Self::Output>, Error>
-    where
-        Self: 'a,
-    {
-        OpenJob::<_, _, OneThread>::start(Box::new(Driver::new(self.parallelism(1))?))
-    }
-
-    /// As [`open`](Job::open), for a job that has to move between threads, such as one in a `Mutex`.
-    fn open_send<'a>(self) -> Result<OpenJob<'a, Self::Input, Self::Output, AnyThread>, Error>
-    where
-        Self: Send + 'a,
-    {
-        OpenJob::<_, _, AnyThread>::start(Box::new(Driver::new(self.parallelism(1))?))
+    fn open(self) -> Result<OpenJob<Self>, Error> {
+        OpenJob::start(self)
     }
 }
 

@@ -1,15 +1,18 @@
 //! A job that runs inside the calls of whoever pushes records into it.
 
 use super::Job;
-use crate::error::Error;
+use super::erased::{BoxedJob, BoxedSendJob, Erasable};
+use crate::error::{Error, Flow};
 use crate::metrics::Snapshot;
+use crate::runtime::blame;
 use crate::runtime::driver::{Driver, Program};
+use crate::runtime::round::{Pools, Round};
+use crate::runtime::streak::Push;
 use crate::source::Input;
 use crate::time::watermark::Length;
 use crate::time::{EventTime, Timestamp};
 use std::any::Any;
 use std::fmt;
-use std::marker::PhantomData;
 
 /// How many records of [`OpenJob::push_all`] make one round.
 const BATCH: usize = 1024;
@@ -18,11 +21,10 @@ const BATCH: usize = 1024;
 /// reached the sinks. After an error, every later call fails too.
 ///
 /// ```
-/// use streamflow::{OpenJob, prelude::*};
+/// use streamflow::prelude::*;
 ///
 /// let prices = input::<(char, u32)>();
-/// let mut job: OpenJob<'_, (char, u32), Vec<(char, u32)>> =
-///     pipeline! { source(prices).key_by(|price| price.0).max(|price| price.1).collect() }.open()?;
+/// let mut job = pipeline! { source(prices).key_by(|price| price.0).max(|price| price.1).collect() }.open()?;
 /// job.push(('a', 7))?;
 /// job.push(('a', 5))?;
 /// assert_eq!(job.take_output(), [('a', 7), ('a', 7)]);
@@ -31,85 +33,65 @@ const BATCH: usize = 1024;
 /// # Ok::<(), streamflow::Error>(())
 /// ```
 #[must_use = "an open job does nothing until records are pushed"]
-pub struct OpenJob<'a, In, Output = (), M: Mobility = OneThread> {
-    driver: Box<Driver<M::Program<'a, Output>>>,
-    input: PhantomData<fn(In)>,
+pub struct OpenJob<J: Erasable + ?Sized> {
+    driver: Box<Driver<J>>,
 }
 
-/// A job without its type.
-pub trait Yielding<Output>: Program {
-    fn output_so_far(&mut self) -> Output;
-}
+impl<J: Job> OpenJob<J> {
+    pub(super) fn start(job: J) -> Result<Self, Error> {
+        let mut driver = Box::new(Driver::new(job.parallelism(1))?);
+        driver.erased().start_open()?;
+        Ok(Self { driver })
+    }
 
-impl<J: Job> Yielding<J::Output> for J {
-    fn output_so_far(&mut self) -> J::Output {
-        self.take_output()
+    /// The same job with a type that can be written out, at the cost of an indirect call for each push.
+    ///
+    /// ```
+    /// use streamflow::{BoxedJob, prelude::*};
+    ///
+    /// struct Meter {
+    ///     job: BoxedJob<'static, u32, Vec<u32>>,
+    /// }
+    ///
+    /// let job = pipeline! { source(input::<u32>()).at_end().sum(|n| *n).collect() };
+    /// let mut meter = Meter { job: job.open()?.boxed() };
+    /// meter.job.push_all([1, 2])?;
+    /// assert_eq!(meter.job.finish()?, [3]);
+    /// # Ok::<(), streamflow::Error>(())
+    /// ```
+    pub fn boxed<'a>(self) -> BoxedJob<'a, J::Input, J::Output>
+    where
+        J: 'a,
+    {
+        OpenJob { driver: self.driver }
+    }
+
+    /// As [`boxed`](Self::boxed), for a job that has to move between threads, such as one in a `Mutex`.
+    pub fn boxed_send<'a>(self) -> BoxedSendJob<'a, J::Input, J::Output>
+    where
+        J: Send + 'a,
+    {
+        OpenJob { driver: self.driver }
     }
 }
 
-/// Whether an [`OpenJob`] is `Send`: [`OneThread`] or [`AnyThread`].
-pub trait Mobility {
-    #[doc(hidden)]
-    type Program<'a, Output>: Yielding<Output> + ?Sized;
-
-    #[doc(hidden)]
-    fn erase<'d, 'a, Output>(
-        driver: &'d mut Driver<Self::Program<'a, Output>>,
-    ) -> &'d mut Driver<dyn Program + 'a>;
-}
-
-macro_rules! mobility {
-    ($(#[$doc:meta])+ $name:ident $($bound:ident)?) => {
-        $(#[$doc])+
-        #[derive(Debug)]
-        pub enum $name {}
-
-        impl Mobility for $name {
-            type Program<'a, Output> = dyn Yielding<Output> $(+ $bound)? + 'a;
-
-            #[inline(always)]
-            fn erase<'d, 'a, Output>(
-                driver: &'d mut Driver<Self::Program<'a, Output>>,
-            ) -> &'d mut Driver<dyn Program + 'a> {
-                driver
-            }
-        }
-    };
-}
-
-mobility! {
-    /// A job from [`Job::open`], which can borrow anything and stays on its thread.
-    OneThread
-}
-
-mobility! {
-    /// A job from [`Job::open_send`], which is `Send`.
-    AnyThread Send
-}
-
-impl<'a, In: 'static, Output, M: Mobility> OpenJob<'a, In, Output, M> {
+impl<J: Erasable<Input: 'static> + ?Sized> OpenJob<J> {
     /// Runs one record through a job that has one source.
     #[inline]
-    pub fn push(&mut self, record: In) -> Result<(), Error> {
-        self.driver().push(0, &mut Some(record), 1)
+    pub fn push(&mut self, record: J::Input) -> Result<(), Error> {
+        self.push_with(0, |program, offset, round, pools| program.push_typed(record, offset, round, pools))
     }
 
     /// As [`push`](Self::push) for each record, but faster, and with one flush of the sinks for every 1,024.
-    pub fn push_all(&mut self, records: impl IntoIterator<Item = In>) -> Result<(), Error> {
+    pub fn push_all(&mut self, records: impl IntoIterator<Item = J::Input>) -> Result<(), Error> {
         self.push_batches(0, records.into_iter())
     }
 }
 
-impl<'a, In, Output, M: Mobility> OpenJob<'a, In, Output, M> {
-    pub(super) fn start(driver: Box<Driver<M::Program<'a, Output>>>) -> Result<Self, Error> {
-        let mut job = Self { driver, input: PhantomData };
-        job.driver().start_open()?;
-        Ok(job)
-    }
-
+impl<J: Erasable + ?Sized> OpenJob<J> {
     #[inline(always)]
-    fn driver(&mut self) -> &mut Driver<dyn Program + 'a> {
-        M::erase(&mut self.driver)
+    fn driver(&mut self) -> &mut Driver<dyn Program + '_> {
+        J::erase(&mut self.driver)
     }
 
     /// Runs one record of `input` through the job.
@@ -127,7 +109,25 @@ impl<'a, In, Output, M: Mobility> OpenJob<'a, In, Output, M> {
     #[inline]
     pub fn push_to<T: 'static>(&mut self, input: Input<T>, record: T) -> Result<(), Error> {
         let source = self.driver().source_of(input.id())?;
-        self.driver().push(source, &mut Some(record), 1)
+        self.push_with(source, |program, offset, round, pools| {
+            program.push_any(Push { source, record: &mut Some(record), offset }, round, pools)
+        })
+    }
+
+    #[inline(always)]
+    fn push_with(
+        &mut self,
+        source: usize,
+        push: impl FnOnce(&mut J, u32, &mut Round, &Pools) -> Flow,
+    ) -> Flow {
+        let offset = match self.driver.extend_streak(source) {
+            Some(offset) => offset,
+            None => self.driver().begin_streak(source).map(|()| 0)?,
+        };
+        let (program, round, pools) = self.driver.parts();
+        blame::catch_inline(|| push(program, offset, round, pools))
+            .map_err(|error| self.driver().fail_push(error))?;
+        if offset == 0 { self.driver().attend() } else { Ok(()) }
     }
 
     /// As [`push_all`](Self::push_all), for one of several inputs.
@@ -146,10 +146,13 @@ impl<'a, In, Output, M: Mobility> OpenJob<'a, In, Output, M> {
         mut records: impl Iterator<Item = T>,
     ) -> Result<(), Error> {
         loop {
-            let mut batch: Vec<T> = self.driver().take_spare(source);
+            let mut batch = Vec::<T>::new();
+            self.driver().swap_buffer(source, &mut batch);
+            batch.clear();
             batch.extend(records.by_ref().take(BATCH));
             let count = batch.len();
-            self.driver().push(source, &mut batch, count)?;
+            self.driver().swap_buffer(source, &mut batch);
+            self.driver().push_buffer(source, count)?;
             if count < BATCH {
                 return Ok(());
             }
@@ -182,7 +185,7 @@ impl<'a, In, Output, M: Mobility> OpenJob<'a, In, Output, M> {
     }
 
     /// Takes what `collect` has gathered since the last call.
-    pub fn take_output(&mut self) -> Output {
+    pub fn take_output(&mut self) -> J::Output {
         self.driver.program.output_so_far()
     }
 
@@ -203,13 +206,13 @@ impl<'a, In, Output, M: Mobility> OpenJob<'a, In, Output, M> {
 
     /// Ends the input, which closes every window, and finishes the sinks. It returns the output that has
     /// not been taken. A job that is dropped without this ends as if it had been cancelled.
-    pub fn finish(mut self) -> Result<Output, Error> {
+    pub fn finish(mut self) -> Result<J::Output, Error> {
         self.driver().finish_open()?;
         Ok(self.take_output())
     }
 }
 
-impl<In, Output, M: Mobility> fmt::Debug for OpenJob<'_, In, Output, M> {
+impl<J: Erasable + ?Sized> fmt::Debug for OpenJob<J> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("OpenJob").finish_non_exhaustive()
     }

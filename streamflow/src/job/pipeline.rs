@@ -5,8 +5,8 @@ use crate::error::Flow;
 use crate::runtime::driver::{Program, Settings};
 use crate::runtime::inlet::{Inlets, Pushes};
 use crate::runtime::plan::Plan;
-use crate::runtime::round::{Pools, Round, Task};
-use std::any::Any;
+use crate::runtime::round::{Pools, Round};
+use crate::runtime::streak::Push;
 
 /// The [`Job`] that `pipeline!` makes. Its type holds closures, so it cannot be written out.
 #[must_use = "a job does nothing until it is run: add `.run()`"]
@@ -19,8 +19,8 @@ pub struct Pipeline<I, S, F, O> {
     results: fn(&mut S) -> O,
 }
 
-/// `round` performs one [`Round`], and `results` takes the output from the state.
-pub fn assemble<I, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools) -> Flow, O>(
+/// `round` performs one [`Round`] or one [`Push`], and `results` takes the output from the state.
+pub fn assemble<I, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools, Option<Push<'_>>) -> Flow, O>(
     plan: &'static Plan,
     inlets: I,
     state: S,
@@ -30,7 +30,9 @@ pub fn assemble<I, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools) -> Flow, O>(
     Pipeline { plan, settings: Settings::default(), inlets, state, round, results }
 }
 
-impl<I: Pushes, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools) -> Flow, O> Program for Pipeline<I, S, F, O> {
+impl<I: Pushes, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools, Option<Push<'_>>) -> Flow, O> Program
+    for Pipeline<I, S, F, O>
+{
     fn plan(&self) -> &'static Plan {
         self.plan
     }
@@ -44,17 +46,13 @@ impl<I: Pushes, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools) -> Flow, O> Prog
     }
 
     fn perform(&mut self, round: &mut Round, pools: &Pools) -> Flow {
-        (self.round)(&mut self.inlets, &mut self.state, round, pools)
-    }
-
-    fn push(&mut self, source: usize, records: &mut dyn Any, round: &mut Round, pools: &Pools) -> Flow {
-        self.inlets.accept(source, records);
-        round.task = Task::Fuse { source, morsel: 0 };
-        self.perform(round, pools)
+        (self.round)(&mut self.inlets, &mut self.state, round, pools, None)
     }
 }
 
-impl<I: Pushes, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools) -> Flow, O> Job for Pipeline<I, S, F, O> {
+impl<I: Pushes, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools, Option<Push<'_>>) -> Flow, O> Job
+    for Pipeline<I, S, F, O>
+{
     type Output = O;
     type Input = I::Pushed;
 
@@ -64,6 +62,11 @@ impl<I: Pushes, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools) -> Flow, O> Job 
 
     fn settings_mut(&mut self) -> &mut Settings {
         &mut self.settings
+    }
+
+    #[inline(always)]
+    fn push(&mut self, push: Push<'_>, round: &mut Round, pools: &Pools) -> Flow {
+        (self.round)(&mut self.inlets, &mut self.state, round, pools, Some(push))
     }
 
     fn take_output(&mut self) -> O {

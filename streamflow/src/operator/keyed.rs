@@ -107,6 +107,11 @@ impl<S> Keyed<S> {
             self.ledger.dropped += std::mem::take(&mut partition.ledger.dropped);
         }
         round.combines |= O::COMBINES && self.post.is_in_use();
+        self.count_late(round);
+    }
+
+    #[inline(always)]
+    pub fn count_late(&mut self, round: &Round) {
         if self.ledger.dropped > 0 {
             self.late_records += self.ledger.dropped;
             round.metrics.count_late(std::mem::take(&mut self.ledger.dropped));

@@ -24,6 +24,11 @@ pub fn tend<T, S: Sink<T>>(_: Type<T>, step: &'static str, sink: &mut S, round: 
 }
 
 #[inline(always)]
+pub fn flush<T, S: Sink<T>>(_: Type<T>, step: &'static str, sink: &mut S) -> Flow {
+    blame::attempt(step, || sink.flush())
+}
+
+#[inline(always)]
 pub fn write<T, S: Sink<T>>(step: &'static str, sink: &mut S, record: T) -> Flow {
     blame::attempt(
         step,

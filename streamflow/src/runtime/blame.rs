@@ -47,6 +47,12 @@ pub(crate) fn attempt<R>(step: &'static str, work: impl FnOnce() -> Result<R, Er
 
 /// Runs `work`, and returns a panic as an error. The job stops, so broken state is never used.
 pub(crate) fn catch<R>(work: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
+    catch_inline(work)
+}
+
+/// As [`catch`], for work that is too short to pay for a call.
+#[inline(always)]
+pub(crate) fn catch_inline<R>(work: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(panic_error(&*payload)))
 }
 

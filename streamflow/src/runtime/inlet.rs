@@ -1,10 +1,12 @@
 //! A source with its batches, behind a face that has no type parameter.
 
+use super::streak::Push;
 use crate::error::{Error, Flow};
 use crate::sink::JobInfo;
 use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Relay, UsePushTo};
 use crate::source::{InputId, Request, Splits, Status, Wake};
 use std::any::Any;
+use std::mem::ManuallyDrop;
 
 pub struct Inlet<F: Feed> {
     feed: F,
@@ -24,25 +26,29 @@ impl<F: Feed> Inlet<F> {
         Self { feed, batches: vec![F::Batch::default()] }
     }
 
+    /// A push needs no batches, and is spared the loan.
     #[inline(always)]
-    pub fn batches(&mut self) -> Loan<'_, F::Batch> {
-        self.parts().1
-    }
-
-    #[inline(always)]
-    pub fn parts(&mut self) -> (&mut F, Loan<'_, F::Batch>) {
-        (&mut self.feed, Loan(std::mem::take(&mut self.batches), &mut self.batches))
+    pub fn lend(&mut self, push: &Option<Push<'_>>) -> (&mut F, Loan<'_, F::Batch>) {
+        let mut home = push.is_none().then_some(&mut self.batches);
+        (
+            &mut self.feed,
+            Loan(ManuallyDrop::new(home.as_deref_mut().map(std::mem::take).unwrap_or_default()), home),
+        )
     }
 }
 
 /// An inlet's batches for one round, and where they go back to. A record then borrows from a local
 /// variable and not from the inlet, so keeping it too long is one error, which names that variable.
-pub struct Loan<'a, B>(pub Vec<B>, &'a mut Vec<B>);
+///
+/// The `Vec` that is left behind has no memory, and so needs no drop.
+pub struct Loan<'a, B>(pub ManuallyDrop<Vec<B>>, Option<&'a mut Vec<B>>);
 
 impl<B> Drop for Loan<'_, B> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        std::mem::swap(self.1, &mut self.0);
+        if let Some(home) = &mut self.1 {
+            std::mem::swap(*home, &mut self.0);
+        }
     }
 }
 
@@ -59,6 +65,7 @@ pub trait AnyInlet {
     fn close(&mut self) -> usize;
     fn progress(&self) -> Option<f64>;
     fn input_id(&self) -> Option<InputId>;
+    fn swap_buffer(&mut self, records: &mut dyn Any);
     fn relay(&self) -> Option<&dyn Relay>;
 }
 
@@ -106,6 +113,10 @@ impl<F: Feed> AnyInlet for Inlet<F> {
         self.feed.input_id()
     }
 
+    fn swap_buffer(&mut self, records: &mut dyn Any) {
+        F::swap_buffer(&mut self.batches[0], records);
+    }
+
     fn relay(&self) -> Option<&dyn Relay> {
         self.feed.relay()
     }
@@ -115,14 +126,9 @@ impl<F: Feed> AnyInlet for Inlet<F> {
 pub trait Inlets {
     fn get(&self, index: usize) -> &dyn AnyInlet;
     fn get_mut(&mut self, index: usize) -> &mut dyn AnyInlet;
-    /// Gives the first batch of an input what was pushed.
-    fn accept(&mut self, index: usize, records: &mut dyn Any);
 }
 
 impl Inlets for () {
-    #[inline(always)]
-    fn accept(&mut self, _: usize, _: &mut dyn Any) {}
-
     fn get(&self, _: usize) -> &dyn AnyInlet {
         unreachable!("the plan has one source for each inlet")
     }
@@ -133,15 +139,6 @@ impl Inlets for () {
 }
 
 impl<F: Feed, Rest: Inlets> Inlets for (Inlet<F>, Rest) {
-    #[inline(always)]
-    fn accept(&mut self, index: usize, records: &mut dyn Any) {
-        if index == 0 {
-            F::accept(&mut self.0.batches[0], records)
-        } else {
-            self.1.accept(index - 1, records)
-        }
-    }
-
     fn get(&self, index: usize) -> &dyn AnyInlet {
         if index == 0 { &self.0 } else { self.1.get(index - 1) }
     }

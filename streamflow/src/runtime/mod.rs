@@ -22,3 +22,4 @@ pub(crate) mod round;
 pub(crate) mod scatter;
 mod sieve;
 pub(crate) mod stages;
+pub(crate) mod streak;

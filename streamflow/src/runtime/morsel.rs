@@ -7,7 +7,7 @@ use super::sieve::{self, Passed};
 use crate::error::{Error, Flow};
 use crate::operator::Type;
 use crate::source::feed::Lend;
-use crate::source::{Origin, Row, Rows};
+use crate::source::{BadRecord, Origin, Row, Rows};
 use std::marker::PhantomData;
 
 /// The most morsels in a round.
@@ -60,10 +60,10 @@ impl<'round, B: Lend<'round, As>, As> Morsels<'round, B, As> {
         (Self { step, batches, parsing: PhantomData }, Type::UNKNOWN)
     }
 
-    /// Whether a round is often a single record, so that a call costs more than it saves.
+    /// The record of a single push, if this source is an `input`.
     #[inline(always)]
-    pub fn is_pushed(&self) -> bool {
-        B::IS_PUSHED
+    pub fn take_pushed(self, record: &mut dyn std::any::Any) -> Option<Result<B::Record, BadRecord>> {
+        B::take_pushed(record).map(Ok)
     }
 
     /// The records of one morsel, for a fused round.

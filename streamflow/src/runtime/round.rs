@@ -5,6 +5,7 @@ use super::crew::Crew;
 use super::morsel::{Cause, Morsel};
 use super::plan::Plan;
 use super::stages::Stages;
+use super::streak::Streak;
 use crate::error::{Error, Flow};
 use crate::key::Seed;
 use crate::metrics::Metrics;
@@ -79,6 +80,7 @@ pub struct Round {
     /// One for each step with state.
     pub(crate) reports: Vec<StepReport>,
     pub(super) stages: Stages,
+    pub(super) streak: Streak,
     pub(super) crew: Crew,
 }
 
@@ -126,6 +128,7 @@ impl Round {
             metrics,
             reports: Vec::new(),
             stages: Stages::new(plan.stages.len()),
+            streak: Streak::default(),
             crew,
         }
     }
@@ -194,17 +197,13 @@ impl Round {
     }
 
     /// Starts measuring a morsel against a clock. [`keep`](Self::keep) ends that.
-    #[inline(always)]
     pub fn gauge(&mut self, clock: usize, morsel: usize) -> Gauge {
         self.clocks[clock - self.plan.sources.len()]
             .gauge(self.morsels[morsel].first, (self.now, self.is_now_behind))
     }
 
-    #[inline(always)]
     pub fn keep(&mut self, gauge: Gauge) {
-        if gauge.has_risen() {
-            self.clocks[gauge.clock() - self.plan.sources.len()].keep(&{ gauge });
-        }
+        self.clocks[gauge.clock() - self.plan.sources.len()].keep(&gauge);
     }
 
     /// Finds the records of a morsel that might move a clock, without knowing the morsels before it.

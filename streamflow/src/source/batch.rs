@@ -3,6 +3,7 @@
 use super::BadRecord;
 use crate::Error;
 use crate::runtime::cpu::Footprint;
+use std::any::Any;
 
 /// Input that one [`Source::read`](super::Source::read) claimed, from one split. Batches are reused.
 ///
@@ -28,13 +29,16 @@ pub trait Batch: Default + Send {
         None
     }
 
-    /// Whether it belongs to an `input`, and so often holds one record.
+    /// The record of a single push, if this is the batch of an `input`.
     #[doc(hidden)]
-    const IS_PUSHED: bool = false;
+    #[inline(always)]
+    fn take_pushed(_record: &mut dyn Any) -> Option<Self::Record> {
+        None
+    }
 
-    /// Takes what was pushed into an `input`.
+    /// Swaps its records for those of a `Vec`, if it is.
     #[doc(hidden)]
-    fn accept(&mut self, _records: &mut dyn std::any::Any) {}
+    fn swap_buffer(&mut self, _records: &mut dyn Any) {}
 }
 
 impl<T: Send> Batch for Vec<T> {

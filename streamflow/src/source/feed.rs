@@ -34,7 +34,7 @@ pub trait Feed {
         None
     }
 
-    fn accept(_batch: &mut Self::Batch, _records: &mut dyn Any) {}
+    fn swap_buffer(_batch: &mut Self::Batch, _records: &mut dyn Any) {}
 
     /// This, if it is the results of an async step.
     fn relay(&self) -> Option<&dyn Relay> {
@@ -64,8 +64,11 @@ pub trait Lend<'round, As = ()> {
     /// What the batch holds.
     type Record;
 
-    /// See `Batch::IS_PUSHED`.
-    const IS_PUSHED: bool = false;
+    /// See `Batch::take_pushed`.
+    #[inline(always)]
+    fn take_pushed(_record: &mut dyn Any) -> Option<Self::Record> {
+        None
+    }
 
     /// See [`Batch::rows`].
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<Self::Record>>>, Error>;
@@ -152,16 +155,18 @@ impl<S: Source> Feed for S {
         Source::input_id(self)
     }
 
-    #[inline(always)]
-    fn accept(batch: &mut S::Batch, records: &mut dyn Any) {
-        batch.accept(records);
+    fn swap_buffer(batch: &mut S::Batch, records: &mut dyn Any) {
+        batch.swap_buffer(records);
     }
 }
 
 impl<'round, B: Batch> Lend<'round> for B {
     type Record = B::Record;
 
-    const IS_PUSHED: bool = B::IS_PUSHED;
+    #[inline(always)]
+    fn take_pushed(record: &mut dyn Any) -> Option<B::Record> {
+        B::take_pushed(record)
+    }
 
     #[inline]
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<B::Record>>>, Error> {

@@ -77,7 +77,7 @@ impl<T: Send + 'static> Source for Input<T> {
     }
 }
 
-/// The records of one push, the last first.
+/// The records of one `push_all`.
 pub struct Pushed<T>(Vec<T>);
 
 impl<T> Default for Pushed<T> {
@@ -89,24 +89,21 @@ impl<T> Default for Pushed<T> {
 impl<T: Send + 'static> Batch for Pushed<T> {
     type Record = T;
 
-    const IS_PUSHED: bool = true;
-
     fn size(&self) -> usize {
         self.0.len()
     }
 
     #[inline(always)]
     fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
-        Ok(Rows::counted(std::iter::from_fn(|| self.0.pop())))
+        self.0.rows()
     }
 
     #[inline(always)]
-    fn accept(&mut self, records: &mut dyn Any) {
-        if let Some(one) = records.downcast_mut::<Option<T>>() {
-            self.0.extend(one.take());
-        } else if let Some(many) = records.downcast_mut::<Vec<T>>() {
-            many.reverse();
-            std::mem::swap(&mut self.0, many);
-        }
+    fn take_pushed(record: &mut dyn Any) -> Option<T> {
+        record.downcast_mut::<Option<T>>()?.take()
+    }
+
+    fn swap_buffer(&mut self, records: &mut dyn Any) {
+        records.downcast_mut().into_iter().for_each(|records| std::mem::swap(&mut self.0, records));
     }
 }

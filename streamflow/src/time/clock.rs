@@ -112,14 +112,8 @@ pub struct Gauge {
 }
 
 impl Gauge {
-    #[inline(always)]
     pub(crate) fn clock(&self) -> usize {
         self.crest.clock
-    }
-
-    #[inline(always)]
-    pub(crate) fn has_risen(&self) -> bool {
-        self.offset.is_some()
     }
 
     /// Takes the time of a record that has been processed, and says if the watermark rises.
@@ -188,7 +182,6 @@ impl Clock {
         self.alarms.iter().copied().min().unwrap_or(END)
     }
 
-    #[inline(always)]
     fn lag(&self) -> i64 {
         self.settings.delay.as_millis().saturating_add(1)
     }
@@ -213,7 +206,6 @@ impl Clock {
         Some(Hold::Split { source: tracks.source, split, delay: self.settings.delay })
     }
 
-    #[inline(always)]
     pub(crate) fn crest(&self, (now, is_behind): (i64, bool)) -> Crest {
         let headroom = self.settings.max_ahead.as_millis();
         Crest {
@@ -244,35 +236,18 @@ impl Clock {
     }
 
     /// `first` is the first record of a morsel of one of this clock's sources.
-    #[inline(always)]
     pub(crate) fn gauge(&self, first: Origin, now: (i64, bool)) -> Gauge {
-        let (highest, others) = match &self.sources[..] {
-            [only] if let [track] = &only.splits[..] => (track.highest, Mark::END),
-            _ => self.standing_of(first),
-        };
-        Gauge {
-            crest: Crest { highest, ..self.crest(now) },
-            first,
-            offset: None,
-            others,
-            current: self.current,
-        }
-    }
-
-    /// The highest time of the split of `first`, and the lowest watermark of all the others.
-    #[inline(never)]
-    fn standing_of(&self, first: Origin) -> (i64, Mark) {
-        let (mut highest, mut others) = (NO_TIME, Mark::END);
+        let (mut crest, mut others) = (self.crest(now), Mark::END);
         for tracks in &self.sources {
             if tracks.source == first.source as usize {
-                highest = tracks.splits[first.split.index()].highest;
+                crest.highest = tracks.splits[first.split.index()].highest;
                 others =
                     tracks.lowest(Some(first.split.index())).map_or(others, |(_, mark)| others.min(mark));
             } else {
                 others = others.min(tracks.level());
             }
         }
-        (highest, others)
+        Gauge { crest, first, offset: None, others, current: self.current }
     }
 
     pub(crate) fn keep(&mut self, gauge: &Gauge) {

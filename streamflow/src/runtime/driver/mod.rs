@@ -22,7 +22,6 @@ use crate::source::{Origin, Splits, Status, Wake};
 use crate::time::Timestamp;
 use pushing::Pushing;
 use reporting::Reporter;
-use std::any::Any;
 use std::num::NonZero;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -40,9 +39,6 @@ pub trait Program {
     fn inlets_mut(&mut self) -> &mut dyn Inlets;
     #[doc(hidden)]
     fn perform(&mut self, round: &mut Round, pools: &Pools) -> Flow;
-    /// Gives an input its `records`, and performs a fused round on them.
-    #[doc(hidden)]
-    fn push(&mut self, source: usize, records: &mut dyn Any, round: &mut Round, pools: &Pools) -> Flow;
 }
 
 #[derive(Default)]
@@ -206,7 +202,6 @@ impl Driver<dyn Program + '_> {
         self.job.round.plan
     }
 
-    #[inline(always)]
     fn guarded<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R, Error>) -> Result<R, Error> {
         blame::catch(|| work(self)).map_err(|error| self.fail(error))
     }
@@ -307,11 +302,6 @@ impl Driver<dyn Program + '_> {
 
     fn flush(&mut self) -> Flow {
         self.job.flushed_at = Some(Instant::now());
-        self.flush_quietly()
-    }
-
-    /// As [`flush`](Self::flush), without reading the clock.
-    fn flush_quietly(&mut self) -> Flow {
         if self.plan().needs_flushing { self.perform(Task::Sinks(SinkTask::Flush)) } else { Ok(()) }
     }
 

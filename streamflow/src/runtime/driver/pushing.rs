@@ -1,7 +1,7 @@
 //! The life of an open job, which has no thread to wait on and so works inside its caller's calls.
 //!
-//! A push is a fused round. Reading the clock would take longer than that, so a job does nothing else on a
-//! push unless it is *attentive*: it uses processing time, has other sources, or is being watched.
+//! A single push joins a [streak](crate::runtime::streak) and does nothing else, as far as the job's
+//! [`Attention`] allows. Every other call ends the streak, does its work, and then all that is due.
 
 use super::{Driver, Program, State};
 use crate::error::{Error, Flow};
@@ -9,19 +9,53 @@ use crate::job::control::cancelled;
 use crate::metrics::Phase;
 use crate::operator::{END, NO_TIME};
 use crate::runtime::morsel::Morsel;
-use crate::source::{InputId, Origin, Split, Status};
+use crate::runtime::round::{Pools, Round, Task};
+use crate::source::{InputId, Origin, Status};
 use crate::time::clock::{Mark, Tide};
 use crate::time::{Interval, Timestamp};
 use std::any::Any;
+
+/// How often an open job has more to do than to run the records that are pushed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Attention {
+    /// Not even reading the clock, which takes longer than a push.
+    #[default]
+    Never,
+    /// It uses processing time, or its metrics are being watched.
+    EachMillisecond,
+    /// It has other sources or async steps, or a manual clock.
+    EachPush,
+}
 
 #[derive(Default)]
 pub(super) struct Pushing {
     /// Each with its source.
     inputs: Vec<(usize, InputId)>,
-    is_attentive: bool,
-    /// Whether a push is a round and nothing more.
-    is_bare: bool,
+    attention: Attention,
+    /// The first record of the streak, if there is one, and how long that is.
+    first: Option<Origin>,
+    length: u32,
     advanced_to: Option<i64>,
+}
+
+impl<P: ?Sized> Driver<P> {
+    /// Takes the next offset in the streak, unless a push into `source` has to begin a new one.
+    #[inline(always)]
+    pub(crate) fn extend_streak(&mut self, source: usize) -> Option<u32> {
+        let State { pushing, round, .. } = &mut self.job;
+        let offset = pushing.length;
+        pushing.first.filter(|first| first.source == source as u32)?;
+        if pushing.attention != Attention::Never && Timestamp::now().as_millis() > round.now {
+            return None;
+        }
+        pushing.length = offset.checked_add(1)?;
+        Some(offset)
+    }
+
+    #[inline(always)]
+    pub(crate) fn parts(&mut self) -> (&mut P, &mut Round, &Pools) {
+        (&mut self.program, &mut self.job.round, &self.job.pools)
+    }
 }
 
 impl Driver<dyn Program + '_> {
@@ -42,11 +76,7 @@ impl Driver<dyn Program + '_> {
                 driver.job.standings[source].hold_nobody_back();
             }
             driver.open()?;
-            let State { round, reporter, .. } = &mut driver.job;
-            let is_attentive = round.reads_clock || reporter.is_watched() || inputs.len() < round.plan.sources.len();
-            round.is_now_behind = true;
-            let is_bare = !is_attentive && !round.plan.needs_flushing;
-            driver.job.pushing = Pushing { inputs, is_attentive, is_bare, advanced_to: None };
+            (driver.job.pushing.inputs, driver.job.round.is_now_behind) = (inputs, true);
             driver.settle()
         })
     }
@@ -57,60 +87,80 @@ impl Driver<dyn Program + '_> {
         found.map(|&(source, _)| source).ok_or_else(|| Error::setup("this job has no `source` of that input"))
     }
 
-    /// The empty buffer of an input, for [`push`](Self::push) to give back.
-    pub(crate) fn take_spare<T: Any>(&mut self, source: usize) -> Vec<T> {
-        let mut spare = Vec::new();
-        self.program.inlets_mut().accept(source, &mut spare);
-        spare
-    }
-
-    /// `records` is an `Option` or a `Vec` of `count` records.
-    #[inline(always)]
-    pub(crate) fn push(&mut self, source: usize, records: &mut dyn Any, count: usize) -> Flow {
-        if self.job.pushing.is_bare {
-            self.guarded(
-                #[inline(always)]
-                |driver| driver.run_pushed(source, records, count),
-            )
-        } else {
-            self.push_attentively(source, records, count)
+    /// Begins a streak, with its first record counted.
+    pub(crate) fn begin_streak(&mut self, source: usize) -> Flow {
+        let first = self.announce(source)?;
+        if self.job.round.reads_clock {
+            // Steps learn the time at the start of a round.
+            self.guarded(|driver| driver.perform(Task::Advance(Tide::SLACK)))?;
         }
+        self.job.round.begin_streak(first);
+        (self.job.pushing.first, self.job.pushing.length) = (Some(first), 1);
+        Ok(())
     }
 
-    #[inline(never)]
-    fn push_attentively(&mut self, source: usize, records: &mut dyn Any, count: usize) -> Flow {
-        if self.program.inlets().get(source).input_id().is_none() {
+    /// Follows the first push of a streak.
+    pub(crate) fn attend(&mut self) -> Flow {
+        if self.job.pushing.attention == Attention::EachPush { self.tick() } else { Ok(()) }
+    }
+
+    /// Stops the job for the failure of the last push.
+    #[cold]
+    pub(crate) fn fail_push(&mut self, error: Error) -> Error {
+        let origin = self.job.pushing.first.map(|first| first.plus(self.job.pushing.length - 1));
+        self.end_streak();
+        self.fail(error.at(origin))
+    }
+
+    /// Says whether there was one.
+    fn end_streak(&mut self) -> bool {
+        let State { pushing, round, pools, splits, .. } = &mut self.job;
+        let Some(first) = pushing.first.take() else { return false };
+        round.end_streak(pools);
+        splits[first.source as usize].count_read(pushing.length as usize);
+        true
+    }
+
+    /// Does what is due before records are pushed into `source`, and returns the origin of the first.
+    fn announce(&mut self, source: usize) -> Result<Origin, Error> {
+        if self.job.pushing.inputs.iter().all(|input| input.0 != source) {
             return Err(Error::setup(
                 "this job's source is not an `input`, so nothing can be pushed into it",
             ));
         }
-        self.call(|driver| {
-            if driver.job.pushing.is_attentive {
-                driver.keep_processing_time()?;
-                let State { round, splits, .. } = &mut driver.job;
-                splits[source].now = round.now;
-                splits[source].count_read(0);
-                round.clocks.iter_mut().for_each(|clock| clock.hold(source, &splits[source]));
-                (round.source, round.alarm) = (source, END);
-            }
-            driver.run_pushed(source, records, count)
-        })
+        if self.job.pushing.attention != Attention::Never || self.job.reporter.phase().has_ended() {
+            self.tick()?;
+        }
+        self.end_streak();
+        if self.job.standings[source].status == Status::End {
+            return Err(Error::new("the job has been shut down, and takes no more records"));
+        }
+        let State { round, splits, .. } = &mut self.job;
+        let (split, number) = splits[source].count_read(0);
+        round.clocks.iter_mut().for_each(|clock| clock.hold(source, &splits[source]));
+        round.source = source;
+        Ok(Origin { source: source as u32, split, number })
     }
 
-    #[inline(always)]
-    fn run_pushed(&mut self, source: usize, records: &mut dyn Any, size: usize) -> Flow {
-        let State { round, pools, splits, .. } = &mut self.job;
-        let read = &mut splits[source].all[0].records_read;
-        let first = Origin { source: source as u32, split: Split::default(), number: *read + 1 };
-        *read += size as u64;
-        round.morsels.clear();
-        round.morsels.push(Morsel { first, size });
-        self.program.push(source, records, round, pools)
+    /// Swaps the buffer of an input for `records`, which is a `Vec` of its record type.
+    pub(crate) fn swap_buffer(&mut self, source: usize, records: &mut dyn Any) {
+        self.program.inlets_mut().get_mut(source).swap_buffer(records);
+    }
+
+    /// Runs the `size` records in the buffer of an input.
+    pub(crate) fn push_buffer(&mut self, source: usize, size: usize) -> Flow {
+        let first = self.announce(source)?;
+        self.call(|driver| {
+            driver.job.splits[source].count_read(size);
+            driver.job.round.morsels.clear();
+            driver.job.round.morsels.push(Morsel { first, size });
+            driver.perform(Task::Fuse { source, morsel: 0 })
+        })
     }
 
     /// Does `work` and all that follows from it, unless the job has failed.
     fn call(&mut self, work: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        self.require_running()?;
+        self.resume()?;
         self.guarded(|driver| {
             work(driver)?;
             driver.job.reporter.note_change();
@@ -118,32 +168,41 @@ impl Driver<dyn Program + '_> {
         })
     }
 
-    fn require_running(&self) -> Flow {
+    /// Leaves the job between two rounds.
+    pub(crate) fn resume(&mut self) -> Flow {
         match self.job.reporter.phase() {
-            Phase::Failed(cause) => Err(Error::new(format!("the job has already stopped: {cause}"))),
-            Phase::Cancelled => Err(cancelled()),
-            _ => Ok(()),
+            Phase::Failed(cause) => return Err(Error::new(format!("the job has already stopped: {cause}"))),
+            Phase::Cancelled => return Err(cancelled()),
+            _ => {}
+        }
+        // Only the end of a round learns of the timers that the streak has set.
+        if self.end_streak() {
+            self.guarded(|driver| driver.perform(Task::Advance(Tide::SLACK)))
+        } else {
+            Ok(())
         }
     }
 
     /// Reads what the other sources have ready, waits for async calls, and flushes the sinks.
     fn settle(&mut self) -> Flow {
-        if self.job.pushing.is_attentive {
-            loop {
-                match self.sweep()? {
-                    Status::More => {}
-                    Status::Quiet if self.has_open_calls() => self.wait()?,
-                    _ => break,
-                }
+        loop {
+            match self.sweep()? {
+                Status::More => {}
+                Status::Quiet if self.has_open_calls() => self.wait()?,
+                _ => break,
             }
-            self.report_if_due()?;
         }
-        self.flush_quietly()
-    }
-
-    /// No later push may take the short way, past the check that the job is still running.
-    pub(super) fn refuse_pushes(&mut self) {
-        self.job.pushing.is_bare = false;
+        let State { pushing, round, standings, reporter, .. } = &mut self.job;
+        let live_sources = standings.iter().filter(|standing| standing.status != Status::End).count();
+        pushing.attention = if round.has_manual_clock || live_sources > pushing.inputs.len() {
+            Attention::EachPush
+        } else if round.reads_clock || reporter.is_watched() {
+            Attention::EachMillisecond
+        } else {
+            Attention::Never
+        };
+        self.report_if_due()?;
+        self.flush()
     }
 
     pub(crate) fn tick(&mut self) -> Flow {
@@ -197,7 +256,7 @@ impl Driver<dyn Program + '_> {
     }
 
     pub(crate) fn finish_open(&mut self) -> Flow {
-        self.require_running()?;
+        self.resume()?;
         self.guarded(|driver| {
             driver.close_sources(|standing| !standing.is_bounded)?;
             for &(source, _) in &driver.job.pushing.inputs {

@@ -116,7 +116,10 @@ impl Driver<dyn Program + '_> {
         (self.job.round.source, self.job.round.has_long_morsels) = (source, pace.is_long);
         let status = self.read(source, &pace);
         let records = self.job.round.morsels.iter().map(|morsel| morsel.size).sum();
-        let mode = self.run_morsels(source, pace.mode);
+        // Waking a helper for the little that a source has had ready would only delay it.
+        let has_caught_up =
+            matches!(status, Ok(Status::Quiet)) && !self.job.pacers[source].stages_every_round();
+        let mode = self.run_morsels(source, if has_caught_up { Mode::Fused } else { pace.mode });
         self.count_exactly(source);
         let (mode, status, end) = (mode?, status?, Instant::now());
         if records > 0 {

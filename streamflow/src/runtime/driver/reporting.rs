@@ -99,9 +99,6 @@ impl Driver<dyn Program + '_> {
             Phase::Failed(cause) => tracing::error!(cause, ?elapsed, "the job has failed"),
             how => tracing::info!(?how, ?elapsed, "the job has ended"),
         }
-        if phase.has_ended() {
-            self.refuse_pushes();
-        }
         self.job.reporter.phase = phase;
         if self.job.reporter.is_watched {
             self.report(true)?;
@@ -119,7 +116,7 @@ impl Driver<dyn Program + '_> {
 
     /// The figures as of now, which are also published.
     pub(crate) fn snapshot(&mut self) -> Snapshot {
-        let _in_the_phase = self.guarded(|driver| driver.report(true));
+        let _in_the_phase = (self.resume(), self.guarded(|driver| driver.report(true)));
         self.job.round.metrics.snapshot()
     }
 
