@@ -11,6 +11,7 @@ pages! {
     readme: "README.md",
     aggregates: "docs/aggregates.md",
     connectors: "docs/connectors.md",
+    embedding: "docs/embedding.md",
     flink: "docs/flink.md",
     joins: "docs/joins.md",
     observing: "docs/observing.md",

@@ -124,3 +124,30 @@ fn files_are_read_and_written_in_place() {
         })
     });
 }
+
+#[test]
+fn a_warm_push_allocates_nothing() {
+    let meter = Meter::take();
+    let job = pipeline!({
+        source(input::<i64>())
+            .filter(|n| n % 7 != 0)
+            .event_time(|n| *n)
+            .watermark(millis(10), Late::Fail)
+            .key_by(|n| n % 20)
+            .window(tumbling(millis(100)))
+            .count()
+            .key_by(|count| count.key)
+            .process(0, |total, count, ctx| {
+                *total += count.value;
+                ctx.emit(*total);
+            })
+            .for_each(|_| {})
+    });
+    let mut job = job.open().unwrap();
+    let mut push = |from: i64| {
+        (from..from + FEW).for_each(|n| job.push(n).unwrap());
+        job.push_all(from + FEW..from + 2 * FEW).unwrap();
+    };
+    push(0);
+    assert_eq!(meter.measure(|| push(2 * FEW)).allocations, 0);
+}
