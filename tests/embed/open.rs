@@ -218,3 +218,46 @@ fn a_boxed_job_moves_between_threads() {
     });
     assert_eq!(service.0.into_inner().unwrap().finish().unwrap(), [6]);
 }
+
+#[test]
+fn a_job_that_is_dropped_says_that_it_was_cancelled() {
+    let job = pipeline! { source(input::<u8>()).discard() };
+    let metrics = job.metrics();
+    drop(job.open().unwrap());
+    assert_eq!(metrics.snapshot().phase, streamflow::metrics::Phase::Cancelled);
+}
+
+#[test]
+fn every_kind_of_step_counts_its_keys_and_timers_and_lets_go_of_them() {
+    macro_rules! check {
+        ($timers:expr, |$keyed:ident| $($chain:tt)*) => {{
+            let job = pipeline! {
+                let $keyed = source(input::<(u8, i64)>())
+                    .event_time(|record| record.1)
+                    .watermark(secs(1), Late::Fail)
+                    .key_by(|record| record.0);
+                $($chain)*.discard()
+            };
+            let mut job = job.open().unwrap();
+            job.push_all([(1, 0), (1, 1), (2, 1), (1, 25)]).unwrap();
+            assert_eq!((job.live_keys(), job.live_timers()), (2, $timers), stringify!($($chain)*));
+            job.advance_to(1000).unwrap();
+            assert_eq!((job.live_keys(), job.live_timers()), (0, 0), stringify!($($chain)*));
+        }};
+    }
+    let (ten, twenty) = (millis(10), millis(20));
+    check!(3, |keyed| keyed.window(tumbling(ten)).count());
+    check!(3, |keyed| keyed.window(tumbling(ten)).allowed_lateness(ten).count());
+    check!(3, |keyed| keyed.window(session(ten)).count());
+    check!(2, |keyed| keyed.window(sliding(twenty, ten)).count());
+    check!(2, |keyed| keyed.window(sliding(twenty, ten)).sum(|_| 0.5));
+    check!(3, |keyed| keyed.join(keyed).window(tumbling(ten)).apply(|_, _| ()));
+    check!(0, |keyed| keyed.interval_join(keyed, -ten, ten, |_, _| ()));
+    check!(0, |keyed| keyed.join(keyed, |_, _| ()).state_ttl(millis(100)));
+    check!(4, |keyed| keyed.left_join(keyed.filter(|_| false), |_, _| ()).state_ttl(millis(100)));
+    check!(0, |keyed| keyed.distinct().state_ttl(ten));
+    check!(0, |keyed| keyed.count().state_ttl(ten));
+    check!(4, |keyed| keyed
+        .process((), |_, record, ctx| ctx.set_timer(record.1))
+        .on_timer(|_, _, ctx| ctx.emit(())));
+}

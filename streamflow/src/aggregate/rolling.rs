@@ -70,7 +70,7 @@ impl<K: Stored, T, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolling<K, T,
     }
 
     fn census(&self, table: &mut Self::State, _: Sweep) -> Census {
-        Census { keys: table.len() as u64, timers: 0 }
+        Census { keys: table.len(), timers: 0 }
     }
 }
 
@@ -145,6 +145,10 @@ impl<K: Stored, T, L: Ttl, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolli
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         state.deadline(domain)
+    }
+
+    fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {
+        state.census(reached, |()| 0)
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, _: &mut impl Outlet<S::Output>) -> Flow {

@@ -123,7 +123,7 @@ impl<T: Send, U: Send + 'static> Calls<T, U> {
     pub fn report(&self, step: usize, round: &mut Round) {
         let report = round.report_of(step);
         (report.watermark, report.slowest_clock) = (self.gate.lowest.at, self.gate.slowest_clock());
-        report.census = Some(Census { keys: self.calls.len() as u64, timers: 0 });
+        report.census = Some(Census { keys: self.calls.len(), timers: 0 });
     }
 
     /// Ends a round, by starting every call that there is a slot for.

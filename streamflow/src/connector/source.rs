@@ -43,8 +43,9 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
         true
     }
 
-    fn open(&mut self, _: &mut Splits, _: &JobInfo) -> Result<(), Error> {
+    fn open(&mut self, splits: &mut Splits, _: &JobInfo) -> Result<(), Error> {
         let name = self.place.name();
+        splits.add_sole(&name);
         let stream = self.place.open().map_err(|cause| cannot("read", &name, &cause))?;
         let cutter = Cutter::new(self.format.framing(), name.into(), self.max_record_size);
         self.supply = Some(match stream {

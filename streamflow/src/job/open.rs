@@ -199,7 +199,7 @@ impl<J: Erasable + ?Sized> OpenJob<J> {
         self.snapshot().steps.iter().filter_map(|step| step.keys).sum()
     }
 
-    /// How many timers are set, over all steps. Each key's open window counts as one.
+    /// How many [timers and open windows](crate::metrics::StepMetrics::timers) there are, over all steps.
     pub fn live_timers(&mut self) -> u64 {
         self.snapshot().steps.iter().filter_map(|step| step.timers).sum()
     }

@@ -8,7 +8,7 @@ use super::reach::{JoinBound, Reach, check_bounds};
 use super::sides::Sides;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Either, Moment, Operator, Type};
+use crate::operator::{Census, Either, Moment, Operator, Sweep, Type};
 use crate::time::Interval;
 use std::marker::PhantomData;
 use std::ops::Bound;
@@ -46,6 +46,10 @@ impl<K: Stored, L: Send, R: Send, O, F: Fn(&L, &R) -> O + Sync> Operator for Int
 
     fn check(&self) -> Flow {
         check_bounds(self.bounds[0], self.bounds[1])
+    }
+
+    fn census(&self, sides: &mut Self::State, reached: Sweep) -> Census {
+        sides.census(&self.reach, reached.watermark)
     }
 
     fn state(&self, seed: &Seed) -> Self::State {

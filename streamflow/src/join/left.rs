@@ -7,7 +7,7 @@ use super::chains::{Order, Position};
 use super::unwindowed::{Expiring, Retention, reached};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, END, Either, Moment, NO_TIME, Operator, Outlet, Stamp, Sweep, Type};
+use crate::operator::{Census, Domain, END, Either, Moment, NO_TIME, Operator, Outlet, Stamp, Sweep, Type};
 use crate::process::Ttl;
 use crate::state::{Agenda, Alarm};
 use std::marker::PhantomData;
@@ -130,6 +130,12 @@ where
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         let alarm = state.unmatched.earliest().filter(|_| T::DOMAIN == Some(domain));
         alarm.unwrap_or(END).min(state.stored.deadline::<T>(domain))
+    }
+
+    fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {
+        let sides = &mut state.stored.sides;
+        let timers = sides.lefts.iter().filter(|(.., left)| left.stamp != EMITTED).count();
+        Census { timers, ..sides.census(&self.0.reach, T::horizon(reached.watermark, reached.now)) }
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<O>) -> Flow {

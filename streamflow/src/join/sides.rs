@@ -6,6 +6,7 @@ use super::chains::{Chains, Link, Order, Position};
 use super::reach::Reach;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
+use crate::operator::Census;
 use crate::state::Table;
 
 /// How many records arrive between two rounds of dropping what has expired.
@@ -17,6 +18,12 @@ pub struct Sides<K, L, R> {
     pub(super) lefts: Chains<L>,
     rights: Chains<R>,
     until_tidy: u32,
+}
+
+#[inline(always)]
+fn is_dead([left, right]: &[Link; 2], reach: &Reach, floor: i64) -> bool {
+    let [lefts_from, rights_from] = reach.horizons(floor);
+    left.is_all_before(lefts_from) & right.is_all_before(rights_from)
 }
 
 impl<K: Stored, L, R> Sides<K, L, R> {
@@ -38,11 +45,12 @@ impl<K: Stored, L, R> Sides<K, L, R> {
         reach: &Reach,
         floor: i64,
     ) -> usize {
-        let is_dead = move |[left, right]: &[Link; 2]| {
-            let [lefts_from, rights_from] = reach.horizons(floor);
-            left.is_all_before(lefts_from) & right.is_all_before(rights_from)
-        };
-        self.keys.find_or_add(key, hash, || [Link::EMPTY; 2], is_dead)
+        self.keys.find_or_add(key, hash, || [Link::EMPTY; 2], move |heads| is_dead(heads, reach, floor))
+    }
+
+    /// The keys that a record from `floor` on could still match.
+    pub(super) fn census(&mut self, reach: &Reach, floor: i64) -> Census {
+        Census::of(self.keys.values().filter(|heads| !is_dead(heads, reach, floor)).map(|_| 0))
     }
 
     /// Pairs a left record with the stored right ones, whose times `pair` is given, and then stores it.

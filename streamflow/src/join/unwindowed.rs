@@ -9,7 +9,7 @@ use super::reach::Reach;
 use super::sides::Sides;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, END, Either, Moment, Operator, Outlet, Sweep, Type};
+use crate::operator::{Census, Domain, END, Either, Moment, Operator, Outlet, Sweep, Type};
 use crate::process::Ttl;
 use crate::time::millis;
 use std::marker::PhantomData;
@@ -168,6 +168,10 @@ impl<K: Stored, L: Send, R: Send, T: Ttl, O, F: Fn(&L, &R) -> O + Sync> Operator
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         state.deadline::<T>(domain)
+    }
+
+    fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {
+        state.sides.census(&self.0.reach, T::horizon(reached.watermark, reached.now))
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, _: &mut impl Outlet<O>) -> Flow {

@@ -26,15 +26,20 @@ impl Snapshot {
     /// # Ok::<(), streamflow::Error>(())
     /// ```
     pub fn why_waiting(&self, step: &StepMetrics) -> Option<String> {
+        // Expiry has deadlines too, but emits nothing.
+        step.timers.filter(|&timers| timers > 0 && !self.phase.has_ended())?;
         let on_clock = step.awaits_clock.map(|due| format!("It next fires when the clock reaches {due}."));
         let on_watermark = step.awaits_watermark.map(|due| {
             let stands = step.watermark.map_or("has not started".to_owned(), |at| format!("is at {at}"));
             let hold = step.held_by.map(|hold| self.describe(hold, due)).unwrap_or_default();
             format!("It next fires when the watermark reaches {due}, and the watermark {stands}. {hold}")
         });
-        let at_end = (step.timers > Some(0) && !self.phase.has_ended())
-            .then(|| "It fires when it has had enough records, or when the input ends.".to_owned());
-        [on_watermark, on_clock].into_iter().flatten().reduce(|both, second| both + " " + &second).or(at_end)
+        let reasons =
+            [on_watermark, on_clock].into_iter().flatten().reduce(|first, second| first + " " + &second);
+        Some(
+            reasons
+                .unwrap_or_else(|| "It fires when it has had enough records, or when the input ends.".into()),
+        )
     }
 
     fn describe(&self, hold: Hold, due: Timestamp) -> String {

@@ -165,7 +165,8 @@ pub struct StepMetrics {
     ///
     /// Counting state takes time, so this and `timers` are refreshed only as often as costs 1% of it.
     pub keys: Option<u64>,
-    /// How many timers are set. Each key's open window counts as one.
+    /// How many timers are set. Each key's open window counts as one, and so does each unmatched record of a
+    /// `left_join`. Sliding windows without a modifier count once for each key.
     pub timers: Option<u64>,
     /// Its watermark, once it has one. At the end of input that is [`Timestamp::MAX`].
     pub watermark: Option<Timestamp>,

@@ -97,9 +97,7 @@ pub trait Operator: Sync {
     }
 
     /// Counts what is alive at the clocks of `reached`. It may take time in proportion to the state.
-    fn census(&self, _state: &mut Self::State, _reached: Sweep) -> Census {
-        Census::default()
-    }
+    fn census(&self, state: &mut Self::State, reached: Sweep) -> Census;
 
     /// Emits what is due, in order of [`Rank`], and returns at once if the outlet refuses.
     ///
@@ -113,9 +111,16 @@ pub trait Operator: Sync {
 /// How much state is alive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Census {
-    pub(crate) keys: u64,
-    /// Each key's open window counts as one.
-    pub(crate) timers: u64,
+    pub(crate) keys: usize,
+    /// Whatever waits to be fired: timers, open windows and unmatched records.
+    pub(crate) timers: usize,
+}
+
+impl Census {
+    /// From the number of timers of each key that is alive.
+    pub(crate) fn of(keys: impl Iterator<Item = usize>) -> Self {
+        keys.map(|timers| Self { keys: 1, timers }).sum()
+    }
 }
 
 impl std::iter::Sum for Census {

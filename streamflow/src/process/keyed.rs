@@ -6,7 +6,7 @@
 
 use super::ttl::Ttl;
 use crate::key::{Moved, Probe, Seed, Stored};
-use crate::operator::{Domain, END, Moment, Sweep};
+use crate::operator::{Census, Domain, END, Moment, Sweep};
 use crate::state::Table;
 use arrayvec::ArrayVec;
 
@@ -114,6 +114,16 @@ impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
     pub(crate) fn peek(&self, key: &K, hash: u64, reached: Sweep) -> Option<&V> {
         let entry = &self.table.entries()[self.table.find(key, hash)?].1;
         entry.value.as_ref().filter(|_| !entry.is_dead(L::horizon(reached.watermark, reached.now)))
+    }
+
+    pub(crate) fn census(&mut self, reached: Sweep, timers: impl Fn(&mut A) -> usize) -> Census {
+        let horizon = L::horizon(reached.watermark, reached.now);
+        Census::of(
+            self.table
+                .values()
+                .filter(|entry| !entry.is_dead(horizon))
+                .map(|entry| timers(&mut entry.attachment)),
+        )
     }
 
     /// One more than the greatest id.

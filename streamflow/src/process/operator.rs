@@ -12,7 +12,8 @@ use super::ttl::Ttl;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{
-    Domain, END, Emitted, Moment, NO_TIME, Operator, Outlet, Rank, Sweep, Timing, Type, with_collector,
+    Census, Domain, END, Emitted, Moment, NO_TIME, Operator, Outlet, Rank, Sweep, Timing, Type,
+    with_collector,
 };
 use crate::time::Timestamp;
 
@@ -205,6 +206,10 @@ where
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         state.alarms.deadline(domain).min(state.keys.deadline(domain))
+    }
+
+    fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {
+        state.keys.census(reached, |slot| slot.timers().map_or(0, |timers| timers.len()))
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<Self::Output>) -> Flow {

@@ -4,7 +4,7 @@ use super::keyed::KeyedState;
 use super::ttl::Ttl;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, Moment, Operator, Outlet, Sweep, Type};
+use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep, Type};
 use std::marker::PhantomData;
 
 /// `step` is given the key's `Option<V>` and a `T`, and may return an `O`.
@@ -76,6 +76,10 @@ where
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         state.deadline(domain)
+    }
+
+    fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {
+        state.census(reached, |()| 0)
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, _: &mut impl Outlet<O>) -> Flow {

@@ -53,6 +53,10 @@ impl Timers {
         &mut self.0[domain as usize]
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.0.iter().map(|schedule| schedule.timers.len()).sum()
+    }
+
     #[inline(always)]
     pub(super) fn firsts(&self) -> Covered {
         [self.0[0].first(), self.0[1].first()]

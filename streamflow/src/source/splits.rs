@@ -46,7 +46,7 @@ pub struct Splits {
     pub(crate) now: i64,
     pub(crate) has_ended: bool,
     /// Whether the only split is the one that stands in for none.
-    is_nameless: bool,
+    is_sole: bool,
 }
 
 #[derive(Debug)]
@@ -72,11 +72,11 @@ impl Splits {
     pub fn add(&mut self, name: impl Into<String>) -> Split {
         // A source that finds its first split only later has no use for the nameless one.
         if let [only] = &mut self.all[..]
-            && self.is_nameless
+            && self.is_sole
         {
             only.supply = Supply::Finished;
         }
-        self.is_nameless = false;
+        self.is_sole = false;
         let state = SplitState {
             name: name.into(),
             supply: Supply::Backlog,
@@ -113,9 +113,10 @@ impl Splits {
         with_backlog.min_by_key(|(state, _)| (state.progress, state.records_read)).map(|(_, i)| Split(i))
     }
 
-    pub(crate) fn add_nameless(&mut self) {
-        self.add("");
-        self.is_nameless = true;
+    /// Adds the one split of a source that declares none. Its state then follows that of the source.
+    pub(crate) fn add_sole(&mut self, name: &str) {
+        self.add(name);
+        self.is_sole = true;
     }
 
     /// Counts a batch of the selected split, and returns that with the number of its first record.
@@ -140,8 +141,8 @@ impl Splits {
             split.is_fresh = false;
             split.supply = match (status, split.supply) {
                 (Status::End, _) => Supply::Finished,
-                (Status::More, _) if self.is_nameless => Supply::Backlog,
-                (Status::Quiet, Supply::Backlog) if self.is_nameless => Supply::CaughtUp { since: self.now },
+                (Status::More, _) if self.is_sole => Supply::Backlog,
+                (Status::Quiet, Supply::Backlog) if self.is_sole => Supply::CaughtUp { since: self.now },
                 (_, supply) => supply,
             };
         }

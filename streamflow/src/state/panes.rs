@@ -2,8 +2,9 @@
 
 use super::{Table, Timeline};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{END, Moment, Stamp};
+use crate::operator::{Census, END, Moment, Stamp};
 use crate::window::TimeWindow;
+use std::collections::HashSet;
 
 pub struct Panes<K, S> {
     open: Timeline<Pane<K, S>>,
@@ -148,6 +149,16 @@ impl<K: Stored, S> Panes<K, S> {
                 }
             }
         }
+    }
+
+    pub(crate) fn census(&self) -> Census {
+        let entries = || self.open.iter().map(|(_, pane)| pane.table.entries());
+        let timers = entries().map(<[_]>::len).sum();
+        if entries().nth(1).is_none() {
+            return Census { keys: timers, timers };
+        }
+        let keys: HashSet<_> = entries().flatten().map(|(key, _)| key.hash(&self.seed)).collect();
+        Census { keys: keys.len(), timers }
     }
 
     /// How many records, first ones aside, are in the panes that have `passed`.

@@ -132,6 +132,13 @@ impl<V, const INLINE: usize> TimeMap<V, INLINE> {
         matches!(self, Self::Few(few) if few.is_empty())
     }
 
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Few(few) => few.len(),
+            Self::Many(many) => many.0.len(),
+        }
+    }
+
     /// Visits the values within `times` in order, until `visit` fails.
     #[inline(always)]
     pub(crate) fn try_each_in<E>(

@@ -215,7 +215,7 @@ impl Driver<dyn Program + '_> {
             splits.now = round.now;
             blame::attempt(round.plan.sources[index].step, || inlets.get_mut(index).open(splits, &job))?;
             if splits.all.is_empty() {
-                splits.add_nameless();
+                splits.add_sole("");
             }
             round.clocks.iter_mut().for_each(|clock| clock.hold(index, splits));
         }
@@ -238,7 +238,15 @@ impl Driver<dyn Program + '_> {
         self.job.flushed_at = None;
         self.perform(Task::Sinks(SinkTask::Finish))?;
         self.perform(Task::Sinks(SinkTask::Commit))?;
-        self.enter(if self.job.shutdown == Some(Shutdown::Stop) { Phase::Stopped } else { Phase::Finished })
+        self.end(if self.job.shutdown == Some(Shutdown::Stop) { Phase::Stopped } else { Phase::Finished });
+        Ok(())
+    }
+
+    /// The outcome is settled by now, so an observer that panics does not change it.
+    fn end(&mut self, phase: Phase) {
+        if !self.job.reporter.phase().has_ended() {
+            let _ = blame::catch(|| self.enter(phase));
+        }
     }
 
     /// Acts on a wish that the job should end.
@@ -289,7 +297,7 @@ impl Driver<dyn Program + '_> {
             ErrorKind::Cancelled => Phase::Cancelled,
             _ => Phase::Failed(error.to_string()),
         };
-        let _ = blame::catch(|| self.enter(phase));
+        self.end(phase);
         error
     }
 

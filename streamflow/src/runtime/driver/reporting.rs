@@ -77,6 +77,20 @@ impl Reporter {
     }
 }
 
+impl Drop for State {
+    /// An open job or an inner chain can be dropped while it runs.
+    fn drop(&mut self) {
+        if self.reporter.phase == Phase::Running && self.reporter.is_watched {
+            let last = Snapshot { phase: Phase::Cancelled, ..self.round.metrics.snapshot() };
+            self.round.metrics.publish(last.clone());
+            let _ = blame::catch(|| {
+                self.reporter.observers.iter_mut().for_each(|observer| observer.update(&last));
+                Ok(())
+            });
+        }
+    }
+}
+
 fn time(millis: i64) -> Option<Timestamp> {
     (millis != NO_TIME).then(|| Timestamp::from_millis(millis))
 }
@@ -171,7 +185,8 @@ impl Driver<dyn Program + '_> {
         }
         for report in &round.reports {
             let step = &mut steps[report.step];
-            (step.keys, step.timers) = report.census.map(|census| (census.keys, census.timers)).unzip();
+            (step.keys, step.timers) =
+                report.census.map(|census| (census.keys as u64, census.timers as u64)).unzip();
             (step.late_records, step.watermark) = (report.late, time(report.watermark));
             (step.awaits_watermark, step.awaits_clock) =
                 (deadline(report.deadlines[0]), deadline(report.deadlines[1]));

@@ -7,7 +7,7 @@ use super::Over;
 use super::tally::Tally;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{END, Moment, Operator, Outlet, Stamp, Sweep};
+use crate::operator::{Census, END, Moment, Operator, Outlet, Stamp, Sweep};
 use crate::state::Table;
 use crate::window::function::Firing;
 use crate::window::{SlidingCount, TimeWindow, Window};
@@ -96,6 +96,11 @@ impl<K: Stored, T, Y: Tally<K, T>> Operator for Counting<K, T, Y> {
             counter.pending = 0;
         }
         Ok(None)
+    }
+
+    fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
+        let alive = state.keys.values().filter(|counter| counter.pending > 0 || self.windows.overlap());
+        Census::of(alive.map(|counter| usize::from(counter.pending > 0)))
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<Y::Output>) -> Flow {

@@ -7,7 +7,7 @@ use super::Over;
 use super::spans::{Open, Spans, merge_touched};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, Moment, Operator, Outlet, Sweep};
+use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep};
 use crate::state::{Agenda, Alarm, Table};
 use crate::time::{Interval, Timestamp};
 use crate::window::assign::{Assign, Counted, CountedOverlapping, Merging, Overlapping, Tiled};
@@ -360,6 +360,10 @@ where
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         clock::deadline(state.agendas[domain as usize].earliest(), domain)
+    }
+
+    fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
+        Census::of(state.keys.values().map(|spans| spans.len()).filter(|&windows| windows > 0))
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<F::Output>) -> Flow {

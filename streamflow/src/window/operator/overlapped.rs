@@ -6,7 +6,7 @@
 use super::Over;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, Moment, Operator, Outlet, Stamp, Sweep};
+use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
 use crate::state::{Table, TimeMap};
 use crate::window::assign::Assign;
 use crate::window::clock::{self, Clock};
@@ -111,6 +111,10 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         C::deadline(state.first_end, domain)
+    }
+
+    fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
+        Census::of(state.keys.values().filter(|open| !open.is_empty()).map(|_| 1))
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<F::Output>) -> Flow {

@@ -6,7 +6,7 @@
 use super::Over;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, Moment, Operator, Outlet, Share, Sweep};
+use crate::operator::{Census, Domain, Moment, Operator, Outlet, Share, Sweep};
 use crate::state::{Closed, Panes};
 use crate::window::assign::Tiling;
 use crate::window::clock::{self, Clock};
@@ -103,6 +103,10 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         A::Clock::deadline(state.panes.first_end(), domain)
+    }
+
+    fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
+        state.panes.census()
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<F::Output>) -> Flow {

@@ -7,7 +7,7 @@ use super::Over;
 use super::pairs::Pairs;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, Either, Moment, Operator, Outlet, Stamp, Sweep};
+use crate::operator::{Census, Domain, Either, Moment, Operator, Outlet, Stamp, Sweep};
 use crate::state::{Table, Timeline};
 use crate::window::TimeWindow;
 use crate::window::assign::Tiling;
@@ -126,6 +126,18 @@ impl<K: Stored, L: Send, R: Send, A: Tiling, M: Matcher<L, R>> Operator for Pane
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         A::Clock::deadline(state.logs.first_end(), domain)
+    }
+
+    fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
+        // For each key, how many windows it is in, and the last of those.
+        let mut windows = vec![(0, None); state.keys.len()];
+        for (window, Log { lefts, rights }) in state.logs.iter() {
+            for &id in lefts.iter().map(|(id, _)| id).chain(rights.iter().map(|(id, _)| id)) {
+                let (count, last) = &mut windows[id as usize];
+                *count += usize::from(last.replace(window) != Some(window));
+            }
+        }
+        Census::of(windows.into_iter().map(|(count, _)| count).filter(|&count| count > 0))
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<M::Output>) -> Flow {

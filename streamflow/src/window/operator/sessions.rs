@@ -9,7 +9,7 @@ use super::shortlist::Shortlist;
 use super::spans::{Open, Spans, merge_touched};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Domain, Moment, Operator, Outlet, Stamp, Sweep};
+use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
 use crate::runtime::cpu;
 use crate::state::{Alarm, Table};
 use crate::window::TimeWindow;
@@ -263,6 +263,14 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         A::Clock::deadline(state.shortlist.earliest(), domain)
+    }
+
+    fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
+        let keys = state.keys.values().filter(|latest| latest.window != TimeWindow::NONE).count();
+        Census {
+            keys,
+            timers: keys + state.earlier.pool.iter().map(|(_, sessions)| sessions.len()).sum::<usize>(),
+        }
     }
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<F::Output>) -> Flow {

@@ -16,7 +16,7 @@ use super::stacks::Stacks;
 use crate::aggregate::fold::{AddRef, Fold};
 use crate::error::{Error, Flow};
 use crate::key::{ByValue, Found, KeyOf, Part, Probe, Seed, Stored};
-use crate::operator::{Domain, Moment, Operator, Outlet, Stamp, Sweep};
+use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
 use crate::state::{Panes, Table};
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Folding, Function, InWindow, Lent, Take};
@@ -316,6 +316,13 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
         } else {
             self.0.deadline(per_window, domain)
         }
+    }
+
+    fn census(&self, (state, per_window): &mut Self::State, reached: Sweep) -> Census {
+        if !F::EXACT {
+            return self.0.census(per_window, reached);
+        }
+        Census::of(state.keys.values().filter(|seat| seat.stamp != ABSENT).map(|_| 1))
     }
 
     fn fire(
