@@ -147,10 +147,10 @@ impl Emitter<'_> {
             #sf::Lane::drain(
                 lane,
                 &mut (#(&mut *#names,)*),
-                #[inline(always)] |context, (sooner, item), later| {
+                #[inline(always)] |context, item, sooner, later| {
                     match item { #(#patterns => #sf::Referent::of(#types, record).prefetch(),)* _ => {} }
                     #(let #names = &*context.#indexes;)*
-                    #(#sf::Partition::prefetch(#states, &#operators, *sooner, later);)*
+                    #(#sf::Partition::prefetch(#states, &#operators, sooner, later);)*
                 },
                 #[inline(always)] |context, #sf::Routed { hash, position, item }, out| { #unpack #on_record #sf::Ok(()) },
                 #[inline(always)] |context, tide, out| { #unpack #on_tide #sf::Ok(true) },

@@ -33,10 +33,9 @@ impl Seed {
     /// only picks a partition, which can then be found meanwhile.
     #[inline(always)]
     fn hash(&self, value: impl Hash) -> u64 {
-        const PI: u128 = 0x243F_6A88_85A3_08D3;
+        const PI: u64 = 0x243F_6A88_85A3_08D3;
         let rough = self.0.hash_one(value);
-        let product = u128::from(rough) * PI;
-        rough & !u64::from(u32::MAX) | u64::from(product as u32 ^ (product >> 64) as u32)
+        rough & !u64::from(u32::MAX) | rough.wrapping_mul(PI) >> 32
     }
 }
 

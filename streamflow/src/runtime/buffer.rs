@@ -47,16 +47,25 @@ impl Pool {
     /// the one large one, and all end up that large.
     #[track_caller]
     pub(crate) fn take<T>(&self) -> Buffer<'_, T> {
-        let (mut spares, purpose) = (self.spares(), Location::caller());
-        let found = spares
-            .iter()
-            .position(|spare| std::ptr::eq(spare.purpose, purpose) && spare.item == Layout::new::<T>());
-        let items = found.map_or_else(Vec::new, |index| {
-            let spare = ManuallyDrop::new(spares.remove(index));
-            // SAFETY: a `Vec` allocated this for `capacity` items of the same size and alignment.
-            unsafe { Vec::from_raw_parts(spare.start.cast(), 0, spare.capacity) }
-        });
-        Buffer { items, head: 0, home: self, purpose }
+        self.take_or_borrow([])
+    }
+
+    /// As [`take`](Self::take), for queues that [move](Buffer::move_to) between pools. Before it starts a
+    /// new one, it looks in the `others`, where spares would otherwise pile up.
+    #[track_caller]
+    pub(crate) fn take_or_borrow<'a, T>(&'a self, others: impl IntoIterator<Item = &'a Self>) -> Buffer<'a, T> {
+        let purpose = Location::caller();
+        let found = [self].into_iter().chain(others).find_map(|pool| pool.reuse(purpose));
+        Buffer { items: found.unwrap_or_default(), head: 0, home: self, purpose }
+    }
+
+    fn reuse<T>(&self, purpose: &'static Location<'static>) -> Option<Vec<MaybeUninit<T>>> {
+        let mut spares = self.spares();
+        let fits = |spare: &Spare| std::ptr::eq(spare.purpose, purpose) && spare.item == Layout::new::<T>();
+        let index = spares.iter().position(fits)?;
+        let spare = ManuallyDrop::new(spares.remove(index));
+        // SAFETY: a `Vec` allocated this for `capacity` items of the same size and alignment.
+        Some(unsafe { Vec::from_raw_parts(spare.start.cast(), 0, spare.capacity) })
     }
 
     fn spares(&self) -> MutexGuard<'_, Vec<Spare>> {
@@ -73,16 +82,21 @@ pub(crate) struct Buffer<'pool, T> {
     purpose: &'static Location<'static>,
 }
 
-impl<T> Buffer<'_, T> {
+impl<'pool, T> Buffer<'pool, T> {
+    /// Makes `pool` the one that gets the memory.
+    pub(crate) fn move_to(&mut self, pool: &'pool Pool) {
+        self.home = pool;
+    }
+
     #[inline(always)]
     pub(crate) fn push(&mut self, item: T) {
         self.items.push(MaybeUninit::new(item));
     }
 
-    /// Pushes to a queue that another thread reads, and so has in its cache from the last round.
+    /// Pushes to a queue that may be in another thread's cache, or in a distant one of this thread's.
     #[inline(always)]
     pub(crate) fn send(&mut self, item: T) {
-        if self.items.len() == self.items.capacity() {
+        if self.is_full() {
             std::hint::cold_path();
             self.items.reserve(1);
         }
@@ -94,6 +108,12 @@ impl<T> Buffer<'_, T> {
             place.write(MaybeUninit::new(item));
             self.items.set_len(length + 1);
         }
+    }
+
+    /// Whether it has to grow for the next item.
+    #[inline(always)]
+    pub(crate) fn is_full(&self) -> bool {
+        self.items.len() == self.items.capacity()
     }
 
     #[inline(always)]
@@ -143,6 +163,12 @@ impl<T> Buffer<'_, T> {
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.items.len() - self.head
+    }
+
+    /// How many items have been pushed since it was last compacted.
+    #[inline(always)]
+    pub(crate) fn written(&self) -> usize {
+        self.items.len()
     }
 
     /// Reuses the room of the items that were popped.

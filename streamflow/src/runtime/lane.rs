@@ -6,7 +6,6 @@
 use super::buffer::{Buffer, Pool, SHARED_AHEAD};
 use super::cpu;
 use super::exchange::{Bucket, Entry, ScheduledTide};
-use super::morsel::Cause;
 use crate::error::{Error, Flow};
 use crate::operator::{Rank, Type};
 use crate::time::clock::Tide;
@@ -28,6 +27,11 @@ pub(super) fn is_firing(order: Order) -> bool {
     order & ((1 << STEP_BITS) - 1) != 0
 }
 
+#[inline(always)]
+pub(super) fn position_of(order: Order) -> u64 {
+    order >> STEP_BITS
+}
+
 /// After all that happens at `position`.
 #[inline(always)]
 pub(super) fn order_after(position: u64) -> Order {
@@ -36,7 +40,6 @@ pub(super) fn order_after(position: u64) -> Order {
 
 pub(super) struct Outgoing<E> {
     pub(super) order: Order,
-    pub(super) cause: Cause,
     pub(super) item: E,
 }
 
@@ -47,7 +50,6 @@ pub struct Outflow<'pool, E> {
     pub(super) ranks: Buffer<'pool, Rank>,
     /// Where the lane has come to. Nothing that it makes later goes before this.
     pub(super) place: Place,
-    pub(super) cause: Cause,
     /// The sequence number to stop before: that of the next tide, or 0 once the quota is reached.
     stop: u32,
 }
@@ -59,7 +61,7 @@ impl<E> Outflow<'_, E> {
         if is_firing(order) {
             self.ranks.push(rank);
         }
-        self.items.send(Outgoing { order, cause: self.cause, item });
+        self.items.send(Outgoing { order, item });
         if self.is_full() {
             self.stop = 0;
         }
@@ -67,7 +69,7 @@ impl<E> Outflow<'_, E> {
 
     #[inline(always)]
     pub(crate) fn position(&self) -> u64 {
-        self.place.0 >> STEP_BITS
+        position_of(self.place.0)
     }
 
     /// Starts or resumes the firing of the layer's `step`th step, from 1.
@@ -103,7 +105,7 @@ pub struct Routed<E> {
 }
 
 pub struct Lane<'a, 'pool, E, F> {
-    inbox: VecDeque<Bucket<'pool, (u64, E)>>,
+    inbox: VecDeque<Bucket<'pool, E>>,
     /// Whether the first lookups of the first bucket have been prefetched.
     is_primed: bool,
     tides: &'a [ScheduledTide],
@@ -114,14 +116,14 @@ pub struct Lane<'a, 'pool, E, F> {
 impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
     pub(super) fn new(
         pool: &'pool Pool,
-        inbox: VecDeque<Bucket<'pool, (u64, E)>>,
+        mut inbox: VecDeque<Bucket<'pool, E>>,
         tides: &'a [ScheduledTide],
     ) -> Self {
+        inbox.iter_mut().for_each(|bucket| bucket.entries.move_to(pool));
         let outflow = Outflow {
             items: pool.take(),
             ranks: pool.take(),
             place: (0, Rank::FIRST),
-            cause: Cause::NONE,
             stop: 0,
         };
         Self { inbox, is_primed: false, tides, outflow, failure: None }
@@ -136,18 +138,19 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
     pub fn drain<C>(
         &mut self,
         context: &mut C,
-        prefetch: impl Fn(&C, &(u64, E), u64),
+        prefetch: impl Fn(&C, &E, u64, u64),
         on_record: impl Fn(&mut C, Routed<E>, &mut Outflow<'pool, F>) -> Flow,
         on_tide: impl Fn(&mut C, &Tide, &mut Outflow<'pool, F>) -> Result<bool, Error>,
     ) -> Flow {
         let out = &mut self.outflow;
+        let look_ahead = |context: &C, sooner: &Entry<E>, later: &Entry<E>| prefetch(context, &sooner.item, sooner.hash.into(), later.hash.into());
         out.items.compact();
         out.ranks.compact();
         loop {
             let next_tide = self.tides.first().map_or(u64::MAX, |tide| tide.position);
             while let Some(bucket) = self.inbox.front_mut() {
                 if !std::mem::replace(&mut self.is_primed, true) {
-                    prime(bucket.entries.as_slice(), |sooner, later| prefetch(context, sooner, later));
+                    prime(bucket.entries.as_slice(), |sooner, later| look_ahead(context, sooner, later));
                 }
                 let start = bucket.start;
                 out.stop = u32::try_from(next_tide.saturating_sub(start)).unwrap_or(u32::MAX);
@@ -155,17 +158,17 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
                     out,
                     |out, entry| entry.sequence < out.stop,
                     #[inline(always)]
-                    |out, Entry { sequence, cause, item: (hash, item) }, coming| {
-                        cpu::prefetch_past(coming, SHARED_AHEAD);
+                    |out, Entry { sequence, hash, item }, coming| {
+                        cpu::prefetch_for_writing::<SHARED_AHEAD>(coming.as_ptr().cast());
                         if let Some(later) = coming.get(2 * LOOKAHEAD - 1) {
-                            prefetch(context, &coming[LOOKAHEAD - 1].item, later.item.0);
+                            look_ahead(context, &coming[LOOKAHEAD - 1], later);
                         } else if let Some(sooner) = coming.get(LOOKAHEAD - 1) {
                             std::hint::cold_path();
-                            prefetch(context, &sooner.item, sooner.item.0);
+                            look_ahead(context, sooner, sooner);
                         }
                         let position = start + u64::from(sequence);
-                        (out.place.0, out.cause) = (position << STEP_BITS, cause);
-                        on_record(context, Routed { hash, position, item }, out)
+                        out.place.0 = position << STEP_BITS;
+                        on_record(context, Routed { hash: hash.into(), position, item }, out)
                     },
                 )?;
                 if out.is_full() {
@@ -181,7 +184,7 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
                 out.place = LAST_PLACE;
                 return Ok(());
             };
-            (out.place.0, out.cause) = (out.place.0.max(next.position << STEP_BITS), next.cause);
+            out.place.0 = out.place.0.max(next.position << STEP_BITS);
             if !on_tide(context, &next.tide, out)? {
                 return Ok(());
             }
@@ -192,11 +195,10 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
 
 /// Catches up on the prefetches that records before these would have made.
 #[inline]
-fn prime<E>(entries: &[Entry<(u64, E)>], prefetch: impl Fn(&(u64, E), u64)) {
-    (0..SHARED_AHEAD).step_by(64).for_each(|bytes| cpu::prefetch_past(entries, bytes));
-    let items = || entries.iter().map(|entry| &entry.item);
-    items().take(2 * LOOKAHEAD).for_each(|later| prefetch(&entries[0].item, later.0));
-    items().take(LOOKAHEAD).for_each(|sooner| prefetch(sooner, sooner.0));
+fn prime<E>(entries: &[Entry<E>], prefetch: impl Fn(&Entry<E>, &Entry<E>)) {
+    (0..SHARED_AHEAD).step_by(64).for_each(|bytes| cpu::prefetch_for_writing::<0>(entries.as_ptr().wrapping_byte_add(bytes).cast()));
+    entries.iter().take(2 * LOOKAHEAD).for_each(|later| prefetch(&entries[0], later));
+    entries.iter().take(LOOKAHEAD).for_each(|sooner| prefetch(sooner, sooner));
 }
 
 /// Method resolution prefetches what a record refers to, if it is a reference, and otherwise nothing.

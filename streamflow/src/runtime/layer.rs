@@ -5,9 +5,9 @@
 
 use super::blame;
 use super::exchange::{Arrival, Entry, Inbound, Schedule, ScheduledTide};
-use super::lane::{LAST_PLACE, Lane, Order, Outflow, Outgoing, Place, is_firing, order_after};
-use super::morsel::Cause;
+use super::lane::{LAST_PLACE, Lane, Order, Outflow, Outgoing, Place, is_firing, order_after, position_of};
 use super::round::{Pools, Round};
+use super::trail::Trail;
 use crate::error::Flow;
 use crate::key::partition_of;
 use crate::operator::Rank;
@@ -19,14 +19,14 @@ use std::sync::{Mutex, PoisonError};
 ///
 /// Unless `forwards_every_tide`, only the tides that end a clock are among those outputs.
 pub fn layer<'pool, W: Send, E: Send, F: Send>(
-    inbound: Inbound<'pool, (u64, E)>,
+    inbound: Inbound<'pool, E>,
     (round, pools): (&Round, &'pool Pools),
     forwards_every_tide: bool,
     states: impl Iterator<Item = W>,
     body: impl Fn(&mut Lane<'_, 'pool, E, F>, &mut W) -> Flow + Sync,
     mut next: impl FnMut(Merge<'_, 'pool, F>) -> Flow,
 ) -> Flow {
-    let Inbound { inboxes, schedule: Schedule { tides, failure, .. }, .. } = inbound;
+    let Inbound { inboxes, schedule: Schedule { tides, mut trail, failure } } = inbound;
     let tides = tides.as_slice();
     let has_work = round.is_closing() || inboxes.iter().any(|inbox| !inbox.is_empty());
     let threads = if has_work { round.threads() } else { 1 };
@@ -55,12 +55,12 @@ pub fn layer<'pool, W: Send, E: Send, F: Send>(
             })
             .collect();
         let slowest = (0..paused.len()).min_by_key(|&lane| paused[lane].outflow.place).unwrap_or(0);
-        let (frontier, cause) = (paused[slowest].outflow.place, paused[slowest].outflow.cause);
+        let frontier = paused[slowest].outflow.place;
         let lane_failure = paused[slowest].failure.take();
         let outflows = paused.into_iter().map(|lane| &mut lane.outflow).collect();
-        next(Merge { outflows, tides: &mut forwarded, frontier })?;
+        next(Merge { outflows, tides: &mut forwarded, trail: &mut trail, frontier })?;
         if let Some(failure) = lane_failure {
-            return Err(failure.at(round.origin(cause)));
+            return Err(failure.at(round.origin(trail.follow(position_of(frontier.0)))));
         }
         if frontier == LAST_PLACE {
             return failure.map_or(Ok(()), Err);
@@ -72,6 +72,7 @@ pub fn layer<'pool, W: Send, E: Send, F: Send>(
 pub struct Merge<'a, 'pool, E> {
     outflows: Vec<&'a mut Outflow<'pool, E>>,
     tides: &'a mut dyn Tides,
+    trail: &'a mut Trail<'pool>,
     frontier: Place,
 }
 
@@ -95,11 +96,11 @@ impl<E> Merge<'_, '_, E> {
     /// Gives everything to the tail.
     #[inline(never)]
     pub fn replay(self, round: &Round, mut tail: impl FnMut(Arrival<E>) -> Flow) -> Flow {
-        self.each(|cause, arrival| tail(arrival).map_err(|error| error.at(round.origin(cause))))
+        self.each(|arrival, position, trail| tail(arrival).map_err(|error| error.at(round.origin(trail.follow(position)))))
     }
 
     #[inline(always)]
-    fn each(mut self, mut visit: impl FnMut(Cause, Arrival<E>) -> Flow) -> Flow {
+    fn each(mut self, mut visit: impl FnMut(Arrival<E>, u64, &mut Trail<'_>) -> Flow) -> Flow {
         let head =
             |outflow: &Outflow<'_, E>| outflow.items.as_slice().first().map_or(Order::MAX, |o| o.order);
         let mut heads: Vec<Order> = self.outflows.iter().map(|outflow| head(outflow)).collect();
@@ -117,23 +118,23 @@ impl<E> Merge<'_, '_, E> {
                 let ranked = tied.map(|(index, (outflow, _))| (outflow.ranks.as_slice()[0], index));
                 (rank, lane) = ranked.min().unwrap_or((rank, lane));
             }
-            let (cause, arrival) = match tides.get(forwarded) {
+            let (position, arrival) = match tides.get(forwarded) {
                 Some(next) if order_after(next.position) < order.min(self.frontier.0) => {
                     forwarded += 1;
-                    (next.cause, Arrival::Tide(next.tide))
+                    (next.position, Arrival::Tide(next.tide))
                 }
                 _ if (order, rank) <= self.frontier
-                    && let Some(Outgoing { cause, item, .. }) = self.outflows[lane].items.pop() =>
+                    && let Some(Outgoing { item, .. }) = self.outflows[lane].items.pop() =>
                 {
                     if is_firing(order) {
                         self.outflows[lane].ranks.pop();
                     }
                     heads[lane] = head(self.outflows[lane]);
-                    (cause, Arrival::Record(item))
+                    (position_of(order), Arrival::Record(item))
                 }
                 _ => break,
             };
-            visit(cause, arrival)?;
+            visit(arrival, position, self.trail)?;
         }
         self.tides.consume(forwarded);
         Ok(())
@@ -142,22 +143,23 @@ impl<E> Merge<'_, '_, E> {
 
 impl<'pool, E> Merge<'_, 'pool, (u64, E)> {
     /// Shares everything out again, for the next layer.
-    pub fn exchange(self, pools: &'pool Pools) -> Inbound<'pool, (u64, E)> {
+    pub fn exchange(self, pools: &'pool Pools) -> Inbound<'pool, E> {
         let (pool, partitions) = (&pools.0[0], self.outflows.len());
         let mut inbound = Inbound::new(pool, partitions);
-        let mut buckets: Vec<_> = (0..partitions).map(|_| pool.take()).collect();
-        let mut sequence = 0;
-        let flow = self.each(|cause, arrival| {
+        let mut buckets: Vec<_> = pools.0[..partitions].iter().map(|pool| pool.take()).collect();
+        let mut causes = pool.take();
+        let flow = self.each(|arrival, position, trail| {
+            let sequence = causes.written() as u32;
+            causes.push(trail.follow(position));
             match arrival {
-                Arrival::Record(item) => {
-                    buckets[partition_of(item.0, partitions)].push(Entry { sequence, cause, item });
+                Arrival::Record((hash, item)) => {
+                    buckets[partition_of(hash, partitions)].push(Entry { sequence, hash: hash as u32, item });
                 }
-                Arrival::Tide(tide) => inbound.schedule.add_tide(sequence, cause, tide),
+                Arrival::Tide(tide) => inbound.schedule.add_tide(sequence, tide),
             }
-            sequence += 1;
             Ok(())
         });
-        inbound.append(buckets, sequence);
+        inbound.append(buckets, causes);
         inbound.schedule.failure = flow.err();
         inbound
     }

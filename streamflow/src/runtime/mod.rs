@@ -23,3 +23,4 @@ pub(crate) mod scatter;
 mod sieve;
 pub(crate) mod stages;
 pub(crate) mod streak;
+mod trail;

@@ -4,7 +4,7 @@
 //! later stages need to restore the order of a single loop.
 
 use super::blame;
-use super::buffer::{Buffer, Pool};
+use super::buffer::Buffer;
 use super::exchange::{Entry, Inbound};
 use super::morsel::{Cause, Morsels, Records};
 use super::round::{Pools, Round, Task};
@@ -36,35 +36,61 @@ pub(super) struct Rise {
 pub struct Parcel<'pool, E> {
     buckets: Vec<Buffer<'pool, Entry<E>>>,
     rises: Buffer<'pool, Rise>,
+    /// One for each item and rise, whose number is its index here.
+    causes: Buffer<'pool, Cause>,
     start: Cause,
-    sent: u32,
     worker: usize,
 }
 
 impl<'pool, E> Parcel<'pool, E> {
-    fn new(pool: &'pool Pool, morsel: usize, buckets: usize, worker: usize) -> Self {
-        let buckets = (0..buckets).map(|_| pool.take()).collect();
-        Self { buckets, rises: pool.take(), start: Cause::start_of(morsel), sent: 0, worker }
+    fn new(pools: &'pool Pools, morsel: usize, buckets: usize, worker: usize) -> Self {
+        let (pool, others) = (&pools.0[worker], pools.0.iter().map(|pool| &**pool));
+        let buckets = (0..buckets).map(|_| pool.take_or_borrow(others.clone())).collect();
+        Self { buckets, rises: pool.take(), causes: pool.take(), start: Cause::start_of(morsel), worker }
+    }
+
+    /// The number of the next item or rise.
+    #[inline(always)]
+    fn sequence(&self) -> u32 {
+        self.causes.written() as u32
     }
 
     #[inline(always)]
-    fn put(&mut self, bucket: usize, offset: u32, item: E) {
-        let (sequence, cause) = (self.sent, self.start.plus(offset));
-        self.sent += 1;
-        self.buckets[bucket].send(Entry { sequence, cause, item });
+    fn put(&mut self, bucket: usize, offset: u32, hash: u32, item: E) {
+        let sequence = self.sequence();
+        self.buckets[bucket].send(Entry { sequence, hash, item });
+        self.causes.push(self.start.plus(offset));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow_and_put(&mut self, bucket: usize, offset: u32, hash: u32, item: E) {
+        self.put(bucket, offset, hash, item);
     }
 
     /// Sends an item to the tail.
     #[inline(always)]
     pub fn pass(&mut self, offset: u32, item: E) {
-        self.put(0, offset, item);
+        self.route(offset, 0, item);
+    }
+
+    /// Sends an item to the partition that owns `hash`.
+    #[inline(always)]
+    pub fn route(&mut self, offset: u32, hash: u64, item: E) {
+        let bucket = partition_of(hash, self.buckets.len());
+        // The usual path then has no call in it, across which its values would have to be saved.
+        if self.buckets[bucket].is_full() || self.causes.is_full() {
+            self.grow_and_put(bucket, offset, hash as u32, item);
+        } else {
+            self.put(bucket, offset, hash as u32, item);
+        }
     }
 
     /// Notes that the record at `offset` has raised `crest`.
-    #[inline(always)]
+    #[inline]
     pub fn note_rise(&mut self, crest: &Crest, time: i64, offset: u32) {
-        self.rises.push(Rise { clock: crest.clock, time, sequence: self.sent, offset });
-        self.sent += 1;
+        self.rises.push(Rise { clock: crest.clock, time, sequence: self.sequence(), offset });
+        self.causes.push(self.start.plus(offset));
     }
 
     /// Which of the round's threads fills it.
@@ -73,15 +99,7 @@ impl<'pool, E> Parcel<'pool, E> {
     }
 
     pub(crate) fn postmark(&self) -> Postmark {
-        Postmark { morsel: self.start.morsel(), sequence: self.sent }
-    }
-}
-
-impl<E> Parcel<'_, (u64, E)> {
-    /// Sends an item to the partition that owns `hash`.
-    #[inline(always)]
-    pub fn route(&mut self, offset: u32, hash: u64, item: E) {
-        self.put(partition_of(hash, self.buckets.len()), offset, (hash, item));
+        Postmark { morsel: self.start.morsel(), sequence: self.sequence() }
     }
 }
 
@@ -115,9 +133,9 @@ pub fn scatter<'round, 'pool, B: Send, As, E: Send>(
     round.crew.share(threads, &|worker| {
         let claim = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         while let Some((index, ((batch, morsel), result))) = claim() {
-            let mut parcel = Parcel::new(&pools.0[worker], index, buckets, worker);
+            let mut parcel = Parcel::new(pools, index, buckets, worker);
             let claim = Claim { step, batch, first: &mut morsel.first, parsing: PhantomData };
-            let flow = blame::catch(|| body(claim, &mut parcel));
+            let flow = blame::catch(|| fill(&mut parcel, claim, &body));
             *result = Some((parcel, flow));
         }
     });
@@ -125,17 +143,25 @@ pub fn scatter<'round, 'pool, B: Send, As, E: Send>(
     let mut inbound = Inbound::new(&pools.0[0], buckets);
     for (mut parcel, flow) in results.into_iter().flatten() {
         settle_rises(&mut parcel.rises, parcel.start, round, &mut inbound.schedule);
-        inbound.append(parcel.buckets, parcel.sent);
+        inbound.append(parcel.buckets, parcel.causes);
         if let Err(failure) = flow {
             inbound.schedule.failure = Some(failure);
             break;
         }
     }
     let last = if let Task::Stage { tide: Some(tide), .. } = round.task { tide } else { Tide::SLACK };
-    inbound.schedule.add_tide(0, Cause::NONE, last);
-    inbound.schedule.positions += 1;
-    round.yielded += inbound.schedule.positions;
+    inbound.schedule.add_tide(0, last);
+    let mut uncaused = pools.0[0].take();
+    uncaused.push(Cause::NONE);
+    inbound.schedule.trail.extend(uncaused);
+    round.yielded += inbound.positions();
     inbound
+}
+
+/// As a parameter, the parcel is known to overlap nothing, so its fields can stay in registers.
+#[inline(never)]
+fn fill<P, C>(parcel: &mut P, claim: C, body: &impl Fn(C, &mut P) -> Flow) -> Flow {
+    body(claim, parcel)
 }
 
 /// The arm of a match for the sources that the plan calls serial.
@@ -157,7 +183,7 @@ fn settle_rises(
             gauges.len() - 1
         });
         if let Some(tide) = gauges[index].observe(time, offset) {
-            schedule.add_tide(sequence, start.plus(offset), tide);
+            schedule.add_tide(sequence, tide);
         }
     }
     gauges.into_iter().for_each(|gauge| round.keep(gauge));
