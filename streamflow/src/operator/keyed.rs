@@ -72,16 +72,7 @@ impl<S> Keyed<S> {
         self.ledger = Ledger::new(wiring.clocks, [policy(0), policy(1)]);
         self.partitions.extend((0..round.partitions).map(|index| {
             let (state, ledger) = (operator.state(&round.seed), self.ledger.clone());
-            Partition {
-                state,
-                ledger,
-                first_stamp: 0,
-                pending: None,
-                letters: Vec::new(),
-                blanks: Vec::new(),
-                index,
-                count: round.partitions,
-            }
+            Partition { state, ledger, first_stamp: 0, pending: None, letters: Vec::new(), index }
         }));
         Ok(())
     }
@@ -89,7 +80,9 @@ impl<S> Keyed<S> {
     /// Posts the drafts that threads have kept, since this round may end the step's input.
     #[cold]
     fn recall_drafts<O: Operator<State = S>>(&mut self, operator: &O, round: &Round) {
-        self.shelf.clear().for_each(|draft| deliver(&mut self.partitions, 0, draft));
+        for mut draft in self.shelf.clear() {
+            deliver(&mut self.partitions, 0, operator.seal(&mut draft, END, round.partitions));
+        }
         // In a staged round the lanes absorb them, in parallel.
         if let Task::Advance(_) = round.task {
             self.partitions.iter_mut().for_each(|partition| partition.absorb_until(operator, 0));
@@ -287,9 +280,9 @@ impl<S> Keyed<S> {
             partition.ledger.now = self.ledger.now;
             partition.first_stamp = self.ledger.next_stamp;
         }
-        self.post.empty(round, |postmark, draft| {
+        self.post.empty(round, |postmark, letter| {
             if let Some(position) = inbound.position_of(postmark) {
-                deliver(&mut self.partitions, position, draft);
+                deliver(&mut self.partitions, position, letter);
             }
         });
         self.ledger.next_stamp += inbound.positions();
@@ -300,8 +293,8 @@ impl<S> Keyed<S> {
     pub fn rejoin<O: Operator<State = S>>(&mut self, operator: &O) {
         self.ledger.gate.clone_from(&self.partitions[0].ledger.gate);
         self.due = self.deadline(operator, Domain::Event);
-        for partition in &mut self.partitions {
-            self.post.restock(&mut partition.blanks);
+        if !self.post.is_open() {
+            self.shelf.clear().for_each(drop);
         }
     }
 
@@ -314,13 +307,13 @@ impl<S> Keyed<S> {
     where
         S: Send,
     {
-        Terms::new(operator, if is_at_end { &self.shelf } else { &self.post }, round)
+        Terms::new(operator, &self.shelf, (!is_at_end).then_some(&self.post), round)
     }
 }
 
-/// Gives every partition a draft to absorb, at a position before that of any other it has.
-fn deliver<S>(partitions: &mut [Partition<S>], position: u64, draft: S) {
-    let letter = Arc::new(Mutex::new((draft, partitions.len())));
+/// Gives every partition a letter to absorb, at a position before that of any other it has.
+fn deliver<S>(partitions: &mut [Partition<S>], position: u64, letter: S) {
+    let letter = Arc::new(Mutex::new(letter));
     partitions.iter_mut().for_each(|partition| partition.letters.push((position, letter.clone())));
 }
 

@@ -20,7 +20,6 @@ pub(crate) mod witness;
 
 pub(crate) use collector::forward_collector_methods;
 pub use collector::{Collector, Emitted, NoSideOutput, with_collector};
-pub use combine::Share;
 
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
@@ -83,10 +82,21 @@ pub trait Operator: Sync {
         emit: impl FnMut(Self::Output, i64) -> Flow,
     ) -> Result<Option<Self::Input>, Error>;
 
-    /// Adds one partition's share of `draft` to `state`, which has had the first record of each entry.
+    /// Moves the windows of `draft` that end by `time` to a *letter*, with a share for each partition.
+    fn seal(&self, _draft: &mut Self::State, _time: i64, _partitions: usize) -> Self::State {
+        unreachable!("only a step that combines has drafts")
+    }
+
+    /// Moves a partition's share of `letter` to its `state`, which has had the first record of each entry.
     ///
-    /// The last partition to do so empties the draft, and returns how many of its other records are late.
-    fn absorb(&self, _state: &mut Self::State, _draft: &mut Self::State, _share: Share) -> u64 {
+    /// Over all partitions, it returns how many of the other records are late at the clocks of `reached`.
+    fn absorb(
+        &self,
+        _state: &mut Self::State,
+        _letter: &mut Self::State,
+        _partition: usize,
+        _reached: Sweep,
+    ) -> u64 {
         unreachable!("only a step that combines has drafts")
     }
 

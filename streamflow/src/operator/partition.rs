@@ -1,6 +1,6 @@
 //! One partition of a keyed step, as a lane of a staged round sees it.
 
-use super::combine::{Letter, Share, lock};
+use super::combine::{Letter, lock};
 use super::ledger::{Ledger, Located};
 use super::{Domain, Operator, Outlet, Rank, Stamp};
 use crate::error::{Error, Flow};
@@ -8,7 +8,6 @@ use crate::key::Probe;
 use crate::runtime::blame;
 use crate::runtime::lane::Outflow;
 use crate::time::clock::Tide;
-use std::sync::Arc;
 
 /// Aligned so that no two threads share a cache line.
 #[repr(align(128))]
@@ -20,13 +19,10 @@ pub struct Partition<S> {
     pub(super) first_stamp: Stamp,
     /// The rank of the next firing, while a sweep is under way.
     pub(super) pending: Option<Rank>,
-    /// Drafts that are still to be absorbed, each with its position, the last first.
+    /// Those that are still to be absorbed, each with its position, the last first.
     pub(super) letters: Vec<(u64, Letter<S>)>,
-    /// Drafts that have been.
-    pub(super) blanks: Vec<S>,
-    /// Which partition this is, and of how many.
+    /// Which partition this is.
     pub(super) index: usize,
-    pub(super) count: usize,
 }
 
 impl<S> Partition<S> {
@@ -85,18 +81,9 @@ impl<S> Partition<S> {
 
     #[inline(never)]
     fn absorb<O: Operator<State = S>>(&mut self, operator: &O, letter: Letter<S>) {
-        {
-            let (draft, readers) = &mut *lock(&letter);
-            *readers -= 1;
-            let reached = self.ledger.sweep(Domain::Event);
-            let share =
-                Share { partition: self.index, partitions: self.count, is_last: *readers == 0, reached };
-            // Under `Late::Fail` no draft is late: its first record has failed by now.
-            self.ledger.dropped += operator.absorb(&mut self.state, draft, share);
-        }
-        self.blanks.extend(
-            Arc::into_inner(letter).and_then(|letter| letter.into_inner().ok()).map(|(blank, _)| blank),
-        );
+        let reached = self.ledger.sweep(Domain::Event);
+        // Under `Late::Fail` no letter is late: its first record has failed by now.
+        self.ledger.dropped += operator.absorb(&mut self.state, &mut lock(&letter), self.index, reached);
     }
 
     #[inline(never)]

@@ -53,7 +53,10 @@ impl Pool {
     /// As [`take`](Self::take), for queues that [move](Buffer::move_to) between pools. Before it starts a
     /// new one, it looks in the `others`, where spares would otherwise pile up.
     #[track_caller]
-    pub(crate) fn take_or_borrow<'a, T>(&'a self, others: impl IntoIterator<Item = &'a Self>) -> Buffer<'a, T> {
+    pub(crate) fn take_or_borrow<'a, T>(
+        &'a self,
+        others: impl IntoIterator<Item = &'a Self>,
+    ) -> Buffer<'a, T> {
         let purpose = Location::caller();
         let found = [self].into_iter().chain(others).find_map(|pool| pool.reuse(purpose));
         Buffer { items: found.unwrap_or_default(), head: 0, home: self, purpose }
@@ -228,6 +231,18 @@ mod tests {
             }
         }
         assert_eq!(Rc::strong_count(&alive), 1);
+    }
+
+    #[test]
+    fn memory_that_has_moved_is_borrowed_back() {
+        let pools = [Pool::default(), Pool::default()];
+        for round in 0..3 {
+            let mut buffer = pools[0].take_or_borrow(&pools);
+            assert_eq!(buffer.items.capacity() > 0, round > 0);
+            buffer.push(1u64);
+            buffer.move_to(&pools[1]);
+        }
+        assert_eq!(pools.each_ref().map(|pool| pool.spares().len()), [0, 1]);
     }
 
     #[test]

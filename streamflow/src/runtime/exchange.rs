@@ -90,14 +90,15 @@ impl<'pool, E> Inbound<'pool, E> {
         let mut buckets = self.inboxes.swap_remove(0);
         loop {
             let next_tide = tides.as_slice().first().map_or(u64::MAX, |tide| tide.position);
-            let (position, arrival) = match buckets.front_mut().and_then(|bucket| bucket.pop_before(next_tide)) {
-                Some((position, item)) => (position, Arrival::Record(item)),
-                None if buckets.pop_front_if(|bucket| bucket.entries.len() == 0).is_some() => continue,
-                None => match tides.pop() {
-                    Some(next) => (next.position, Arrival::Tide(next.tide)),
-                    None => return failure.map_or(Ok(()), Err),
-                },
-            };
+            let (position, arrival) =
+                match buckets.front_mut().and_then(|bucket| bucket.pop_before(next_tide)) {
+                    Some((position, item)) => (position, Arrival::Record(item)),
+                    None if buckets.pop_front_if(|bucket| bucket.entries.len() == 0).is_some() => continue,
+                    None => match tides.pop() {
+                        Some(next) => (next.position, Arrival::Tide(next.tide)),
+                        None => return failure.map_or(Ok(()), Err),
+                    },
+                };
             tail(arrival).map_err(|error| error.at(round.origin(trail.follow(position))))?;
         }
     }

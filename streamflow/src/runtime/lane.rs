@@ -119,13 +119,9 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
         mut inbox: VecDeque<Bucket<'pool, E>>,
         tides: &'a [ScheduledTide],
     ) -> Self {
+        // The lane takes what it reads from other caches, so its thread can write there next at no cost.
         inbox.iter_mut().for_each(|bucket| bucket.entries.move_to(pool));
-        let outflow = Outflow {
-            items: pool.take(),
-            ranks: pool.take(),
-            place: (0, Rank::FIRST),
-            stop: 0,
-        };
+        let outflow = Outflow { items: pool.take(), ranks: pool.take(), place: (0, Rank::FIRST), stop: 0 };
         Self { inbox, is_primed: false, tides, outflow, failure: None }
     }
 
@@ -143,7 +139,9 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
         on_tide: impl Fn(&mut C, &Tide, &mut Outflow<'pool, F>) -> Result<bool, Error>,
     ) -> Flow {
         let out = &mut self.outflow;
-        let look_ahead = |context: &C, sooner: &Entry<E>, later: &Entry<E>| prefetch(context, &sooner.item, sooner.hash.into(), later.hash.into());
+        let look_ahead = |context: &C, sooner: &Entry<E>, later: &Entry<E>| {
+            prefetch(context, &sooner.item, sooner.hash.into(), later.hash.into())
+        };
         out.items.compact();
         out.ranks.compact();
         loop {
@@ -196,7 +194,9 @@ impl<'a, 'pool, E, F> Lane<'a, 'pool, E, F> {
 /// Catches up on the prefetches that records before these would have made.
 #[inline]
 fn prime<E>(entries: &[Entry<E>], prefetch: impl Fn(&Entry<E>, &Entry<E>)) {
-    (0..SHARED_AHEAD).step_by(64).for_each(|bytes| cpu::prefetch_for_writing::<0>(entries.as_ptr().wrapping_byte_add(bytes).cast()));
+    (0..SHARED_AHEAD)
+        .step_by(64)
+        .for_each(|bytes| cpu::prefetch_for_writing::<0>(entries.as_ptr().wrapping_byte_add(bytes).cast()));
     entries.iter().take(2 * LOOKAHEAD).for_each(|later| prefetch(&entries[0], later));
     entries.iter().take(LOOKAHEAD).for_each(|sooner| prefetch(sooner, sooner));
 }

@@ -96,7 +96,9 @@ impl<E> Merge<'_, '_, E> {
     /// Gives everything to the tail.
     #[inline(never)]
     pub fn replay(self, round: &Round, mut tail: impl FnMut(Arrival<E>) -> Flow) -> Flow {
-        self.each(|arrival, position, trail| tail(arrival).map_err(|error| error.at(round.origin(trail.follow(position)))))
+        self.each(|arrival, position, trail| {
+            tail(arrival).map_err(|error| error.at(round.origin(trail.follow(position))))
+        })
     }
 
     #[inline(always)]
@@ -146,7 +148,7 @@ impl<'pool, E> Merge<'_, 'pool, (u64, E)> {
     pub fn exchange(self, pools: &'pool Pools) -> Inbound<'pool, E> {
         let (pool, partitions) = (&pools.0[0], self.outflows.len());
         let mut inbound = Inbound::new(pool, partitions);
-        let mut buckets: Vec<_> = pools.0[..partitions].iter().map(|pool| pool.take()).collect();
+        let mut buckets: Vec<_> = (0..partitions).map(|_| pool.take_or_borrow(pools.each())).collect();
         let mut causes = pool.take();
         let flow = self.each(|arrival, position, trail| {
             let sequence = causes.written() as u32;

@@ -254,6 +254,10 @@ impl Pools {
         )
     }
 
+    pub(super) fn each(&self) -> impl Iterator<Item = &Pool> {
+        self.0.iter().map(|pool| &**pool)
+    }
+
     pub(super) fn counts(&self) -> impl Iterator<Item = u64> {
         self.1.counts.iter().map(|count| count.load(Relaxed))
     }

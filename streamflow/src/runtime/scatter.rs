@@ -44,8 +44,8 @@ pub struct Parcel<'pool, E> {
 
 impl<'pool, E> Parcel<'pool, E> {
     fn new(pools: &'pool Pools, morsel: usize, buckets: usize, worker: usize) -> Self {
-        let (pool, others) = (&pools.0[worker], pools.0.iter().map(|pool| &**pool));
-        let buckets = (0..buckets).map(|_| pool.take_or_borrow(others.clone())).collect();
+        let pool = &pools.0[worker];
+        let buckets = (0..buckets).map(|_| pool.take_or_borrow(pools.each())).collect();
         Self { buckets, rises: pool.take(), causes: pool.take(), start: Cause::start_of(morsel), worker }
     }
 

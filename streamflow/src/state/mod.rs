@@ -12,7 +12,7 @@ mod time_map;
 mod timeline;
 
 pub(crate) use agenda::{Agenda, Alarm};
-pub(crate) use panes::{Closed, Panes};
+pub(crate) use panes::{Closed, Excerpt, Panes};
 pub(crate) use roster::Roster;
 pub(crate) use table::Table;
 pub(crate) use time_map::TimeMap;

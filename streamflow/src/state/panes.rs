@@ -1,8 +1,8 @@
 //! One accumulator per key and pane, with each pane's keys in order of first arrival.
 
 use super::{Table, Timeline};
-use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Census, END, Moment, Stamp};
+use crate::key::{Probe, Seed, Stored, partition_of};
+use crate::operator::{Census, Moment, Stamp};
 use crate::window::TimeWindow;
 use std::collections::HashSet;
 
@@ -43,6 +43,14 @@ impl<K, S> Closed<K, S> {
         let (key, state) = self.entries.pop()?;
         Some((self.pane.stamps.pop()?, key, state))
     }
+}
+
+/// The entries of one pane of a draft, by partition.
+pub struct Excerpt<K, S> {
+    pub(crate) span: TimeWindow,
+    /// How many records it stands for, besides the first of each entry.
+    pub(crate) repeats: u64,
+    shares: Vec<Vec<(K, S)>>,
 }
 
 impl<K: Stored, S> Panes<K, S> {
@@ -131,26 +139,6 @@ impl<K: Stored, S> Panes<K, S> {
         self.open.recycle(pane);
     }
 
-    /// Adds the entries of `draft` whose hash `is_own`. Their keys are here, unless their pane has `passed`.
-    pub(crate) fn absorb(
-        &mut self,
-        draft: &Self,
-        passed: i64,
-        is_own: impl Fn(u64) -> bool,
-        add: impl Fn(&mut S, &S),
-    ) {
-        for (span, part) in draft.open.iter().filter(|(span, _)| span.last > passed) {
-            for (key, state) in part.table.entries() {
-                let hash = key.hash(&self.seed);
-                if is_own(hash) {
-                    let table = &mut self.open(span).table;
-                    let id = table.find(key, hash).expect("the first record of each entry was sent");
-                    add(table.value(id), state);
-                }
-            }
-        }
-    }
-
     pub(crate) fn census(&self) -> Census {
         let entries = || self.open.iter().map(|(_, pane)| pane.table.entries());
         let timers = entries().map(<[_]>::len).sum();
@@ -161,16 +149,35 @@ impl<K: Stored, S> Panes<K, S> {
         Census { keys: keys.len(), timers }
     }
 
-    /// How many records, first ones aside, are in the panes that have `passed`.
-    pub(crate) fn repeats_in(&self, passed: i64) -> u64 {
-        let late = self.open.iter().filter(|(span, _)| span.last <= passed);
-        late.map(|(_, pane)| pane.records - pane.table.len() as u64).sum()
+    pub(crate) fn seed(&self) -> &Seed {
+        &self.seed
     }
 
-    pub(crate) fn clear(&mut self) {
-        while let Some(mut closed) = self.close_ended_by(END) {
-            closed.pane.stamps.clear();
-            self.recycle(closed);
+    /// Empties the earliest pane, if it ends by `time`, and keeps its memory.
+    pub(crate) fn excerpt_ended_by(&mut self, time: i64, partitions: usize) -> Option<Excerpt<K, S>> {
+        let (span, mut pane) = self.open.pop_ended_by(time, || Pane::new(&self.seed))?;
+        let mut entries = pane.table.take_entries();
+        let repeats = pane.records - entries.len() as u64;
+        let ample = entries.len() / partitions * 5 / 4;
+        let mut shares: Vec<_> = (0..partitions).map(|_| Vec::with_capacity(ample)).collect();
+        for (key, state) in entries.drain(..) {
+            shares[partition_of(key.hash(&self.seed), partitions)].push((key, state));
+        }
+        pane.stamps.clear();
+        self.recycle(Closed { span, pane, entries });
+        Some(Excerpt { span, repeats, shares })
+    }
+
+    /// Adds the share of `partition`, whose keys are all here.
+    pub(crate) fn absorb(&mut self, excerpt: &mut Excerpt<K, S>, partition: usize, add: impl Fn(&mut S, &S)) {
+        let (share, seed) = (std::mem::take(&mut excerpt.shares[partition]), self.seed.clone());
+        if share.is_empty() {
+            return;
+        }
+        let table = &mut self.open(excerpt.span).table;
+        for (key, state) in share {
+            let id = table.find(&key, key.hash(&seed)).expect("the first record of each entry was sent");
+            add(table.value(id), &state);
         }
     }
 }

@@ -1,12 +1,14 @@
 //! Adds a morsel's records to a draft.
 
-use super::{Depot, Filled};
+use super::post::Posted;
+use super::{Post, Shelf};
 use crate::error::Error;
 use crate::key::{Probe, Seed};
 use crate::operator::{Domain, END, Moment, NO_TIME, Operator};
 use crate::runtime::blame;
 use crate::runtime::round::Round;
 use crate::runtime::scatter::Parcel;
+use std::mem::take;
 
 /// A draft with more entries misses the cache.
 const MAX_CACHED_ENTRIES: u64 = 1 << 12;
@@ -14,35 +16,40 @@ const MAX_CACHED_ENTRIES: u64 = 1 << 12;
 /// What the morsels of a round need to combine for one step.
 pub struct Terms<'a, O: Operator> {
     operator: &'a O,
-    depot: &'a dyn Depot<O::State>,
+    shelf: &'a Shelf<O::State>,
+    /// `None` under `at_end`.
+    post: Option<&'a Post<O::State>>,
+    partitions: usize,
     seed: Seed,
     now: i64,
 }
 
 impl<'a, O: Operator> Terms<'a, O> {
-    pub(in crate::operator) fn new(operator: &'a O, depot: &'a dyn Depot<O::State>, round: &Round) -> Self {
-        Self { operator, depot, seed: round.seed(), now: round.now }
+    pub(in crate::operator) fn new(
+        operator: &'a O,
+        shelf: &'a Shelf<O::State>,
+        post: Option<&'a Post<O::State>>,
+        round: &Round,
+    ) -> Self {
+        Self { operator, shelf, post, partitions: round.partitions, seed: round.seed(), now: round.now }
     }
 
     #[inline]
     pub fn drafts<E>(&self, parcel: &Parcel<'_, E>) -> Drafts<'_, O> {
-        let mut drafts = Drafts {
-            terms: self,
-            state: None,
-            watermark: NO_TIME,
-            due: END,
-            records: 0,
-            entries: 0,
-            is_large: false,
-        };
-        if O::COMBINES {
-            drafts.renew(parcel);
-        }
-        drafts
+        let issued = if O::COMBINES { self.issue(parcel.worker()) } else { None };
+        let is_large = issued.as_ref().is_some_and(|(_, keys)| *keys > MAX_CACHED_ENTRIES);
+        let state = issued.map(|(state, _)| state);
+        Drafts { terms: self, state, watermark: NO_TIME, due: END, records: 0, entries: 0, is_large }
+    }
+
+    #[inline(never)]
+    fn issue(&self, worker: usize) -> Option<(O::State, u64)> {
+        let is_open = self.post.is_none_or(Post::is_open);
+        is_open.then(|| self.shelf.issue(worker, || self.operator.state(&self.seed)))?
     }
 }
 
-/// One morsel's drafts, one after the other.
+/// A thread's draft, for the length of a morsel.
 pub struct Drafts<'a, O: Operator> {
     terms: &'a Terms<'a, O>,
     /// `None` if the morsel does not combine.
@@ -122,27 +129,36 @@ impl<O: Operator> Drafts<'_, O> {
         if O::COMBINES {
             self.watermark = self.watermark.max(watermark);
             if watermark >= self.due {
-                self.hand_in(parcel);
-                self.renew(parcel);
+                self.post_closing(parcel);
             }
         }
     }
 
     #[inline(never)]
-    pub fn hand_in<E>(&mut self, parcel: &Parcel<'_, E>) {
-        if let Some(state) = self.state.take() {
-            let Self { records, entries, .. } = *self;
-            let filled = Filled { state, postmark: parcel.postmark(), records, entries };
-            self.terms.depot.receive(parcel.worker(), filled);
+    fn post_closing<E>(&mut self, parcel: &Parcel<'_, E>) {
+        if self.terms.post.is_some_and(Post::is_open) {
+            self.post_ended_by(self.watermark, parcel);
+        } else {
+            self.hand_in(parcel);
         }
-        (self.due, self.records, self.entries) = (END, 0, 0);
     }
 
+    /// Ends the morsel's combining.
     #[inline(never)]
-    fn renew<E>(&mut self, parcel: &Parcel<'_, E>) {
-        let Terms { operator, depot, seed, .. } = self.terms;
-        if let Some((state, entries)) = depot.issue(parcel.worker(), &|| operator.state(seed)) {
-            (self.state, self.is_large) = (Some(state), entries > MAX_CACHED_ENTRIES);
+    pub fn hand_in<E>(&mut self, parcel: &Parcel<'_, E>) {
+        self.post_ended_by(END, parcel);
+        if let Some(state) = self.state.take() {
+            self.terms.shelf.put_back(parcel.worker(), state, self.entries);
         }
+        self.due = END;
+    }
+
+    fn post_ended_by<E>(&mut self, time: i64, parcel: &Parcel<'_, E>) {
+        let Terms { operator, post, partitions, .. } = self.terms;
+        let (Some(post), Some(state)) = (post, &mut self.state) else { return };
+        let letter = operator.seal(state, time, *partitions);
+        let (records, entries) = (take(&mut self.records), take(&mut self.entries));
+        post.send(Posted { letter, postmark: parcel.postmark(), records, entries });
+        self.due = operator.deadline(state, Domain::Event);
     }
 }

@@ -1,6 +1,6 @@
-//! The drafts of a step under `at_end`. Nothing closes early, so each thread keeps one until the end.
+//! Where each thread keeps its draft between morsels.
 
-use super::{Depot, Filled, lock};
+use super::lock;
 use std::sync::Mutex;
 
 /// With more keys than this, a copy of them for each thread takes too much memory.
@@ -17,10 +17,9 @@ impl<S> Shelf<S> {
     pub(in crate::operator) fn clear(&mut self) -> impl Iterator<Item = S> + use<S> {
         std::mem::take(&mut *lock(&self.0)).into_iter().filter_map(|(draft, _)| draft)
     }
-}
 
-impl<S: Send> Depot<S> for Shelf<S> {
-    fn issue(&self, worker: usize, blank: &dyn Fn() -> S) -> Option<(S, u64)> {
+    /// The draft of `worker` and the number of its keys, unless those are too many.
+    pub(super) fn issue(&self, worker: usize, blank: impl FnOnce() -> S) -> Option<(S, u64)> {
         let mut places = lock(&self.0);
         if places.len() <= worker {
             places.resize_with(worker + 1, Default::default);
@@ -29,8 +28,8 @@ impl<S: Send> Depot<S> for Shelf<S> {
         (*keys < MAX_KEYS).then(|| (draft.take().unwrap_or_else(blank), *keys))
     }
 
-    fn receive(&self, worker: usize, filled: Filled<S>) {
-        let (draft, keys) = &mut lock(&self.0)[worker];
-        (*draft, *keys) = (Some(filled.state), *keys + filled.entries);
+    pub(super) fn put_back(&self, worker: usize, draft: S, new_keys: u64) {
+        let (place, keys) = &mut lock(&self.0)[worker];
+        (*place, *keys) = (Some(draft), *keys + new_keys);
     }
 }

@@ -6,8 +6,8 @@
 use super::Over;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
-use crate::operator::{Census, Domain, Moment, Operator, Outlet, Share, Sweep};
-use crate::state::{Closed, Panes};
+use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep};
+use crate::state::{Closed, Excerpt, Panes};
 use crate::window::assign::Tiling;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Function, Lent};
@@ -30,6 +30,8 @@ pub struct State<K, C> {
     panes: Panes<K, C>,
     /// The window whose firing the outlet has interrupted.
     closing: Option<Closed<K, C>>,
+    /// All that a letter holds.
+    excerpts: Vec<Excerpt<K, C>>,
 }
 
 impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> {
@@ -49,7 +51,7 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
     }
 
     fn state(&self, seed: &Seed) -> Self::State {
-        State { panes: Panes::new(seed), closing: None }
+        State { panes: Panes::new(seed), closing: None, excerpts: Vec::new() }
     }
 
     #[inline(always)]
@@ -84,19 +86,27 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         Ok(None)
     }
 
-    fn absorb(&self, state: &mut Self::State, draft: &mut Self::State, share: Share) -> u64 {
-        let passed = clock::passed(A::Clock::DOMAIN, share.reached.watermark, share.reached.now);
-        state.panes.absorb(
-            &draft.panes,
-            passed,
-            |hash| share.owns(hash),
-            |sum, part| self.function.absorb(sum, part),
-        );
-        if !share.is_last {
-            return 0;
+    fn seal(&self, draft: &mut Self::State, time: i64, partitions: usize) -> Self::State {
+        let excerpts = std::iter::from_fn(|| draft.panes.excerpt_ended_by(time, partitions)).collect();
+        State { excerpts, ..self.state(draft.panes.seed()) }
+    }
+
+    fn absorb(
+        &self,
+        state: &mut Self::State,
+        letter: &mut Self::State,
+        partition: usize,
+        reached: Sweep,
+    ) -> u64 {
+        let passed = clock::passed(A::Clock::DOMAIN, reached.watermark, reached.now);
+        let mut late = 0;
+        for excerpt in &mut letter.excerpts {
+            if excerpt.span.last <= passed {
+                late += std::mem::take(&mut excerpt.repeats);
+            } else {
+                state.panes.absorb(excerpt, partition, |sum, part| self.function.absorb(sum, part));
+            }
         }
-        let late = draft.panes.repeats_in(passed);
-        draft.panes.clear();
         late
     }
 
