@@ -55,6 +55,11 @@ pub(super) const FAMILIES: &[Family] = &[
         read: Read::Job(|job| Some(job.busy_fused.as_secs_f64())),
     },
     Family {
+        name: "streamflow_job_busy_shared_seconds",
+        help: "Time in which there was work for several threads.",
+        read: Read::Job(|job| Some(job.busy_shared.as_secs_f64())),
+    },
+    Family {
         name: "streamflow_job_progress_ratio",
         help: "Share of the input that has been read.",
         read: Read::Job(Snapshot::progress),

@@ -25,6 +25,8 @@ pub struct Snapshot {
     pub busy: Duration,
     /// How much of `busy` went on rounds that ran every stage as one loop, which no stage can be charged for.
     pub busy_fused: Duration,
+    /// How much of the time had work for several threads. More threads would shorten only that.
+    pub busy_shared: Duration,
     /// One for each `source(..)`.
     pub sources: Vec<SourceMetrics>,
     /// In the order of [`explain`](crate::Job::explain).

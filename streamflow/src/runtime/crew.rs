@@ -7,7 +7,7 @@
 
 use crossbeam::utils::CachePadded;
 use std::any::Any;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
@@ -117,6 +117,7 @@ fn wait_briefly(is_ready: impl Fn() -> bool) -> bool {
 /// Threads that start when they are first needed, and have ended when the crew has been dropped.
 pub(crate) struct Crew {
     size: usize,
+    time_shared: Cell<Duration>,
     borrowed: Option<Arc<rayon::ThreadPool>>,
     /// `None` inside if the system has no threads to give.
     helpers: OnceCell<Option<Helpers>>,
@@ -148,11 +149,16 @@ impl Helpers {
 impl Crew {
     /// A crew of `size` threads, the caller's included.
     pub(crate) fn new(size: usize, borrowed: Option<Arc<rayon::ThreadPool>>) -> Self {
-        Self { size, borrowed, helpers: OnceCell::new() }
+        Self { size, time_shared: Cell::default(), borrowed, helpers: OnceCell::new() }
     }
 
     pub(crate) fn size(&self) -> usize {
         self.size
+    }
+
+    /// How long it has spent in [`share`](Self::share) with helpers to offer work to.
+    pub(crate) fn time_shared(&self) -> Duration {
+        self.time_shared.get()
     }
 
     /// Runs `work(0)` here, and `work(n)` on each helper below `threads` that turns up meanwhile.
@@ -162,7 +168,7 @@ impl Crew {
         let helpers = (threads > 1)
             .then(|| self.helpers.get_or_init(|| Helpers::start(self.size - 1, self.borrowed.clone())));
         let Some(Some(Helpers { pool, seats, .. })) = helpers else { return work(0) };
-        let offer = Offer { work, panic: Mutex::new(None) };
+        let (offer, start) = (Offer { work, panic: Mutex::new(None) }, Instant::now());
         let withdrawal = Withdrawal(&seats[..threads - 1], ptr::from_ref(&offer).cast_mut().cast());
         for (seat, worker) in withdrawal.0.iter().zip(1..) {
             seat.offer.store(withdrawal.1, SeqCst);
@@ -173,6 +179,7 @@ impl Crew {
         }
         work(0);
         drop(withdrawal);
+        self.time_shared.update(|time| time + start.elapsed());
         if let Ok(Some(payload)) = offer.panic.into_inner() {
             resume_unwind(payload);
         }

@@ -1,4 +1,8 @@
 //! The workloads on streamflow, with its public API and default settings.
+//!
+//! With `BENCH_LIMITS` set, it prints a workload's [`limits`] in place of its speed.
+
+mod limits;
 
 use rustc_hash::FxHashMap;
 use std::num::Wrapping;
@@ -29,7 +33,10 @@ fn main() {
     }
 }
 
-fn measure<I, J: Job<Output = Checksum>>(args: &Args, input: I, job: impl FnOnce(I) -> J) {
+fn measure<I: limits::Skim, J: Job<Output = Checksum>>(args: &Args, input: I, job: impl FnOnce(I) -> J) {
+    if std::env::var_os("BENCH_LIMITS").is_some() {
+        return limits::report(args, input, job);
+    }
     args.measure("streamflow", || job(input).parallelism(args.threads).run().expect("the job runs")[0].0);
 }
 

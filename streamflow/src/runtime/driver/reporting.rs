@@ -195,7 +195,16 @@ impl Driver<dyn Program + '_> {
         }
         let Reporter { busy, busy_fused, .. } = *reporter;
         let (phase, elapsed) = (reporter.phase.clone(), reporter.started.elapsed());
-        Snapshot { phase, elapsed, busy, busy_fused, sources, stages, steps }
+        Snapshot {
+            phase,
+            elapsed,
+            busy,
+            busy_fused,
+            busy_shared: round.crew.time_shared(),
+            sources,
+            stages,
+            steps,
+        }
     }
 
     fn source_metrics(&self, source: usize) -> SourceMetrics {
