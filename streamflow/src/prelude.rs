@@ -11,4 +11,4 @@ pub use crate::window::{
     TimeWindow, Windowed, calendar_days, continuous_trigger, count_evictor, count_trigger, count_window,
     end_trigger, global, purging, session, session_by, sliding, sliding_count, time_evictor, tumbling,
 };
-pub use crate::{Either, Job, excluded, pipeline, queryable};
+pub use crate::{Either, Job, Shutdown, excluded, pipeline, queryable};

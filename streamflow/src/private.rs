@@ -20,7 +20,7 @@ pub use crate::operator::total::{Deposits, Folding, Subtotal, Total};
 pub use crate::operator::witness::*;
 pub use crate::operator::{Either, Emitted, NO_TIME, Timed, Type, Untimed};
 pub use crate::process::build as process;
-pub use crate::query::shared::Shared;
+pub use crate::query::shared::{Shared, own_handle};
 pub use crate::runtime::counts::Count;
 pub use crate::runtime::cpu::vectorized;
 pub use crate::runtime::dealer::Dealer;

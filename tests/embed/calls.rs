@@ -200,3 +200,76 @@ fn stop_and_push_wait_for_the_calls_that_were_started() {
     assert_eq!(job.take_output(), [97, 1]);
     assert_eq!(job.finish().unwrap(), [0; 0]);
 }
+
+#[test]
+fn a_source_can_feed_both_preloaded_rules_and_calls() {
+    let _runtime = runtime();
+    let job = pipeline!({
+        let numbers = source(0..1000_u64);
+        let rules = numbers.broadcast(0, |seen, _| *seen += 1).preload();
+        numbers.map_async(|n| jitter(n, n)).connect(rules).process((), |_, n, ctx| ctx.emit(n)).collect()
+    });
+    assert_eq!(job.run().unwrap().len(), 1000);
+}
+
+#[test]
+fn a_step_that_has_failed_is_given_no_more_results() {
+    let _runtime = runtime();
+    let mut seen = Vec::new();
+    let job = pipeline!({
+        let numbers = source(0..10_u64);
+        numbers.map_async(|n| jitter(n, n + 100)).union(numbers).try_for_each(|n| {
+            seen.push(n);
+            if n == 3 { Err("three") } else { Ok(()) }
+        })
+    });
+    assert_mentions(job.run().unwrap_err(), &["three"]);
+    assert_eq!(seen.last(), Some(&3));
+}
+
+#[test]
+fn a_slow_call_is_not_a_quiet_source() {
+    let _runtime = runtime();
+    let job = pipeline!({
+        source([0_i64, 1, 2])
+            .map_async(|time| async move {
+                tokio::time::sleep(Duration::from_millis(time as u64 * 120)).await;
+                time
+            })
+            .event_time(|time| *time)
+            .watermark(secs(0), Late::Fail)
+            .idle_after(millis(1))
+            .advance_when_quiet()
+            .window_all(tumbling(millis(10)))
+            .count()
+            .map(|count| count.value)
+            .collect()
+    });
+    assert_eq!(job.run().unwrap(), [3]);
+}
+
+#[test]
+fn advance_to_reaches_a_watermark_after_the_calls() {
+    let _runtime = runtime();
+    let job = pipeline!({
+        let times = source(input::<i64>()).map_async(|time| jitter(97, time)).event_time(|time| *time);
+        times.watermark(secs(1), Late::Fail).window_all(tumbling(secs(1))).count().collect()
+    });
+    let mut job = job.open().unwrap();
+    job.push(1).unwrap();
+    job.advance_to(999).unwrap();
+    assert_eq!(job.take_output().len(), 1);
+}
+
+#[test]
+fn an_inner_chain_finishes_its_calls_for_a_stop_or_an_open_job() {
+    let _runtime = runtime();
+    let (sender, numbers) = crossbeam::channel::unbounded::<u64>();
+    let inner = || pipeline! { source(numbers.clone()).map_async(|n| jitter(97, n)).into_source() };
+    (0..50).for_each(|n| sender.send(n).unwrap());
+    let job = pipeline! { source(inner()).collect() }.spawn().unwrap();
+    job.stop();
+    assert_eq!(job.join().unwrap().len(), 50);
+    sender.send(1).unwrap();
+    assert_eq!(pipeline! { source(inner()).collect() }.open().unwrap().take_output(), [1]);
+}

@@ -67,3 +67,29 @@ async fn a_full_channel_can_be_cancelled_and_a_closed_one_is_an_error() {
         &["receiver has been dropped"],
     );
 }
+
+#[tokio::test]
+async fn a_drain_waits_for_a_send_that_is_under_way() {
+    let (numbers, input) = mpsc::channel(4);
+    let job = pipeline! { source(input).collect() }.spawn().unwrap();
+    let permit = numbers.reserve().await.unwrap();
+    job.drain();
+    numbers.closed().await;
+    permit.send(7);
+    assert_eq!(job.await.unwrap(), [7]);
+}
+
+#[tokio::test]
+async fn a_timeout_on_a_drain_cancels_the_job() {
+    let job =
+        pipeline! { source(0..1).map_async(|_| std::future::pending::<()>()).timeout(hours(1)).discard() };
+    let job = job.spawn().unwrap();
+    let metrics = job.metrics();
+    tokio::task::spawn_blocking(move || crate::eventually(|| metrics.snapshot().sources[0].records == 1))
+        .await
+        .unwrap();
+    let metrics = job.metrics();
+    job.drain();
+    assert!(tokio::time::timeout(Duration::from_millis(5), job).await.is_err());
+    assert_eq!(metrics.snapshot().phase, streamflow::metrics::Phase::Cancelled);
+}

@@ -261,3 +261,28 @@ fn every_kind_of_step_counts_its_keys_and_timers_and_lets_go_of_them() {
         .process((), |_, record, ctx| ctx.set_timer(record.1))
         .on_timer(|_, _, ctx| ctx.emit(())));
 }
+
+#[test]
+fn advance_to_does_not_pass_a_second_event_time() {
+    let job = pipeline!({
+        let first = source(input::<i64>().bounded()).event_time(|time| *time).watermark(secs(0), Late::Fail);
+        first.event_time(|_| 0).window_all(tumbling(secs(1))).count().map(|count| count.value).collect()
+    });
+    let mut job = job.open().unwrap();
+    job.advance_to(5000).unwrap();
+    job.push(6000).unwrap();
+    assert_eq!(job.finish().unwrap(), [1]);
+}
+
+#[test]
+fn a_job_that_was_shut_down_takes_no_more_records() {
+    for how in [Shutdown::Drain, Shutdown::Stop, Shutdown::Cancel] {
+        let (left, right) = (input::<u8>(), input::<u8>());
+        let job = pipeline! { source(left).union(source(right)).discard() };
+        let control = job.control();
+        let mut job: streamflow::BoxedJob<'_, streamflow::job::UsePushTo> = job.open().unwrap().boxed();
+        job.push_to(left, 1).unwrap();
+        control.shut_down(how);
+        assert!(job.push_to(left, 2).is_err());
+    }
+}

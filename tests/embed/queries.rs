@@ -16,18 +16,15 @@ fn a_busy_job_shows_each_key_a_state_that_it_really_had() {
                 .discard()
         });
         let (reader, mut seen) = (totals.clone(), 0);
-        let job = schedule.apply(job);
-        let control = job.control();
-        std::thread::scope(|scope| {
-            scope.spawn(|| job.run().unwrap());
-            for _ in 0..20 {
-                eventually(|| reader.get(&3).unwrap().is_some_and(|(count, _)| count > seen));
-                let (count, highest) = reader.get(&3).unwrap().unwrap();
-                assert_eq!(highest, count * 10 - 7);
-                seen = count;
-            }
-            control.stop();
-        });
+        let job = schedule.apply(job).spawn().unwrap();
+        for _ in 0..20 {
+            eventually(|| reader.get(&3).unwrap().is_some_and(|(count, _)| count > seen));
+            let (count, highest) = reader.get(&3).unwrap().unwrap();
+            assert_eq!(highest, count * 10 - 7);
+            seen = count;
+        }
+        job.stop();
+        job.join().unwrap();
         assert_eq!(totals.get(&10).unwrap(), None);
     }
 }

@@ -49,3 +49,23 @@ fn an_inner_chain_keeps_its_own_time_while_the_outer_waits() {
     sender.send(1).unwrap();
     assert_eq!(results.recv_timeout(crate::PATIENCE), Ok(1));
 }
+
+#[test]
+fn an_inner_chain_has_the_outer_clock_and_counts_its_late_records_there() {
+    let (sender, times) = unbounded::<i64>();
+    let inner = pipeline!({
+        let counts = source(times)
+            .event_time(|time| *time)
+            .watermark(secs(0), Late::Drop)
+            .window_all(tumbling(secs(1)))
+            .count();
+        counts.window_all(tumbling(hours(1)).processing_time()).count().into_source()
+    });
+    let job = pipeline! { source(inner).collect() }.manual_clock(Timestamp::from_millis(0));
+    let metrics = job.metrics();
+    [0, 5000, 1].into_iter().for_each(|time| sender.send(time).unwrap());
+    let mut job = job.open().unwrap();
+    assert_eq!((job.take_output().len(), metrics.late_records_dropped()), (0, 1));
+    job.advance_clock(hours(1)).unwrap();
+    assert_eq!(job.take_output().len(), 1);
+}

@@ -231,3 +231,27 @@ fn ctrl_c_drains_a_job_that_asked_for_it_and_kills_once_that_is_over() {
     }
     assert_eq!(child.wait().unwrap().signal(), Some(2));
 }
+
+#[test]
+fn drain_and_stop_read_what_waits_in_any_channel() {
+    for how in [Shutdown::Drain, Shutdown::Stop] {
+        let ((first, ours), (second, theirs)) = (unbounded(), std::sync::mpsc::channel());
+        (0..5000).for_each(|n| assert!(first.send(n).is_ok() && second.send(n).is_ok()));
+        let job = pipeline! { source(ours).map(|n: u32| n).union(source(theirs)).collect() }.spawn().unwrap();
+        job.control().shut_down(how);
+        assert_eq!(job.join().unwrap().len(), 10_000);
+        assert!(second.send(0).is_err());
+    }
+}
+
+#[test]
+fn drain_waits_for_preloaded_rules() {
+    let (sender, records) = unbounded();
+    sender.send(()).unwrap();
+    let job = pipeline!({
+        let rules = source(0..200_000).broadcast(0, |seen, _| *seen += 1).preload();
+        source(records).connect(rules).process((), |_, (), ctx| ctx.emit(*ctx.broadcast())).collect()
+    });
+    job.control().drain();
+    assert_eq!(job.run().unwrap(), [200_000]);
+}

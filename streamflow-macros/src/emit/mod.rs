@@ -137,6 +137,10 @@ impl Emitter<'_> {
         let mut state: Vec<_> = arguments
             .map(|(index, value)| (Hoisted { index, span }.to_token_stream(), value.clone()))
             .collect();
+        for handle in self.graph.nodes.iter().filter_map(|node| node.stateful()?.queryable) {
+            let ((span, sf), given) = (self.outside(handle.span), &state[handle.index].1);
+            state[handle.index].1 = quote_spanned!(span=> #sf::own_handle(&#given));
+        }
         for (id, node) in self.graph.nodes.iter().enumerate() {
             let value = match &node.kind {
                 Kind::Stateful(step) if step.queryable.is_some() => {

@@ -6,6 +6,7 @@
 use super::FailedCall;
 use super::build::{Caller, Options, duration};
 use super::task::{Outcome, Spawner, Task as Running};
+use crate::Shutdown;
 use crate::error::{Error, ErrorKind, Flow};
 use crate::operator::ledger::Gate;
 use crate::operator::{Census, END, Type};
@@ -15,7 +16,7 @@ use crate::runtime::plan::Wiring;
 use crate::runtime::round::{Round, Task};
 use crate::sink::JobInfo;
 use crate::source::feed::{Feed, Relay, UsePushTo};
-use crate::source::{Request, Splits, Status, Wake};
+use crate::source::{Remainder, Request, Splits, Status, Wake};
 use crate::time::clock::{Mark, Tide};
 use crossbeam::channel::{Receiver, unbounded};
 use std::collections::{BTreeMap, VecDeque};
@@ -269,8 +270,8 @@ impl<T: Send, U: Send + 'static> Feed for Calls<T, U> {
         self.overdue_at().into_iter().for_each(|at| wake.after(at.saturating_duration_since(Instant::now())));
     }
 
-    fn close(&mut self) -> usize {
-        0
+    fn close(&mut self, _: Shutdown) -> Remainder {
+        Remainder::All
     }
 
     fn progress(&self) -> Option<f64> {

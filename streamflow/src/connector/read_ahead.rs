@@ -51,7 +51,7 @@ impl<H: Default + Send + 'static> ReadAhead<H> {
 
     /// Ends the input after the blocks that have been read.
     pub(super) fn close(&mut self) {
-        self.quota = Some(self.filled.len());
+        self.quota.get_or_insert(self.filled.len());
     }
 
     /// Swaps the empty `cut` for the next one, if that is ready.

@@ -6,10 +6,11 @@ use super::place::{Input, Stream, cannot};
 use super::read_ahead::ReadAhead;
 use super::tickets::{Ticket, Tickets};
 use crate::Error;
+use crate::Shutdown;
 use crate::format::{Format, Header, Lines, Parse, Scratch};
 use crate::sink::JobInfo;
 use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Lend, Parsed, UsePushTo};
-use crate::source::{Batch, Request, Row, Rows, Source, Splits, Status, Wake};
+use crate::source::{Batch, Remainder, Request, Row, Rows, Source, Splits, Status, Wake};
 use serde::de::{Deserialize, DeserializeOwned};
 use std::marker::PhantomData;
 
@@ -88,13 +89,13 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
         Some(batch.given)
     }
 
-    fn close(&mut self) -> usize {
+    fn close(&mut self, _: Shutdown) -> Remainder {
         match &mut self.supply {
             Some(Supply::Live(thread)) => {
                 thread.close();
-                usize::MAX
+                Remainder::All
             }
-            _ => 0,
+            _ => Remainder::AtMost(0),
         }
     }
 
@@ -238,8 +239,8 @@ impl<P: Input, F: Parse, T: DeserializeOwned + Send> Source for Connector<P, F, 
         self.reader.wake_on(wake);
     }
 
-    fn close(&mut self) -> usize {
-        self.reader.close()
+    fn close(&mut self, how: Shutdown) -> Remainder {
+        self.reader.close(how)
     }
 
     fn progress(&self) -> Option<f64> {

@@ -1,13 +1,15 @@
 //! One pipeline as the source of another.
 
-use super::Job;
+use super::{Job, Shutdown};
 use crate::error::Error;
+use crate::metrics::Metrics;
 use crate::runtime::driver::Driver;
 use crate::sink::JobInfo;
-use crate::source::{Request, Source, Splits, Status, Wake};
+use crate::source::{Remainder, Request, Source, Splits, Status, Wake};
+use crate::time::Timestamp;
 
 /// The [`Source`] that a pipeline ending in `into_source()` is. It runs a round whenever it is read, with the
-/// parallelism of the job that reads it. Records arrive without their timestamps.
+/// settings and the clock of the job that reads it. Records arrive without their timestamps.
 ///
 /// ```
 /// use streamflow::prelude::*;
@@ -40,16 +42,17 @@ impl<T: Send, J: Job<Output = Vec<T>>> Source for Chain<J> {
         self.is_bounded
     }
 
-    fn open(&mut self, _: &mut Splits, outer: &JobInfo) -> Result<(), Error> {
+    fn open(&mut self, splits: &mut Splits, outer: &JobInfo) -> Result<(), Error> {
         let Some(job) = self.job.take() else { return Ok(()) };
-        self.driver.insert(Box::new(Driver::new(job.parallelism(outer.parallelism))?)).erased().start()
+        let mut job = job.parallelism(outer.parallelism).manual_clock(Timestamp::from_millis(splits.now));
+        job.settings_mut().pool.clone_from(&outer.pool);
+        job.settings_mut().metrics = Metrics::within(outer.metrics.clone());
+        self.driver.insert(Box::new(Driver::new(job)?)).erased().start()
     }
 
-    fn read(&mut self, batch: &mut Vec<T>, _: &mut Request<'_>) -> Result<Status, Error> {
+    fn read(&mut self, batch: &mut Vec<T>, request: &mut Request<'_>) -> Result<Status, Error> {
         let Some(driver) = &mut self.driver else { return Ok(Status::End) };
-        let is_draining = driver.erased_ref().control().wish().is_some();
-        let status =
-            if is_draining { driver.erased().run().map(|()| Status::End) } else { driver.erased().poll() };
+        let status = driver.erased().poll(request.splits.now);
         *batch = driver.program.take_output();
         status
     }
@@ -58,12 +61,16 @@ impl<T: Send, J: Job<Output = Vec<T>>> Source for Chain<J> {
         self.driver.iter().for_each(|driver| driver.erased_ref().wake_on(wake));
     }
 
-    fn close(&mut self) -> usize {
-        self.driver.iter().for_each(|driver| driver.erased_ref().control().drain());
-        usize::MAX
+    fn close(&mut self, how: Shutdown) -> Remainder {
+        self.driver.iter().for_each(|driver| driver.erased_ref().control().shut_down(how));
+        Remainder::All
     }
 
     fn progress(&self) -> Option<f64> {
         self.driver.as_ref()?.erased_ref().progress()
+    }
+
+    fn has_open_calls(&self) -> bool {
+        self.driver.as_ref().is_some_and(|driver| driver.erased_ref().has_open_calls())
     }
 }

@@ -13,7 +13,7 @@ pub enum Shutdown {
     /// Ends the input. What is already waiting in a channel is still read, every open window and timer
     /// fires, and the sinks finish.
     Drain = 1,
-    /// Reads no more. What has been read reaches the sinks, which finish. Open windows do not fire.
+    /// The same, except that open windows and timers do not fire.
     Stop,
     /// Ends as if it had failed, with [`ErrorKind::Cancelled`]. It waits for no channel or async call.
     Cancel,
@@ -60,6 +60,11 @@ impl Control {
     pub fn shut_down(&self, how: Shutdown) {
         self.0.wish.fetch_max(how as u8, Relaxed);
         self.0.bell.ring();
+    }
+
+    /// Whether anyone but the job can make a wish.
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
     }
 
     #[inline]

@@ -16,7 +16,7 @@ use std::thread::{self, JoinHandle};
 /// A job that is running in the background. [`join`](Self::join) it or `.await` it for its result.
 ///
 /// Dropping it waits until every thread of the job has ended, after [cancelling](Self::cancel) the job
-/// unless that was already shutting down.
+/// unless that was already shutting down. Giving up on an `.await`, as a timeout does, always cancels it.
 ///
 /// ```
 /// use streamflow::{JobHandle, prelude::*};
@@ -100,7 +100,7 @@ impl<Output> JobHandle<Output> {
         self.control.drain();
     }
 
-    /// Reads no more, and leaves windows open: see [`Shutdown::Stop`](super::Shutdown::Stop).
+    /// Takes no more input, and leaves windows open: see [`Shutdown::Stop`](super::Shutdown::Stop).
     pub fn stop(&self) {
         self.control.stop();
     }
@@ -140,7 +140,8 @@ impl<Output> Future for JobHandle<Output> {
 
 impl<Output> Drop for JobHandle<Output> {
     fn drop(&mut self) {
-        if self.control.wish().is_none() {
+        let was_awaited = self.ending.lock().1.is_some();
+        if was_awaited || self.control.wish().is_none() {
             self.cancel();
         }
         // The job itself may hold the last owner of its handle.

@@ -13,6 +13,7 @@ pub(crate) mod pipeline;
 #[cfg(feature = "signal")]
 pub(crate) mod signal;
 
+pub use crate::source::feed::UsePushTo;
 pub use chain::Chain;
 pub use control::{Control, Shutdown, is_cancelled};
 pub use erased::{BoxedJob, BoxedSendJob};
@@ -49,7 +50,7 @@ pub trait Job: Program + Sized {
     /// The value of the pipeline's last expression: a `Vec` for `collect`, and `()` for other sinks.
     type Output;
 
-    /// What [`OpenJob::push`] takes: the records of the job's source, if it has just one.
+    /// What [`OpenJob::push`] takes: the records of the job's source, if it has just one, and otherwise [`UsePushTo`].
     type Input;
 
     #[doc(hidden)]
@@ -112,7 +113,7 @@ pub trait Job: Program + Sized {
     /// Signal handlers belong to the whole process. These do what the system would while no job wants them.
     ///
     /// ```
-    /// use streamflow::{Shutdown, prelude::*};
+    /// use streamflow::prelude::*;
     ///
     /// pipeline! { source(0..3).print() }.on_ctrl_c(Shutdown::Drain).run()?;
     /// # Ok::<(), streamflow::Error>(())

@@ -44,6 +44,8 @@ pub struct Metrics(Arc<Shared>);
 #[derive(Debug, Default)]
 struct Shared {
     late: AtomicU64,
+    /// Those of the job that this one is a source of.
+    outer: Option<Metrics>,
     latest: Mutex<Snapshot>,
 }
 
@@ -62,6 +64,11 @@ impl Metrics {
 
     pub(crate) fn count_late(&self, records: u64) {
         self.0.late.fetch_add(records, Relaxed);
+        self.0.outer.iter().for_each(|outer| outer.count_late(records));
+    }
+
+    pub(crate) fn within(outer: Option<Self>) -> Self {
+        Self(Arc::new(Shared { outer, ..Shared::default() }))
     }
 
     /// Whether anyone but the job can read them. If not, nobody ever will.

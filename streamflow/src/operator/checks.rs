@@ -12,7 +12,7 @@ gate! {
     #[diagnostic::on_unimplemented(
         message = "`{Self}` is not a source",
         label = "a stream cannot be read from this",
-        note = "a source is a `Vec`, slice, range, crossbeam `Receiver`, `iter(any_iterator)`, or a place with a \
+        note = "a source is a `Vec`, slice, range, channel's receiver, `iter(any_iterator)`, or a place with a \
                 format, such as `file(path).lines()`",
         note = "`json` and `csv` read records that are `serde::Deserialize`; to read records that borrow, write \
                 `.json::<Record<'_>>()` inside `source(..)`"

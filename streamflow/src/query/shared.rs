@@ -39,11 +39,9 @@ impl<K, V> Handle<K, V> for Queryable<K, V> {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<K, V, H: Handle<K, V>> Handle<K, V> for &H {
-    fn handle(&self) -> &Queryable<K, V> {
-        H::handle(self)
-    }
+/// The job keeps a handle of its own, so that it borrows nothing.
+pub fn own_handle<K, V>(handle: &Queryable<K, V>) -> Queryable<K, V> {
+    handle.clone()
 }
 
 /// The lock is one that now and then hands itself over, so a busy job cannot starve a reader.

@@ -152,6 +152,10 @@ impl Crew {
         Self { size, time_shared: Cell::default(), borrowed, helpers: OnceCell::new() }
     }
 
+    pub(crate) fn borrowed(&self) -> Option<Arc<rayon::ThreadPool>> {
+        self.borrowed.clone()
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.size
     }

@@ -1,10 +1,11 @@
 //! A source with its batches, behind a face that has no type parameter.
 
 use super::streak::Push;
+use crate::Shutdown;
 use crate::error::{Error, Flow};
 use crate::sink::JobInfo;
 use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Relay, UsePushTo};
-use crate::source::{InputId, Request, Splits, Status, Wake};
+use crate::source::{InputId, Remainder, Request, Splits, Status, Wake};
 use std::any::Any;
 use std::mem::ManuallyDrop;
 
@@ -62,10 +63,11 @@ pub trait AnyInlet {
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>);
     fn describe(&self, split: &str, number: u64) -> String;
     fn given(&self, index: usize) -> Option<usize>;
-    fn close(&mut self) -> usize;
+    fn close(&mut self, how: Shutdown) -> Remainder;
     fn progress(&self) -> Option<f64>;
     fn input_id(&self) -> Option<InputId>;
     fn swap_buffer(&mut self, records: &mut dyn Any);
+    fn has_open_calls(&self) -> bool;
     fn relay(&self) -> Option<&dyn Relay>;
 }
 
@@ -101,8 +103,8 @@ impl<F: Feed> AnyInlet for Inlet<F> {
         F::given(&self.batches[index])
     }
 
-    fn close(&mut self) -> usize {
-        self.feed.close()
+    fn close(&mut self, how: Shutdown) -> Remainder {
+        self.feed.close(how)
     }
 
     fn progress(&self) -> Option<f64> {
@@ -115,6 +117,10 @@ impl<F: Feed> AnyInlet for Inlet<F> {
 
     fn swap_buffer(&mut self, records: &mut dyn Any) {
         F::swap_buffer(&mut self.batches[0], records);
+    }
+
+    fn has_open_calls(&self) -> bool {
+        self.feed.has_open_calls()
     }
 
     fn relay(&self) -> Option<&dyn Relay> {

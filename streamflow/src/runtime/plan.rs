@@ -97,6 +97,16 @@ impl Plan {
         relays.into_iter().find(|(_, relay)| relay.clock == clock)
     }
 
+    /// For each step, whether it is among `starts` or is reached from them.
+    pub(crate) fn downstream(&self, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
+        let mut reached = vec![false; self.steps.len()];
+        starts.into_iter().for_each(|start| reached[start] = true);
+        for (index, step) in self.steps.iter().enumerate() {
+            reached[index] |= step.inputs.iter().any(|&input| reached[input]);
+        }
+        reached
+    }
+
     /// `clocks`, with that of each async step replaced by those before it.
     pub(crate) fn roots(&self, clocks: &[usize]) -> Vec<usize> {
         let roots =

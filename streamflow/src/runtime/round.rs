@@ -142,6 +142,8 @@ impl Round {
         JobInfo {
             is_bounded: self.is_bounded.iter().all(|&is_bounded| is_bounded),
             parallelism: self.partitions,
+            pool: self.crew.borrowed(),
+            metrics: Some(self.metrics.clone()),
         }
     }
 

@@ -67,4 +67,7 @@ pub struct JobInfo {
     pub is_bounded: bool,
     /// The most threads that the job uses.
     pub parallelism: usize,
+    /// For an inner chain to use as its own.
+    pub(crate) pool: Option<std::sync::Arc<rayon::ThreadPool>>,
+    pub(crate) metrics: Option<crate::Metrics>,
 }

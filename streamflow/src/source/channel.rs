@@ -1,7 +1,8 @@
 //! A crossbeam channel as a source. It is endless, though it does end when every sender is gone.
 
-use super::{Request, Source, Status, Wake};
+use super::{Remainder, Request, Source, Status, Wake};
 use crate::Error;
+use crate::Shutdown;
 use crossbeam::channel::{Receiver, TryRecvError};
 
 impl<T: Send> Source for Receiver<T> {
@@ -27,7 +28,7 @@ impl<T: Send> Source for Receiver<T> {
         wake.on(self);
     }
 
-    fn close(&mut self) -> usize {
-        self.len()
+    fn close(&mut self, _: Shutdown) -> Remainder {
+        Remainder::AtMost(self.len())
     }
 }

@@ -3,8 +3,9 @@
 //! A borrowed record has no one type, since each round lends it for a new lifetime. So a [`Feed`]
 //! does not name its record; its batch does, once the lifetime is known, through [`Lend`].
 
-use super::{Batch, InputId, IntoSource, Request, Row, Rows, Source, Splits, Status, Wake};
+use super::{Batch, InputId, IntoSource, Remainder, Request, Row, Rows, Source, Splits, Status, Wake};
 use crate::Error;
+use crate::Shutdown;
 use crate::runtime::cpu::Footprint;
 use crate::sink::JobInfo;
 use crate::time::clock::Mark;
@@ -26,7 +27,7 @@ pub trait Feed {
     fn size(batch: &Self::Batch) -> usize;
     fn given(batch: &Self::Batch) -> Option<usize>;
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>);
-    fn close(&mut self) -> usize;
+    fn close(&mut self, how: Shutdown) -> Remainder;
     fn progress(&self) -> Option<f64>;
     fn describe(&self, split: &str, number: u64) -> String;
 
@@ -36,13 +37,20 @@ pub trait Feed {
 
     fn swap_buffer(_batch: &mut Self::Batch, _records: &mut dyn Any) {}
 
+    /// Whether it will give more without any new input.
+    fn has_open_calls(&self) -> bool {
+        self.relay().is_some_and(Relay::is_busy)
+    }
+
     /// This, if it is the results of an async step.
     fn relay(&self) -> Option<&dyn Relay> {
         None
     }
 }
 
-/// What `push` takes when a job has several sources, or none that is an `input`.
+/// The [`Job::Input`](crate::Job::Input) of a job with several sources, which takes records only through
+/// [`push_to`](crate::OpenJob::push_to). It has no values.
+#[derive(Debug)]
 pub enum UsePushTo {}
 
 /// What the driver needs to know of an async step.
@@ -143,8 +151,8 @@ impl<S: Source> Feed for S {
         batch.given()
     }
 
-    fn close(&mut self) -> usize {
-        Source::close(self)
+    fn close(&mut self, how: Shutdown) -> Remainder {
+        Source::close(self, how)
     }
 
     fn progress(&self) -> Option<f64> {
@@ -153,6 +161,10 @@ impl<S: Source> Feed for S {
 
     fn input_id(&self) -> Option<InputId> {
         Source::input_id(self)
+    }
+
+    fn has_open_calls(&self) -> bool {
+        Source::has_open_calls(self)
     }
 
     fn swap_buffer(batch: &mut S::Batch, records: &mut dyn Any) {

@@ -3,8 +3,9 @@
 //! Nothing can interrupt that wait, so the thread is never joined. Once the job is gone, it ends with
 //! the next item, which it cannot deliver.
 
-use super::{Request, Source, Status, Wake};
+use super::{Remainder, Request, Source, Status, Wake};
 use crate::Error;
+use crate::Shutdown;
 use crate::runtime::blame;
 use crossbeam::channel::{Receiver, Sender, bounded};
 use std::thread;
@@ -24,6 +25,12 @@ impl<I: Iterator> Live<I> {
     pub(super) fn new(iterator: I) -> Self {
         let (sender, items) = bounded(ITEMS_AHEAD);
         Self { unstarted: Some((iterator, sender)), items, reader: None }
+    }
+
+    /// Hangs up, and waits for a thread whose iterator is known not to wait for long.
+    pub(super) fn join(&mut self) {
+        self.items = crossbeam::channel::never();
+        self.reader.take().into_iter().for_each(|reader| drop(reader.join()));
     }
 }
 
@@ -56,8 +63,8 @@ impl<I: Iterator<Item: Send> + Send + 'static> Source for Live<I> {
         wake.on(&self.items);
     }
 
-    fn close(&mut self) -> usize {
+    fn close(&mut self, _: Shutdown) -> Remainder {
         // The thread may be holding one more, for which the channel had no room.
-        self.items.len() + usize::from(self.items.is_full())
+        Remainder::AtMost(self.items.len() + usize::from(self.items.is_full()))
     }
 }

@@ -14,6 +14,7 @@ mod live;
 mod range;
 mod slice;
 mod splits;
+mod std_channel;
 #[cfg(feature = "tokio")]
 mod tokio;
 mod wake;
@@ -30,8 +31,8 @@ pub use splits::{Split, Splits};
 pub use tokio::{Polled, stream};
 pub use wake::Wake;
 
-use crate::Error;
 use crate::sink::JobInfo;
+use crate::{Error, Shutdown};
 
 /// A supply of records, for `source(..)`.
 ///
@@ -82,10 +83,10 @@ pub trait Source {
         wake.after(std::time::Duration::from_millis(10));
     }
 
-    /// The job is being drained. Returns how many records the source already holds, which would be lost if
-    /// they were not read. It is then read until it has given that many, is quiet, or ends.
-    fn close(&mut self) -> usize {
-        0
+    /// The job is being drained or stopped. The source should take no new input, and say what it already holds
+    /// that would be lost if it were not read.
+    fn close(&mut self, _how: Shutdown) -> Remainder {
+        Remainder::AtMost(0)
     }
 
     /// How much of the input has been read, from 0 to 1, if that is known.
@@ -98,13 +99,18 @@ pub trait Source {
         None
     }
 
+    #[doc(hidden)]
+    fn has_open_calls(&self) -> bool {
+        false
+    }
+
     /// Names a record in an error message. Each split numbers its records from 1.
     fn describe(&self, split: &str, number: u64) -> String {
         if split.is_empty() { format!("record {number}") } else { format!("record {number} of {split}") }
     }
 }
 
-/// What `source(..)` accepts: a [`Source`], a `Vec`, array or slice, a range, or a crossbeam `Receiver`.
+/// What `source(..)` accepts: a [`Source`], a `Vec`, array or slice, a range, or a channel's receiver.
 ///
 /// A function that takes `impl IntoSource<Record = T>` can be given a file in production and a
 /// `Vec` in tests.
@@ -145,6 +151,15 @@ pub enum Status {
     Quiet,
     /// Nothing, ever. The source is not read again.
     End,
+}
+
+/// What is still read from a [`Source`] that has been [closed](Source::close).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remainder {
+    /// This many records, or fewer if it is quiet or ends first.
+    AtMost(usize),
+    /// Everything until it ends, which it will do by itself.
+    All,
 }
 
 /// What part of the whole `read` is.

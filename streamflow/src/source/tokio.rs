@@ -1,8 +1,9 @@
 //! Tokio channels and `Stream`s as sources. They are polled on the job's own thread, so none needs a task.
 
 use super::bell::Bell;
-use super::{IntoSource, Request, Source, Status, Wake};
+use super::{IntoSource, Remainder, Request, Source, Status, Wake};
 use crate::Error;
+use crate::Shutdown;
 use futures_core::Stream;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -52,8 +53,8 @@ pub trait Supply {
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Option<Self::Item>>;
 
     /// See [`Source::close`].
-    fn close(&mut self) -> usize {
-        0
+    fn close(&mut self, _: Shutdown) -> Remainder {
+        Remainder::AtMost(0)
     }
 }
 
@@ -75,9 +76,9 @@ macro_rules! channel {
             }
 
             /// Senders get an error from now on, so no record is accepted and then lost.
-            fn close(&mut self) -> usize {
+            fn close(&mut self, _: Shutdown) -> Remainder {
                 $receiver::close(self);
-                usize::MAX
+                Remainder::All
             }
         }
 
@@ -125,7 +126,7 @@ impl<S: Supply<Item: Send>> Source for Polled<S> {
         self.bell.wake_on(wake);
     }
 
-    fn close(&mut self) -> usize {
-        self.supply.close()
+    fn close(&mut self, how: Shutdown) -> Remainder {
+        self.supply.close(how)
     }
 }

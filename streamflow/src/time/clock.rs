@@ -178,8 +178,8 @@ impl Clock {
         self.settings.policy
     }
 
-    pub(crate) fn alarm(&self) -> i64 {
-        self.alarms.iter().copied().min().unwrap_or(END)
+    pub(crate) fn alarm_of(&self, source: usize) -> i64 {
+        self.index_of(source).map_or(END, |index| self.alarms[index])
     }
 
     fn lag(&self) -> i64 {
@@ -359,7 +359,7 @@ mod tests {
         bench.splits.finish(Split(2));
         assert_eq!(bench.review(0), Some(290));
         bench.splits.caught_up(Split(1));
-        assert_eq!((bench.review(999), bench.clock.alarm()), (None, 1000));
+        assert_eq!((bench.review(999), bench.clock.alarm_of(0)), (None, 1000));
         assert_eq!(bench.review(1000), Some(490));
         bench.splits.apply(Status::End);
         assert_eq!(bench.review(1000), Some(END));

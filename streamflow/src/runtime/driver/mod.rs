@@ -181,8 +181,9 @@ impl Driver<dyn Program + '_> {
         })
     }
 
-    /// Gives each source that is ready one turn, and finishes the job if that was the last.
-    pub(crate) fn poll(&mut self) -> Result<Status, Error> {
+    /// Gives each source that is ready one turn at the time `now`, and finishes the job if that was the last.
+    pub(crate) fn poll(&mut self, now: i64) -> Result<Status, Error> {
+        self.job.round.now = self.job.round.now.max(now);
         self.guarded(|driver| {
             let status = driver.sweep()?;
             match status {
@@ -262,10 +263,9 @@ impl Driver<dyn Program + '_> {
         self.job.shutdown = wish;
         tracing::info!(how = ?wish, "shutting down");
         match wish {
-            Some(Shutdown::Drain) => self.close_sources(|_| true),
-            Some(Shutdown::Stop) => {
-                self.leave_sources(|source| source.relay.is_none());
-                Ok(())
+            // What is still read needs all of its rules.
+            Some(how @ (Shutdown::Drain | Shutdown::Stop)) => {
+                self.close_sources(how, |standing| !(standing.is_preloading && standing.is_bounded))
             }
             _ => Err(cancelled()),
         }
@@ -280,7 +280,7 @@ impl Driver<dyn Program + '_> {
         if self.job.flushed_at.is_some() {
             if !matches!(error.kind(), ErrorKind::Panic | ErrorKind::Cancelled) {
                 // Those calls are for earlier records, so a failure among them is the first.
-                error = blame::catch(|| self.finish_earlier_calls()).err().unwrap_or(error);
+                error = blame::catch(|| self.finish_earlier_calls(error.step())).err().unwrap_or(error);
             }
             // The first failure is the cause, and any other follows from it. This round also hands in late counts.
             let _ = blame::catch(|| self.perform(Task::Sinks(SinkTask::Flush)));
@@ -332,10 +332,11 @@ impl Driver<dyn Program + '_> {
     /// Asks to be woken when a source may have input, or time alone has made something due.
     pub(crate) fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
         let State { round, standings, .. } = &self.job;
-        let mut alarm = round.clocks.iter().fold(round.alarm, |alarm, clock| alarm.min(clock.alarm()));
+        let mut alarm = round.alarm;
         for source in (0..standings.len()).filter(|&source| standings[source].status != Status::End) {
             if self.may_read(source) {
                 self.program.inlets().get(source).wake_on(wake);
+                alarm = round.clocks.iter().fold(alarm, |alarm, clock| alarm.min(clock.alarm_of(source)));
             } else {
                 alarm = alarm.min(round.now + turns::PATIENCE_MILLIS);
             }

@@ -5,6 +5,7 @@
 
 use super::{Driver, Program, State};
 use crate::error::{Error, Flow};
+use crate::job::Shutdown;
 use crate::job::control::cancelled;
 use crate::metrics::Phase;
 use crate::operator::{END, NO_TIME};
@@ -23,7 +24,7 @@ enum Attention {
     Never,
     /// It uses processing time, or its metrics are being watched.
     EachMillisecond,
-    /// It has other sources or async steps, or a manual clock.
+    /// It has other sources or async steps, a manual clock, or a `Control`.
     EachPush,
 }
 
@@ -192,15 +193,16 @@ impl Driver<dyn Program + '_> {
                 _ => break,
             }
         }
-        let State { pushing, round, standings, reporter, .. } = &mut self.job;
+        let State { pushing, round, standings, reporter, control, .. } = &mut self.job;
         let live_sources = standings.iter().filter(|standing| standing.status != Status::End).count();
-        pushing.attention = if round.has_manual_clock || live_sources > pushing.inputs.len() {
-            Attention::EachPush
-        } else if round.reads_clock || reporter.is_watched() {
-            Attention::EachMillisecond
-        } else {
-            Attention::Never
-        };
+        pushing.attention =
+            if round.has_manual_clock || control.is_shared() || live_sources > pushing.inputs.len() {
+                Attention::EachPush
+            } else if round.reads_clock || reporter.is_watched() {
+                Attention::EachMillisecond
+            } else {
+                Attention::Never
+            };
         self.report_if_due()?;
         self.flush()
     }
@@ -218,14 +220,32 @@ impl Driver<dyn Program + '_> {
             }
             driver.job.pushing.advanced_to = Some(at);
             driver.keep_processing_time()?;
-            for index in 0..driver.job.pushing.inputs.len() {
-                let source = driver.job.pushing.inputs[index].0;
-                driver.job.round.clocks.iter_mut().for_each(|clock| clock.lift(source, at));
-                driver.review(source)?;
-                driver.advance(source, Tide { clock: source, mark: Mark::unmoved(at) })?;
+            // The sources whose time is the caller's: inputs, and async steps on those that have no watermark yet.
+            let mut led: Vec<_> = driver.job.pushing.inputs.iter().map(|input| input.0).collect();
+            for (source, plan) in driver.plan().sources.iter().enumerate() {
+                let follows = |before: &usize| led.contains(before) && !driver.has_watermark(*before);
+                if plan.relay.as_ref().is_some_and(|relay| relay.sources.iter().all(follows)) {
+                    driver.settle()?;
+                    led.push(source);
+                }
+                if led.contains(&source) {
+                    driver.lift(source, at)?;
+                }
             }
             Ok(())
         })
+    }
+
+    fn has_watermark(&self, source: usize) -> bool {
+        self.plan().watermarks.iter().any(|watermark| watermark.sources.contains(&source))
+    }
+
+    fn lift(&mut self, source: usize, at: i64) -> Flow {
+        if !self.has_watermark(source) {
+            return self.advance(source, Tide { clock: source, mark: Mark::unmoved(at) });
+        }
+        self.job.round.clocks.iter_mut().for_each(|clock| clock.lift(source, at));
+        self.review(source)
     }
 
     pub(crate) fn advance_clock(&mut self, length: Interval) -> Flow {
@@ -241,7 +261,7 @@ impl Driver<dyn Program + '_> {
             while driver.job.round.now < goal {
                 let round = &mut driver.job.round;
                 round.now = round.alarm.clamp(round.now + 1, goal);
-                driver.keep_processing_time()?;
+                driver.settle()?;
             }
             Ok(())
         })
@@ -258,7 +278,7 @@ impl Driver<dyn Program + '_> {
     pub(crate) fn finish_open(&mut self) -> Flow {
         self.resume()?;
         self.guarded(|driver| {
-            driver.close_sources(|standing| !standing.is_bounded)?;
+            driver.close_sources(Shutdown::Drain, |standing| !standing.is_bounded)?;
             for &(source, _) in &driver.job.pushing.inputs {
                 driver.job.standings[source].quota = Some(0);
             }

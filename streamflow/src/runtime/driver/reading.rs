@@ -9,7 +9,7 @@ use crate::runtime::pacer::{Mode, Pace};
 use crate::runtime::plan::SourcePlan;
 use crate::runtime::round::Task;
 use crate::source::feed::Relay;
-use crate::source::{Origin, Request, Status};
+use crate::source::{Origin, Remainder, Request, Status};
 use crate::time::Timestamp;
 use crate::time::clock::Tide;
 use std::time::{Duration, Instant};
@@ -32,8 +32,13 @@ impl Driver<dyn Program + '_> {
             let has_more = self.job.standings[source].status == Status::More;
             (has_more || self.relay(source).is_some_and(Relay::has_results)) && self.may_read(source)
         };
-        let has_ended = self.job.standings.iter().all(|standing| standing.status == Status::End);
-        Ok(if has_ended || (self.job.shutdown == Some(Shutdown::Stop) && !self.has_open_calls()) {
+        // A stop sends no end of input, so nothing ends an async step but having no more to do.
+        let is_stopping = self.job.shutdown == Some(Shutdown::Stop);
+        let is_done = |source: usize| {
+            self.job.standings[source].status == Status::End
+                || is_stopping && self.relay(source).is_some_and(|relay| !relay.is_busy())
+        };
+        Ok(if sources.clone().all(is_done) {
             Status::End
         } else if sources.clone().any(is_ready) {
             Status::More
@@ -51,7 +56,7 @@ impl Driver<dyn Program + '_> {
     }
 
     pub(super) fn is_busy(&self, source: usize) -> bool {
-        self.relay(source).is_some_and(Relay::is_busy)
+        self.program.inlets().get(source).has_open_calls()
     }
 
     /// How many more records the async steps after `source` can take.
@@ -62,50 +67,44 @@ impl Driver<dyn Program + '_> {
         relays.filter_map(|(relay, _)| self.relay(relay).map(Relay::room)).min().unwrap_or(usize::MAX)
     }
 
-    pub(super) fn has_open_calls(&self) -> bool {
+    pub(crate) fn has_open_calls(&self) -> bool {
         let mut sources = self.job.standings.iter().enumerate();
         sources.any(|(source, standing)| standing.status != Status::End && self.is_busy(source))
     }
 
     /// Lets the `chosen` sources give only what they already hold. Async steps end when their input does.
-    pub(super) fn close_sources(&mut self, chosen: impl Fn(&turns::Standing) -> bool) -> Flow {
+    pub(super) fn close_sources(&mut self, how: Shutdown, chosen: impl Fn(&turns::Standing) -> bool) -> Flow {
         for (index, source) in self.plan().sources.iter().enumerate() {
             let standing = &mut self.job.standings[index];
             if source.relay.is_none() && standing.status != Status::End && chosen(standing) {
                 let held =
-                    blame::attempt(source.step, || Ok(self.program.inlets_mut().get_mut(index).close()))?;
-                (standing.quota, standing.status) = (Some(held), Status::More);
+                    blame::attempt(source.step, || Ok(self.program.inlets_mut().get_mut(index).close(how)))?;
+                let quota = if let Remainder::AtMost(records) = held { Some(records) } else { None };
+                (standing.quota, standing.status) = (standing.quota.or(quota), Status::More);
             }
         }
         Ok(())
     }
 
-    /// Reads the `chosen` sources no more, and leaves their time where it is.
-    pub(super) fn leave_sources(&mut self, chosen: impl Fn(&SourcePlan) -> bool) {
-        for (standing, source) in self.job.standings.iter_mut().zip(self.job.round.plan.sources) {
+    /// Finishes the async calls that the source of the last round has led to, unless their results would go to
+    /// the step that has `failed`.
+    pub(super) fn finish_earlier_calls(&mut self, failed: Option<&str>) -> Flow {
+        let plan = self.plan();
+        let reached = plan.downstream([plan.sources[self.job.round.source].node]);
+        let is_owed = |&source: &usize| source != self.job.round.source && reached[plan.sources[source].node];
+        let relays: Vec<_> = (0..plan.sources.len()).filter(is_owed).collect();
+        let after = plan.downstream(relays.iter().map(|&relay| plan.sources[relay].node));
+        if relays.is_empty()
+            || plan.steps.iter().zip(after).any(|(step, is_after)| is_after && Some(step.label) == failed)
+        {
+            return Ok(());
+        }
+        for (source, standing) in self.job.standings.iter_mut().enumerate() {
             standing.is_preloading = false;
-            if chosen(source) {
+            if !relays.contains(&source) {
                 standing.status = Status::End;
             }
         }
-    }
-
-    /// Finishes the async calls that the source of the last round has led to.
-    pub(super) fn finish_earlier_calls(&mut self) -> Flow {
-        let (sources, mut reached) = (self.plan().sources, vec![self.job.round.source]);
-        for (index, source) in sources.iter().enumerate() {
-            if source
-                .relay
-                .as_ref()
-                .is_some_and(|relay| relay.sources.iter().any(|before| reached.contains(before)))
-            {
-                reached.push(index);
-            }
-        }
-        if reached.len() == 1 {
-            return Ok(());
-        }
-        self.leave_sources(|source| reached[1..].iter().all(|&relay| sources[relay].node != source.node));
         self.job.shutdown = Some(Shutdown::Stop);
         self.run_rounds()
     }
@@ -204,8 +203,13 @@ impl Driver<dyn Program + '_> {
     fn note_status(&mut self, source: usize, status: Status) -> Flow {
         let is_busy = self.is_busy(source);
         let (standing, splits) = (&mut self.job.standings[source], &mut self.job.splits[source]);
-        splits.apply(status);
         standing.status = status;
+        if status == Status::End && self.job.shutdown == Some(Shutdown::Stop) {
+            standing.is_preloading = false;
+            return Ok(());
+        }
+        // A source that is waiting for a call is not idle.
+        splits.apply(if is_busy && status == Status::Quiet { Status::More } else { status });
         let has_caught_up =
             status == Status::Quiet && !standing.is_bounded && splits.has_given_records() && !is_busy;
         standing.is_preloading &= status != Status::End && !has_caught_up;

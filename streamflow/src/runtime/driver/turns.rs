@@ -39,7 +39,8 @@ pub(super) fn may_read(source: usize, standings: &[Standing], plan: &Plan, now: 
     if own.status == Status::End {
         return false;
     }
-    if standings.iter().any(|other| other.is_preloading) {
+    // An async step has results only for records that were allowed in.
+    if plan.sources[source].relay.is_none() && standings.iter().any(|other| other.is_preloading) {
         return own.is_preloading;
     }
     let holds_back = |peer: Standing| {
