@@ -58,6 +58,8 @@ pub enum ErrorKind {
     Panic,
     /// An async call took longer than its `timeout`, or a query found the job busy for too long.
     Timeout,
+    /// A checkpoint is damaged, is in use, or does not fit the job or its input.
+    Checkpoint,
     /// The job was cancelled.
     Cancelled,
     /// A closure, source or sink returned an error of its own.

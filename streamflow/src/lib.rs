@@ -47,6 +47,7 @@ pub mod aggregate;
 #[cfg(feature = "tokio")]
 #[allow(missing_docs, reason = "most of it is public only for emitted code")]
 mod calls;
+pub mod checkpoint;
 pub mod connector;
 mod error;
 mod explain;

@@ -10,8 +10,8 @@ use crate::source::{BadRecord, Batch, Request, Row, Rows, Source, Splits, Status
 use std::io::{self, Cursor, Read, Write};
 use std::sync::{Arc, Mutex};
 
-pub(crate) const BOUNDED: JobInfo = JobInfo { is_bounded: true, parallelism: 1, pool: None, metrics: None };
-pub(crate) const ENDLESS: JobInfo = JobInfo { is_bounded: false, parallelism: 1, pool: None, metrics: None };
+pub(crate) const BOUNDED: JobInfo = JobInfo { is_bounded: true, has_checkpoints: false, parallelism: 1, pool: None, metrics: None };
+pub(crate) const ENDLESS: JobInfo = JobInfo { is_bounded: false, has_checkpoints: false, parallelism: 1, pool: None, metrics: None };
 
 /// Records or bad records, each with its line.
 pub(crate) type Numbered<T> = Vec<(u64, Result<T, BadRecord>)>;

@@ -141,6 +141,7 @@ impl Round {
     pub(crate) fn job_info(&self) -> JobInfo {
         JobInfo {
             is_bounded: self.is_bounded.iter().all(|&is_bounded| is_bounded),
+            has_checkpoints: false,
             parallelism: self.partitions,
             pool: self.crew.borrowed(),
             metrics: Some(self.metrics.clone()),

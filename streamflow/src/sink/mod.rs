@@ -8,6 +8,7 @@ mod tokio;
 pub use tokio::{Results, stream};
 
 use crate::Error;
+use crate::checkpoint::Saved;
 
 /// The end of a stream of `T`, for `.sink(..)`.
 ///
@@ -53,6 +54,16 @@ pub trait Sink<T> {
         self.flush()
     }
 
+    /// A checkpoint is being taken, and has to cover every record so far. By default, they are flushed.
+    fn prepare(&mut self) -> Result<Prepared, Error> {
+        self.flush().map(|()| Prepared::default())
+    }
+
+    /// Comes before [`open`](Sink::open) in a job that resumes, with what its checkpoint was told to keep.
+    fn restore(&mut self, _prepared: Saved) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Publishes the output: every sink of the job has finished.
     fn commit(&mut self) -> Result<(), Error> {
         Ok(())
@@ -65,9 +76,21 @@ pub trait Sink<T> {
 pub struct JobInfo {
     /// Whether every source ends. If not, a sink should publish as it goes.
     pub is_bounded: bool,
+    /// Whether the job takes checkpoints.
+    pub has_checkpoints: bool,
     /// The most threads that the job uses.
     pub parallelism: usize,
     /// For an inner chain to use as its own.
     pub(crate) pool: Option<std::sync::Arc<rayon::ThreadPool>>,
     pub(crate) metrics: Option<crate::Metrics>,
+}
+
+/// What a [`Sink`] has readied for a checkpoint.
+#[derive(Default)]
+pub struct Prepared {
+    pub(crate) saved: Option<Saved>,
+    /// Runs beside the job, and has to succeed before the checkpoint is written.
+    pub(crate) sync: Option<Box<dyn FnOnce() -> Result<(), Error> + Send>>,
+    /// Whether nothing is published before the job ends, so that an earlier checkpoint would do as well.
+    pub(crate) is_withheld: bool,
 }

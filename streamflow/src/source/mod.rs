@@ -31,6 +31,7 @@ pub use splits::{Split, Splits};
 pub use tokio::{Polled, stream};
 pub use wake::Wake;
 
+use crate::checkpoint::Saved;
 use crate::sink::JobInfo;
 use crate::{Error, Shutdown};
 
@@ -81,6 +82,26 @@ pub trait Source {
     /// Says when to read again after [`Status::Quiet`]. By default, that is in 10 ms.
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
         wake.after(std::time::Duration::from_millis(10));
+    }
+
+    /// Whether it can go back to a [`position`](Source::position). A job with checkpoints refuses a source that cannot.
+    fn can_replay(&self) -> bool {
+        false
+    }
+
+    /// Where the next read would start. It is asked between rounds, when every batch has been processed.
+    fn position(&mut self) -> Result<Saved, Error> {
+        Saved::of(&())
+    }
+
+    /// Comes before [`open`](Source::open) in a job that resumes, with the position of its checkpoint.
+    fn restore(&mut self, _position: Saved) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// The checkpoint with the last position is durable, so nothing before that will be read again.
+    fn commit(&mut self) -> Result<(), Error> {
+        Ok(())
     }
 
     /// The job is being drained or stopped. The source should take no new input, and say what it already holds
