@@ -2,6 +2,7 @@
 
 use super::streak::Push;
 use crate::Shutdown;
+use crate::checkpoint::Saved;
 use crate::error::{Error, Flow};
 use crate::sink::JobInfo;
 use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Relay, UsePushTo};
@@ -65,6 +66,10 @@ pub trait AnyInlet {
     fn given(&self, index: usize) -> Option<usize>;
     fn close(&mut self, how: Shutdown) -> Remainder;
     fn progress(&self) -> Option<f64>;
+    fn can_replay(&self) -> bool;
+    fn position(&mut self) -> Result<Saved, Error>;
+    fn restore(&mut self, position: Saved) -> Flow;
+    fn commit(&mut self) -> Flow;
     fn input_id(&self) -> Option<InputId>;
     fn swap_buffer(&mut self, records: &mut dyn Any);
     fn has_open_calls(&self) -> bool;
@@ -109,6 +114,22 @@ impl<F: Feed> AnyInlet for Inlet<F> {
 
     fn progress(&self) -> Option<f64> {
         self.feed.progress()
+    }
+
+    fn can_replay(&self) -> bool {
+        self.feed.can_replay()
+    }
+
+    fn position(&mut self) -> Result<Saved, Error> {
+        self.feed.position()
+    }
+
+    fn restore(&mut self, position: Saved) -> Flow {
+        self.feed.restore(position)
+    }
+
+    fn commit(&mut self) -> Flow {
+        self.feed.commit()
     }
 
     fn input_id(&self) -> Option<InputId> {

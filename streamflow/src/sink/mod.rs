@@ -1,9 +1,11 @@
 //! Where results go.
 
 mod channel;
+mod prepared;
 #[cfg(feature = "tokio")]
 mod tokio;
 
+pub use prepared::Prepared;
 #[cfg(feature = "tokio")]
 pub use tokio::{Results, stream};
 
@@ -83,14 +85,4 @@ pub struct JobInfo {
     /// For an inner chain to use as its own.
     pub(crate) pool: Option<std::sync::Arc<rayon::ThreadPool>>,
     pub(crate) metrics: Option<crate::Metrics>,
-}
-
-/// What a [`Sink`] has readied for a checkpoint.
-#[derive(Default)]
-pub struct Prepared {
-    pub(crate) saved: Option<Saved>,
-    /// Runs beside the job, and has to succeed before the checkpoint is written.
-    pub(crate) sync: Option<Box<dyn FnOnce() -> Result<(), Error> + Send>>,
-    /// Whether nothing is published before the job ends, so that an earlier checkpoint would do as well.
-    pub(crate) is_withheld: bool,
 }

@@ -6,6 +6,7 @@
 use super::{Batch, InputId, IntoSource, Remainder, Request, Row, Rows, Source, Splits, Status, Wake};
 use crate::Error;
 use crate::Shutdown;
+use crate::checkpoint::Saved;
 use crate::runtime::cpu::Footprint;
 use crate::sink::JobInfo;
 use crate::time::clock::Mark;
@@ -30,6 +31,22 @@ pub trait Feed {
     fn close(&mut self, how: Shutdown) -> Remainder;
     fn progress(&self) -> Option<f64>;
     fn describe(&self, split: &str, number: u64) -> String;
+
+    fn can_replay(&self) -> bool {
+        false
+    }
+
+    fn position(&mut self) -> Result<Saved, Error> {
+        Saved::of(&())
+    }
+
+    fn restore(&mut self, _position: Saved) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
 
     fn input_id(&self) -> Option<InputId> {
         None
@@ -157,6 +174,22 @@ impl<S: Source> Feed for S {
 
     fn progress(&self) -> Option<f64> {
         Source::progress(self)
+    }
+
+    fn can_replay(&self) -> bool {
+        Source::can_replay(self)
+    }
+
+    fn position(&mut self) -> Result<Saved, Error> {
+        Source::position(self)
+    }
+
+    fn restore(&mut self, position: Saved) -> Result<(), Error> {
+        Source::restore(self, position)
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        Source::commit(self)
     }
 
     fn input_id(&self) -> Option<InputId> {

@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// ```
 pub fn input<T>() -> Input<T> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-    Input { id: InputId(NEXT_ID.fetch_add(1, Relaxed)), is_bounded: false, records: PhantomData }
+    Input { id: InputId(NEXT_ID.fetch_add(1, Relaxed)), is_bounded: false, can_replay: false, records: PhantomData }
 }
 
 /// The source that [`input`] makes. A copy names the same input, in [`push_to`](crate::OpenJob::push_to).
@@ -28,6 +28,7 @@ pub fn input<T>() -> Input<T> {
 pub struct Input<T> {
     id: InputId,
     is_bounded: bool,
+    can_replay: bool,
     records: PhantomData<fn(T) -> T>,
 }
 
@@ -39,6 +40,16 @@ impl<T> Input<T> {
     /// [`finish`](crate::OpenJob::finish) or [`advance_to`](crate::OpenJob::advance_to).
     pub fn bounded(self) -> Self {
         Self { is_bounded: true, ..self }
+    }
+
+    /// Promises that when the job resumes from a checkpoint, the caller pushes the same records again, from
+    /// the first one that the job says it has not had. A job with checkpoints refuses an input without this.
+    ///
+    /// ```
+    /// let trades = streamflow::source::input::<u32>().replayable();
+    /// ```
+    pub fn replayable(self) -> Self {
+        Self { can_replay: true, ..self }
     }
 
     pub(crate) fn id(self) -> InputId {
@@ -70,6 +81,10 @@ impl<T: Send + 'static> Source for Input<T> {
 
     fn read(&mut self, _: &mut Pushed<T>, _: &mut Request<'_>) -> Result<Status, Error> {
         Ok(Status::Quiet)
+    }
+
+    fn can_replay(&self) -> bool {
+        self.can_replay
     }
 
     fn input_id(&self) -> Option<InputId> {
