@@ -1,15 +1,17 @@
 //! A [`Timestamp`] is RFC 3339 in formats that people read, and an `i64` in the others.
 
 use super::Timestamp;
+use crate::checkpoint::codec;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 use serde::{Serialize, Serializer};
 use std::fmt;
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.as_date() {
-            Some(date) if serializer.is_human_readable() => serializer.collect_str(&date),
-            _ => serializer.serialize_i64(self.as_millis()),
+        let is_for_people = serializer.is_human_readable() && !codec::is_encoder::<S>();
+        match is_for_people.then(|| self.as_date()).flatten() {
+            Some(date) => serializer.collect_str(&date),
+            None => serializer.serialize_i64(self.as_millis()),
         }
     }
 }
@@ -27,7 +29,7 @@ impl<'de> Deserialize<'de> for Timestamp {
 
 struct NumberOrDate;
 
-impl Visitor<'_> for NumberOrDate {
+impl<'de> Visitor<'de> for NumberOrDate {
     type Value = Timestamp;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -56,6 +58,11 @@ impl Visitor<'_> for NumberOrDate {
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Timestamp, E> {
         text.parse().map_err(E::custom)
+    }
+
+    /// A checkpoint may hold this from when the field was an `Option`.
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Timestamp, D::Error> {
+        Timestamp::deserialize(deserializer)
     }
 }
 

@@ -1,43 +1,81 @@
-//! The encoding of values in a checkpoint.
+//! The encoding of values in a checkpoint: binary, self-describing, and exact for every serde value.
+//!
+//! Values carry their kinds and their field and variant names, so they can be read by a type that has
+//! changed since. What does not fit is an error, never a different value. `docs/checkpoint-format.md`
+//! gives the bytes.
+//!
+//! The format calls itself human-readable, though it is not. Serde buffers untagged, internally tagged
+//! and flattened values in a deserializer that always says so, and a type such as `IpAddr` can be read
+//! there only if it was told the same when it was written.
+
+mod de;
+mod mismatch;
+mod reader;
+mod ser;
+mod tag;
+#[cfg(test)]
+mod tests;
+mod writer;
 
 use crate::Error;
-use serde::Serialize;
+use reader::Reader;
 use serde::de::DeserializeOwned;
+use serde::{Serialize, Serializer};
+use std::any::type_name;
+use writer::Writer;
+
+/// How many sequences, maps, structs, variants and `Some`s may enclose a value.
+const MAX_DEPTH: usize = 256;
 
 /// Writes values one after another.
-pub struct Encoder(Vec<u8>);
+pub struct Encoder(Writer);
 
 impl Encoder {
     pub(crate) fn new() -> Self {
-        Self(Vec::new())
+        Self(Writer::default())
     }
 
+    /// Appends `value`, or nothing if it fails.
+    #[inline]
     pub(crate) fn put<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
-        serde_json::to_writer(&mut self.0, value).map_err(Error::new)?;
-        self.0.push(b'\n');
-        Ok(())
+        let start = self.0.position();
+        value.serialize(&mut self.0).map_err(|mismatch| {
+            self.0.rewind(start);
+            mismatch.into_error()
+        })
     }
 
     pub(crate) fn into_bytes(self) -> Vec<u8> {
-        self.0
+        self.0.into_bytes()
     }
 }
 
 /// Reads the values of one [`Encoder`], in order.
-pub struct Decoder<'a>(&'a [u8]);
+pub struct Decoder<'a>(Reader<'a>);
 
 impl<'a> Decoder<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
-        Self(bytes)
+        Self(Reader::new(bytes))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Reads the next value. One that is not a `T` stays, so that another type can be tried.
+    #[inline]
     pub(crate) fn take<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
-        let line;
-        (line, self.0) = self.0.split_at(memchr::memchr(b'\n', self.0).map_or(self.0.len(), |end| end + 1));
-        serde_json::from_slice(line).map_err(Error::new)
+        let start = self.0.position();
+        T::deserialize(&mut self.0).map_err(|mismatch| {
+            self.0.rewind(start);
+            mismatch.into_error()
+        })
     }
+}
+
+/// Whether `S` writes to a checkpoint, for a type that reads both its text and a faster form.
+#[inline]
+pub(crate) fn is_encoder<S: Serializer>() -> bool {
+    // `TypeId` would need `S: 'static`. The comparison is folded to a constant.
+    type_name::<S>() == type_name::<&mut Writer>()
 }
