@@ -4,12 +4,13 @@
 
 use super::fold::{Roll, Shape};
 use super::glance::Glance;
+use crate::key::Moved;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep};
 use crate::process::{KeyedState, Ttl};
 use crate::query::shared::Inspect;
-use crate::state::Roster;
+use crate::state::{Roster, Row};
 use std::marker::PhantomData;
 
 pub struct Rolling<K, T, A, S>(pub(super) A, pub(super) PhantomData<fn(K, T, S)>);
@@ -67,6 +68,17 @@ impl<K: Stored, T, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolling<K, T,
         emit: impl FnMut(S::Output, i64) -> Flow,
     ) -> Result<Option<T>, Error> {
         self.roll(table.entry(id), record, moment, emit)
+    }
+
+    fn shape(&self) -> String {
+String::new()
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
+for Row { key, hash, value, .. } in rows {
+    let at = state.find_or_add(Moved(key), hash, || self.0.start());
+    value.into_iter().for_each(|value| *state.entry(at).1 = value);
+}
     }
 
     fn census(&self, table: &mut Self::State, _: Sweep) -> Census {
@@ -145,6 +157,14 @@ impl<K: Stored, T, L: Ttl, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolli
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         state.deadline(domain)
+    }
+
+    fn shape(&self) -> String {
+self.1.shape()
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {
+state.restore(rows, reached);
     }
 
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {

@@ -9,6 +9,7 @@ use crate::Error;
 
 pub struct Top<F>(pub(super) usize, pub(super) F);
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Candidates<T, V> {
     /// Those with equal values are in order of arrival.
     all: Vec<(V, T)>,

@@ -5,6 +5,7 @@
 //! many records gets an index by time. The index is only a cache, and finds the same records in the
 //! same order.
 
+use smallvec::SmallVec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
@@ -110,6 +111,13 @@ impl<T> Chains<T> {
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (Position, i64, &T)> {
         (self.start..).zip(&self.nodes).map(|(position, node)| (position, node.time, &node.record))
+    }
+
+    /// The records of the chain from `head` that have not expired, with their times, in order of arrival.
+    pub(super) fn chain(&self, head: Link) -> impl Iterator<Item = (i64, &T)> {
+        let node = |link| self.follow(link, self.horizon).filter(|_| !link.is_all_before(self.horizon)).map(|(_, node)| node);
+        let nodes: SmallVec<[_; 8]> = std::iter::successors(node(head), |later| node(later.previous)).collect();
+        nodes.into_iter().rev().filter(|node| node.time >= self.horizon).map(|node| (node.time, &node.record))
     }
 
     /// The record at `link` and its index, unless all from there on are before `time`.

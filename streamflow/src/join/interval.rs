@@ -6,6 +6,7 @@
 use super::chains::Order;
 use super::reach::{JoinBound, Reach, check_bounds};
 use super::sides::Sides;
+use crate::state::{Row};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Either, Moment, Operator, Sweep, Type};
@@ -46,6 +47,14 @@ impl<K: Stored, L: Send, R: Send, O, F: Fn(&L, &R) -> O + Sync> Operator for Int
 
     fn check(&self) -> Flow {
         check_bounds(self.bounds[0], self.bounds[1])
+    }
+
+    fn shape(&self) -> String {
+self.reach.shape()
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
+rows.into_iter().for_each(|row| state.restore((row.key, row.hash), row.note, row.value, row.other));
     }
 
     fn census(&self, sides: &mut Self::State, reached: Sweep) -> Census {

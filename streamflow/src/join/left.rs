@@ -9,7 +9,7 @@ use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, END, Either, Moment, NO_TIME, Operator, Outlet, Stamp, Sweep, Type};
 use crate::process::Ttl;
-use crate::state::{Agenda, Alarm};
+use crate::state::{Agenda, Alarm, Listing, Marks, Row, Stock};
 use std::marker::PhantomData;
 
 /// In place of a stamp, once a record has been emitted with or without a partner.
@@ -132,6 +132,19 @@ where
         alarm.unwrap_or(END).min(state.stored.deadline::<T>(domain))
     }
 
+    fn shape(&self) -> String {
+self.0.shape()
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
+for Row { key, hash, note: (time, stamp), value, other } in rows {
+    state.stored.restore(self.0, (key, hash), time, (value.map(|record| Waiting { record, stamp }), other));
+}
+for (position, time, left) in state.stored.sides.lefts.iter() {
+    self.await_match(&mut state.unmatched, position, time, left);
+}
+    }
+
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {
         let sides = &mut state.stored.sides;
         let timers = sides.lefts.iter().filter(|(.., left)| left.stamp != EMITTED).count();
@@ -140,6 +153,10 @@ where
 
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<O>) -> Flow {
         let Some(reached) = reached::<T>(sweep) else { return Ok(()) };
+        // An alarm does not know its key.
+        if state.unmatched.earliest().is_some_and(|alarm| alarm <= reached) {
+            state.stored.sides.marks_mut().give_up();
+        }
         let (lefts, unmatched) = (&mut state.stored.sides.lefts, &mut state.unmatched);
         while let Some(alarm) = unmatched
             .next_due(reached, |alarm| (lefts.record(alarm.anchor).stamp != EMITTED).then_some(alarm))
@@ -164,3 +181,22 @@ impl<K: Stored, L, R> LeftJoinState<K, L, R> {
         self.stored.sides.size() + self.unmatched.stored()
     }
 }
+
+impl<K: Stored, L: Send, R: Send> Stock for LeftJoinState<K, L, R> {
+    type Key = K;
+    /// The record's time, and its stamp if it is still waiting for a match.
+type Note = (i64, Stamp);
+    type Value = L;
+    type Other = R;
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        [self.stored.sides.marks_mut()].into_iter()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        self.stored.sides.each_changed(|key, time, left, right| {
+    out.row(key, &(time, left.map_or(EMITTED, |left| left.stamp)), left.map(|left| &left.record), right)
+})
+    }
+}
+

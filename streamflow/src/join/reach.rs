@@ -97,6 +97,11 @@ impl Reach {
         Self { lower, upper, narrow_times: if is_narrow { NARROW.abs_diff(-NARROW) } else { 0 } }
     }
 
+    /// For `Operator::shape`.
+    pub(super) fn shape(self) -> String {
+        format!("from {} to {} ms", self.lower, self.upper)
+    }
+
     /// Up to `distance` either way.
     #[inline]
     pub(super) fn within(distance: Interval) -> Self {

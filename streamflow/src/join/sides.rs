@@ -4,10 +4,11 @@
 
 use super::chains::{Chains, Link, Order, Position};
 use super::reach::Reach;
+use crate::key::Moved;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::Census;
-use crate::state::Table;
+use crate::state::{Table, Listing, Marks, Stock};
 
 /// How many records arrive between two rounds of dropping what has expired.
 const TIDY_EVERY: u32 = 256;
@@ -85,6 +86,26 @@ impl<K: Stored, L, R> Sides<K, L, R> {
         Ok(())
     }
 
+    pub(super) fn marks_mut(&mut self) -> &mut Marks {
+        &mut self.keys.marks
+    }
+
+    /// Gives `row` each record of the keys that have changed, with its time.
+    pub(super) fn each_changed(&self, mut row: impl FnMut(&K, i64, Option<&L>, Option<&R>) -> Flow) -> Flow {
+        self.keys.changed().try_for_each(|(_, key, &[lefts, rights])| {
+            self.lefts.chain(lefts).try_for_each(|(time, left)| row(key, time, Some(left), None))?;
+            self.rights.chain(rights).try_for_each(|(time, right)| row(key, time, None, Some(right)))
+        })
+    }
+
+    /// Stores a record of either side, and pairs it with nothing.
+    pub(super) fn restore(&mut self, (key, hash): (K, u64), time: i64, left: Option<L>, right: Option<R>) {
+        let id = self.keys.find_or_add(Moved(key), hash, || [Link::EMPTY; 2], |_| false);
+        let [lefts, rights] = self.keys.value(id);
+        left.into_iter().for_each(|left| _ = self.lefts.push(lefts, time, left));
+        right.into_iter().for_each(|right| _ = self.rights.push(rights, time, right));
+    }
+
     /// Counts a record, and tells whether it is time to [`expire`](Self::expire).
     #[inline(always)]
     pub(super) fn is_untidy(&mut self) -> bool {
@@ -116,3 +137,21 @@ impl<K: Stored, L, R> Sides<K, L, R> {
         self.keys.len() + self.lefts.iter().count() + self.rights.iter().count()
     }
 }
+
+/// A key is marked when it gains a record, so it never has none. What has expired since is never searched.
+impl<K: Stored, L: Send, R: Send> Stock for Sides<K, L, R> {
+    type Key = K;
+    /// The record's time.
+type Note = i64;
+    type Value = L;
+    type Other = R;
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        [self.marks_mut()].into_iter()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        self.each_changed(|key, time, left, right| out.row(key, &time, left, right))
+    }
+}
+

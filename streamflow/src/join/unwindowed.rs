@@ -7,6 +7,7 @@
 use super::chains::Order;
 use super::reach::Reach;
 use super::sides::Sides;
+use crate::state::{Listing, Marks, Row, Stock};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, END, Either, Moment, Operator, Outlet, Sweep, Type};
@@ -25,6 +26,10 @@ impl<T: Ttl> Retention<T> {
     #[inline]
     pub(super) fn new(ttl: T) -> Self {
         Self { ttl, reach: Reach::within(millis(T::last_alive(ttl.expiry(0)))) }
+    }
+
+    pub(super) fn shape(self) -> String {
+        if T::EXPIRES { format!("{} {}", self.reach.shape(), self.ttl.shape()) } else { String::new() }
     }
 
     /// The time that a record is stored under.
@@ -78,11 +83,33 @@ impl<K: Stored, L, R> Expiring<K, L, R> {
         self.empty_at.filter(|_| T::DOMAIN == Some(domain)).unwrap_or(END)
     }
 
+    pub(super) fn restore<T: Ttl>(&mut self, retention: Retention<T>, key: (K, u64), time: i64, (left, right): (Option<L>, Option<R>)) {
+        if T::EXPIRES {
+            self.empty_at = self.empty_at.max(Some(retention.end_of(time)));
+        }
+        self.sides.restore(key, time, left, right);
+    }
+
     /// Frees the records if they have all expired by `reached`.
     pub(super) fn reclaim<T: Ttl>(&mut self, retention: Retention<T>, reached: i64) {
         if self.empty_at.take_if(|empty_at| *empty_at <= reached).is_some() {
             self.sides.release(&self.seed, retention.reach, reached);
         }
+    }
+}
+
+impl<K: Stored, L: Send, R: Send> Stock for Expiring<K, L, R> {
+    type Key = K;
+    type Note = i64;
+    type Value = L;
+    type Other = R;
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        self.sides.marks()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        self.sides.each_changed(|key, time, left, right| out.row(key, &time, left, right))
     }
 }
 
@@ -168,6 +195,14 @@ impl<K: Stored, L: Send, R: Send, T: Ttl, O, F: Fn(&L, &R) -> O + Sync> Operator
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         state.deadline::<T>(domain)
+    }
+
+    fn shape(&self) -> String {
+self.0.shape()
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
+rows.into_iter().for_each(|row| state.restore(self.0, (row.key, row.hash), row.note, (row.value, row.other)));
     }
 
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {

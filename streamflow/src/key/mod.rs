@@ -55,6 +55,12 @@ pub trait Stored: Clone + Eq + Send {
     fn into_key(self) -> Self::Key;
     fn from_key(key: Self::Key) -> Self;
 
+    /// As [`key`](Self::key), but leaves nothing behind that was made for the purpose.
+    #[inline(always)]
+    fn with_key<R>(&self, read: impl FnOnce(&Self::Key) -> R) -> R {
+        read(self.key())
+    }
+
     #[inline(always)]
     fn to_key(&self) -> Self::Key {
         self.key().clone()

@@ -199,6 +199,13 @@ impl Stored for TextKey {
         TextPart(key).probe().store()
     }
 
+    fn with_key<R>(&self, read: impl FnOnce(&String) -> R) -> R {
+        match self.text.get() {
+            Some(text) => read(text),
+            None => read(&unprint(self.print)),
+        }
+    }
+
     #[inline]
     fn to_key(&self) -> String {
         if is_printed(self.print) { unprint(self.print) } else { self.key().clone() }

@@ -4,11 +4,12 @@
 //! The state is the same either way, so a job can change between the two after any round.
 
 use super::combine::{Post, Shelf, Terms};
-use super::ledger::{Ledger, Located};
+use super::ledger::{Ledger, Located, Standing};
 use super::partition::Partition;
 use super::{Domain, END, Operator, Outlet, Rank, Sweep};
+use crate::state::{Row, Stock};
 use crate::error::Flow;
-use crate::key::{Probe, Seed, partition_of};
+use crate::key::{Probe, Seed, Stored, partition_of};
 use crate::runtime::blame;
 use crate::runtime::exchange::Inbound;
 use crate::runtime::plan::Wiring;
@@ -17,7 +18,7 @@ use crate::time::Late;
 use crate::time::clock::Tide;
 use std::sync::{Arc, Mutex};
 
-pub struct Keyed<S> {
+pub struct Keyed<S: Stock> {
     partitions: Vec<Partition<S>>,
     ledger: Ledger,
     /// No event-time sweep has work before this, unless a partition has been `touched` since.
@@ -26,10 +27,12 @@ pub struct Keyed<S> {
     touched: u64,
     post: Post<S>,
     late_records: u64,
+    /// What a checkpoint held, until the round that has the operator to restore it with.
+    restored: Vec<Row<S>>,
     shelf: Shelf<S>,
 }
 
-impl<S> Keyed<S> {
+impl<S: Stock> Keyed<S> {
     pub fn empty() -> Self {
         Self {
             partitions: Vec::new(),
@@ -37,7 +40,7 @@ impl<S> Keyed<S> {
             due: END,
             touched: 0,
             post: Post::new(),
-            late_records: 0,
+            late_records: 0, restored: Vec::new(),
             shelf: Shelf::new(),
         }
     }
@@ -50,11 +53,13 @@ impl<S> Keyed<S> {
         wiring: &Wiring,
         round: &mut Round,
     ) -> Flow {
-        if let Task::Check = round.task {
-            blame::attempt(wiring.step, || self.prepare(operator, wiring, round))?;
+        match round.task {
+            Task::Check => blame::attempt(wiring.step, || self.prepare(operator, wiring, round))?,
+            Task::Restore => blame::watch(wiring.step, || self.restore(operator, round)),
+            _ => {}
         }
         self.ledger.now = round.now;
-        if O::COMBINES && round.is_closing() {
+        if O::COMBINES && (round.is_closing() || matches!(round.task, Task::Settle)) {
             blame::watch(wiring.step, || self.recall_drafts(operator, round));
         }
         Ok(())
@@ -67,6 +72,7 @@ impl<S> Keyed<S> {
             round.require_progress(wiring.clocks)?;
         }
         round.reads_clock |= wiring.reads_clock.unwrap_or(O::FIRES && !O::AWAITS_WATERMARK);
+        round.note_shape(wiring, || operator.shape());
         let policy =
             |input| wiring.inputs.get(input).map_or(Late::Fail, |clocks: &&[_]| round.late_policy(clocks));
         self.ledger = Ledger::new(wiring.clocks, [policy(0), policy(1)]);
@@ -77,14 +83,38 @@ impl<S> Keyed<S> {
         Ok(())
     }
 
-    /// Posts the drafts that threads have kept, since this round may end the step's input.
+    pub(super) fn standing(&self) -> Standing {
+        let Ledger { ref gate, now, next_stamp, .. } = self.ledger;
+        Standing { watermark: gate.lowest.at, now, next_stamp }
+    }
+
+    pub(super) fn resume(&mut self, standing: Standing, rows: Vec<Row<S>>) {
+        self.ledger.gate.resume(standing.watermark);
+        (self.ledger.now, self.ledger.next_stamp, self.restored) = (standing.now, standing.next_stamp, rows);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn restore<O: Operator<State = S>>(&mut self, operator: &O, round: &Round) {
+        let mut shares: Vec<_> = self.partitions.iter().map(|_| Vec::new()).collect();
+        for row in std::mem::take(&mut self.restored) {
+            let hash = row.key.hash(&round.seed);
+            shares[partition_of(hash, round.partitions)].push(Row { hash, ..row });
+        }
+        for (partition, rows) in self.partitions.iter_mut().zip(shares) {
+            operator.restore(&mut partition.state, rows, self.ledger.sweep(Domain::Event));
+        }
+        self.due = self.deadline(operator, Domain::Event);
+    }
+
+    /// Posts the drafts that threads have kept, since this round may end the step's input, or comes before a checkpoint.
     #[cold]
     fn recall_drafts<O: Operator<State = S>>(&mut self, operator: &O, round: &Round) {
         for mut draft in self.shelf.clear() {
             deliver(&mut self.partitions, 0, operator.seal(&mut draft, END, round.partitions));
         }
         // In a staged round the lanes absorb them, in parallel.
-        if let Task::Advance(_) = round.task {
+        if let Task::Advance(_) | Task::Settle = round.task {
             self.partitions.iter_mut().for_each(|partition| partition.absorb_until(operator, 0));
         }
     }

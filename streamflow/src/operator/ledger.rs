@@ -21,6 +21,12 @@ impl Gate {
         Self { clocks, marks: smallvec![Mark::START; clocks.len()], lowest: Mark::START }
     }
 
+    /// Starts from a checkpoint's watermark.
+    pub(super) fn resume(&mut self, at: i64) {
+        self.lowest = Mark::unmoved(at);
+        self.marks.fill(self.lowest);
+    }
+
     /// The clock that the watermark is waiting for.
     pub(crate) fn slowest_clock(&self) -> Option<usize> {
         self.clocks.iter().zip(&self.marks).min_by_key(|(_, mark)| mark.at).map(|(&clock, _)| clock)
@@ -45,6 +51,18 @@ impl Gate {
         }
         is_raised
     }
+}
+
+/// What a checkpoint keeps of a step besides its state.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub struct Standing {
+    pub(crate) watermark: i64,
+    pub(crate) now: i64,
+    pub(crate) next_stamp: Stamp,
+}
+
+impl Standing {
+    pub(super) const START: Self = Self { watermark: i64::MIN, now: i64::MIN, next_stamp: 0 };
 }
 
 #[derive(Clone)]

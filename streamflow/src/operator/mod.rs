@@ -10,6 +10,7 @@ pub(crate) mod combine;
 pub(crate) mod feedback;
 #[cfg(test)]
 pub(crate) mod harness;
+pub(crate) mod keeping;
 pub(crate) mod keyed;
 pub(crate) mod ledger;
 pub(crate) mod partition;
@@ -23,6 +24,7 @@ pub use collector::{Collector, Emitted, NoSideOutput, with_collector};
 
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
+use crate::state::{Row, Stock};
 use std::marker::PhantomData;
 
 /// The watermark at the end of input, and the deadline of what waits for it.
@@ -40,7 +42,7 @@ pub trait Operator: Sync {
     /// `Either` of the two, for a step with two inputs.
     type Input;
     type Output;
-    type State: Send;
+    type State: Stock<Key = Self::Key>;
     /// What [`locate`](Self::locate) found. It must not borrow.
     type Slot;
 
@@ -105,6 +107,12 @@ pub trait Operator: Sync {
     fn deadline(&self, _state: &Self::State, _domain: Domain) -> i64 {
         END
     }
+
+    /// The settings that its state depends on, in words. They are part of the checkpoint format.
+    fn shape(&self) -> String;
+
+    /// Fills a new state with one partition's rows. Every firing up to the clocks of `reached` has happened.
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep);
 
     /// Counts what is alive at the clocks of `reached`. It may take time in proportion to the state.
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census;
@@ -178,6 +186,15 @@ impl Moment {
 pub enum Domain {
     Event,
     Processing,
+}
+
+impl Domain {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Event => "event time",
+            Self::Processing => "processing time",
+        }
+    }
 }
 
 /// A rise of the watermark, or a tick of the clock.

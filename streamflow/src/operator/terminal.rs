@@ -11,12 +11,16 @@ use crate::runtime::round::{Round, SinkTask, Task};
 use crate::sink::Sink;
 use std::fmt::{self, Debug, Display};
 
-/// Calls what the round asks of a sink, if anything.
+/// Calls what the round asks of a sink, if anything. It is the plan's `node`th step.
 #[inline]
-pub fn tend<T, S: Sink<T>>(_: Type<T>, step: &'static str, sink: &mut S, round: &Round) -> Flow {
+pub fn tend<T, S: Sink<T>>(_: Type<T>, (step, node): (&'static str, usize), sink: &mut S, round: &mut Round) -> Flow {
     let Task::Sinks(task) = round.task else { return Ok(()) };
     blame::attempt(step, || match task {
-        SinkTask::Open => sink.open(&round.job_info()),
+        SinkTask::Open => {
+            round.sink_states.remove(&node).map_or(Ok(()), |saved| sink.restore(saved))?;
+            sink.open(&round.job_info())
+        }
+        SinkTask::Prepare => sink.prepare().map(|prepared| round.prepared.push((node, prepared))),
         SinkTask::Flush => sink.flush(),
         SinkTask::Finish => sink.finish(),
         SinkTask::Commit => sink.commit(),
@@ -37,9 +41,21 @@ pub fn write<T, S: Sink<T>>(step: &'static str, sink: &mut S, record: T) -> Flow
     )
 }
 
-pub struct Collected<T>(pub Vec<T>);
+pub struct Collected<T> {
+    pub(super) records: Vec<T>,
+    /// How many of them the last checkpoint holds, unless some of those have been taken.
+    pub(super) saved: Option<usize>,
+}
 
 impl<T> Collected<T> {
+    pub fn empty() -> Self {
+        Self { records: Vec::new(), saved: None }
+    }
+
+    pub fn take(&mut self) -> Vec<T> {
+        std::mem::replace(self, Self::empty()).records
+    }
+
     /// Ties the type of the result to that of the stream.
     pub fn of(&self, _: Type<T>) {}
 }
@@ -47,7 +63,7 @@ impl<T> Collected<T> {
 impl<T> Sink<T> for Collected<T> {
     #[inline(always)]
     fn write(&mut self, record: T) -> Flow {
-        self.0.push(record);
+        self.records.push(record);
         Ok(())
     }
 }

@@ -9,6 +9,7 @@ use crate::aggregate::fold::Fold;
 use crate::error::Flow;
 use crate::runtime::blame;
 use crate::runtime::plan::Wiring;
+use crate::runtime::round::Round;
 use crate::time::clock::Tide;
 use std::sync::{Mutex, PoisonError};
 
@@ -43,11 +44,16 @@ impl<S> Total<S> {
     }
 
     #[inline]
-    pub fn begin<T>(&mut self, folding: &Folding<T, impl Fold<T, State = S>>, wiring: &Wiring) {
+    pub fn begin<T>(&mut self, folding: &Folding<T, impl Fold<T, State = S>>, wiring: &Wiring, round: &mut Round) {
         self.0.get_or_insert_with(|| {
+            round.note_shape(wiring, String::new);
             (blame::watch(wiring.step, || folding.fold.empty()), Gate::new(wiring.clocks))
         });
     }
+
+    pub(super) fn parts(&mut self) -> &mut (S, Gate) {
+ self.0.as_mut().expect("a job is checked before it is saved or restored")
+}
 
     #[inline(always)]
     pub fn add<T>(&mut self, folding: &Folding<T, impl Fold<T, State = S>>, record: T) {

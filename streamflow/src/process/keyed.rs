@@ -5,9 +5,10 @@
 //! it is timed so that each value it visits is paid for by a record.
 
 use super::ttl::Ttl;
+use crate::error::Flow;
 use crate::key::{Moved, Probe, Seed, Stored};
 use crate::operator::{Census, Domain, END, Moment, Sweep};
-use crate::state::Table;
+use crate::state::{Table, Listing, Marks, Row, Stock};
 use arrayvec::ArrayVec;
 
 /// The shortest time between passes, in milliseconds.
@@ -31,7 +32,7 @@ impl Attachment for () {
 
 pub struct Entry<V, L: Ttl, A> {
     pub(super) value: Option<V>,
-    expiry: L::Expiry,
+    pub(super) expiry: L::Expiry,
     pub(super) attachment: A,
 }
 
@@ -126,6 +127,24 @@ impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
         )
     }
 
+    pub(super) fn marks_mut(&mut self) -> &mut Marks {
+        &mut self.table.marks
+    }
+
+    /// Gives `row` each key that has changed, with its entry unless that is empty.
+    pub(super) fn each_changed(&self, mut row: impl FnMut(&K, Option<&Entry<V, L, A>>) -> Flow) -> Flow {
+        let is_empty = |entry: &Entry<V, L, A>| entry.value.is_none() && entry.attachment.is_empty();
+        self.table.changed().try_for_each(|(_, key, entry)| row(key, Some(entry).filter(|entry| !is_empty(entry))))
+    }
+
+    /// Adds a new key, unless it has expired.
+    pub(super) fn restore_entry(&mut self, (key, hash): (K, u64), entry: Entry<V, L, A>, reached: Sweep) {
+        if !entry.is_dead(L::horizon(reached.watermark, reached.now)) {
+            self.next_pass = self.next_pass.min(self.pass_after(L::last_alive(entry.expiry)));
+            self.table.find_or_add(Moved(key), hash, || entry, |_| false);
+        }
+    }
+
     /// One more than the greatest id.
     pub(crate) fn places(&self) -> usize {
         self.table.len()
@@ -184,6 +203,32 @@ impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
         for (key, entry) in entries.into_iter().filter(|(_, entry)| !entry.is_dead(horizon)) {
             let hash = key.hash(&self.seed);
             self.table.find_or_add(Moved(key), hash, || entry, |_| false);
+        }
+    }
+}
+
+impl<K: Stored, V: Send, L: Ttl> Stock for KeyedState<K, V, L> {
+    type Key = K;
+    type Note = L::Expiry;
+    type Value = V;
+    type Other = ();
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        [self.marks_mut()].into_iter()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        self.each_changed(|key, entry| match entry {
+    Some(entry) => out.row(key, &entry.expiry, entry.value.as_ref(), None),
+    None => out.gone(key),
+})
+    }
+}
+
+impl<K: Stored, V: Send, L: Ttl> KeyedState<K, V, L> {
+    pub(crate) fn restore(&mut self, rows: Vec<Row<Self>>, reached: Sweep) {
+        for Row { key, hash, note, value, .. } in rows {
+            self.restore_entry((key, hash), Entry { value, expiry: note, attachment: () }, reached);
         }
     }
 }

@@ -5,10 +5,11 @@
 
 use super::context::{Context, Requests};
 use super::function::{Closures, Process};
-use super::keyed::KeyedState;
-use super::rules::SharedRules;
-use super::timers::{Alarms, Covered, DOMAINS, Due, TimerSlot, Timers};
+use super::keyed::{Entry, KeyedState};
+use super::rules::{SharedRules, update_shares};
+use super::timers::{Alarms, Covered, DOMAINS, Due, TimerList, TimerSlot, Timers};
 use super::ttl::Ttl;
+use crate::state::{Listing, Marks, Row, Stock};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{
@@ -136,6 +137,7 @@ where
             // The earliest time that is not late for the steps downstream.
             (Domain::Event, Domain::Processing) => sweep.watermark.saturating_add(1),
         };
+        state.keys.marks_mut().mark(id);
         state.keys.renew(self.ttl, id, L::horizon(time, sweep.now));
         let moment = &mut Moment::new(time, sweep.watermark, sweep.now, rank.stamp);
         self.call(
@@ -208,6 +210,23 @@ where
         state.alarms.deadline(domain).min(state.keys.deadline(domain))
     }
 
+    fn shape(&self) -> String {
+let timers = if A::HAS_TIMERS { "with timers " } else { "" };
+format!("{timers}{}", self.ttl.shape())
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {
+for Row { key, hash, note: (expiry, listed), value, .. } in rows {
+    let mut attachment = A::default();
+    for (domain, listed) in DOMAINS.into_iter().zip(listed) {
+        let Some(timers) = attachment.timers() else { break };
+        listed.into_iter().for_each(|(time, stamp)| timers.on(domain).set(time, || stamp));
+    }
+    state.keys.restore_entry((key, hash), Entry { value, expiry, attachment }, reached);
+}
+state.alarms.rebuild(&mut state.keys);
+    }
+
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {
         state.keys.census(reached, |slot| slot.timers().map_or(0, |timers| timers.len()))
     }
@@ -231,3 +250,33 @@ where
         Ok(())
     }
 }
+
+impl<K: Stored, V: Send, L: Ttl, B: Clone + Send + Sync, A: TimerSlot> Stock for ProcessState<K, V, L, B, A> {
+    type Key = K;
+    type Note = (L::Expiry, TimerList);
+    type Value = V;
+    type Other = B;
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        [self.keys.marks_mut()].into_iter()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        self.keys.each_changed(|key, entry| match entry {
+    Some(entry) => out.row(key, &(entry.expiry, entry.attachment.list()), entry.value.as_ref(), None),
+    None => out.gone(key),
+})
+    }
+
+    fn common(&self) -> Option<&B> {
+        Some(self.rules.get())
+    }
+
+    fn restore_common<'a>(partitions: impl Iterator<Item = &'a mut Self>, common: B)
+    where
+        Self: 'a,
+    {
+        update_shares(partitions.map(|state| &mut state.rules), |rules| *rules = common);
+    }
+}
+

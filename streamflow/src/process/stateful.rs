@@ -2,6 +2,7 @@
 
 use super::keyed::KeyedState;
 use super::ttl::Ttl;
+use crate::state::{Row};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep, Type};
@@ -76,6 +77,14 @@ where
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         state.deadline(domain)
+    }
+
+    fn shape(&self) -> String {
+self.ttl.shape()
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {
+state.restore(rows, reached);
     }
 
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {

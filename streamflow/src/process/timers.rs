@@ -70,11 +70,18 @@ impl Attachment for Timers {
     }
 }
 
+/// One key's timers on each clock, with their stamps, as a checkpoint holds them.
+pub(super) type TimerList = [Vec<(i64, Stamp)>; 2];
+
 /// [`Timers`], or `()` in a step that has no `on_timer`.
 pub trait TimerSlot: Attachment + Send {
     const HAS_TIMERS: bool;
 
     fn timers(&mut self) -> Option<&mut Timers>;
+
+    fn list(&self) -> TimerList {
+        TimerList::default()
+    }
 }
 
 impl TimerSlot for () {
@@ -92,6 +99,10 @@ impl TimerSlot for Timers {
     #[inline(always)]
     fn timers(&mut self) -> Option<&mut Timers> {
         Some(self)
+    }
+
+    fn list(&self) -> TimerList {
+        self.0.each_ref().map(|schedule| schedule.timers.iter().map(|(time, &stamp)| (time, stamp)).collect())
     }
 }
 

@@ -3,6 +3,8 @@
 //! Whether a record finds state depends only on that record, the watermark and the key's own
 //! history. It never depends on when memory was last reclaimed, which differs between partitions.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use crate::error::{Error, Flow};
 use crate::operator::{Domain, END, Moment, Timing};
 use crate::time::Interval;
@@ -11,7 +13,7 @@ use std::marker::PhantomData;
 /// [`Lifetime`], or [`Forever`], for which all of this compiles to nothing.
 pub trait Ttl: Copy + Sync {
     /// What is stored beside a value to tell when it expires.
-    type Expiry: Copy + Ord + Send;
+    type Expiry: Copy + Ord + Send + Serialize + DeserializeOwned;
 
     /// The clock that state expires on, if it does.
     const DOMAIN: Option<Domain>;
@@ -22,6 +24,11 @@ pub trait Ttl: Copy + Sync {
 
     /// For `Operator::check`.
     fn check(self) -> Flow;
+
+    /// For `Operator::shape`. Its length can change, since each value has its own expiry.
+    fn shape(self) -> String {
+        Self::DOMAIN.map_or(String::new(), |domain| format!("that expires in {}", domain.name()))
+    }
 
     /// The expiry of what is written at `time`.
     fn expiry(self, time: i64) -> Self::Expiry;

@@ -1,6 +1,7 @@
 //! The job's side of a `queryable` step.
 
 use super::{Lookup, Queryable};
+use crate::state::{Stock};
 use crate::key::{Seed, Stored};
 use crate::operator::keyed::Keyed;
 use crate::operator::{Operator, Sweep};
@@ -45,9 +46,9 @@ pub fn own_handle<K, V>(handle: &Queryable<K, V>) -> Queryable<K, V> {
 }
 
 /// The lock is one that now and then hands itself over, so a busy job cannot starve a reader.
-pub struct Shared<S>(Arc<Mutex<Keyed<S>>>);
+pub struct Shared<S: Stock>(Arc<Mutex<Keyed<S>>>);
 
-impl<S> Shared<S> {
+impl<S: Stock> Shared<S> {
     pub fn empty() -> Self {
         Self(Arc::new(Mutex::new(Keyed::empty())))
     }
@@ -65,7 +66,7 @@ impl<S> Shared<S> {
         handle: &impl Handle<<O::Key as Stored>::Key, O::View>,
         round: &Round,
     ) where
-        S: Send + 'static,
+        S: 'static,
     {
         if let Task::Check = round.task {
             let (state, has_manual_clock) = (Arc::clone(&self.0), round.has_manual_clock);
@@ -75,14 +76,14 @@ impl<S> Shared<S> {
     }
 }
 
-struct Reader<S, K, V> {
+struct Reader<S: Stock, K, V> {
     state: Arc<Mutex<Keyed<S>>>,
     view: fn(&S, &K, u64, Sweep) -> Option<V>,
     seed: Seed,
     has_manual_clock: bool,
 }
 
-impl<S: Send, K: Stored, V> Lookup<K::Key, V> for Reader<S, K, V> {
+impl<S: Stock, K: Stored, V> Lookup<K::Key, V> for Reader<S, K, V> {
     fn look_up(&self, key: K::Key, patience: Duration) -> Option<Option<V>> {
         let key = K::from_key(key);
         let (hash, keyed) = (key.hash(&self.seed), self.state.try_lock_for(patience)?);

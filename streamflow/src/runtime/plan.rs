@@ -12,6 +12,11 @@ pub struct Plan {
     pub stages: &'static [StageKind],
     /// What each of the job's counters counts.
     pub counters: &'static [Counter],
+    /// The steps whose state is in the job's list of that, and those that are a user's `sink`.
+    pub kept: &'static [usize],
+    pub sinks: &'static [usize],
+    /// Whether it has a `for_each` or the like, whose output cannot be held back.
+    pub has_effects: bool,
     /// Whether any sink may buffer.
     pub needs_flushing: bool,
 }
@@ -78,6 +83,9 @@ pub enum Counter {
 /// How a step with state is connected.
 pub struct Wiring {
     pub step: &'static str,
+    /// Its index among the steps, and what the macro knows of the shape of its state.
+    pub node: usize,
+    pub shape: &'static str,
     /// Its watermark is the lowest of these clocks.
     pub clocks: &'static [usize],
     /// The clocks of each input, which decide what becomes of its late records.

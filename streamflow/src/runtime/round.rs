@@ -3,14 +3,16 @@
 use super::buffer::Pool;
 use super::crew::Crew;
 use super::morsel::{Cause, Morsel};
-use super::plan::Plan;
+use super::plan::{Plan, Wiring};
+use crate::checkpoint::Saved;
+use std::collections::BTreeMap;
 use super::stages::Stages;
 use super::streak::Streak;
 use crate::error::{Error, Flow};
 use crate::key::Seed;
 use crate::metrics::Metrics;
 use crate::operator::{Census, END, NO_TIME};
-use crate::sink::JobInfo;
+use crate::sink::{JobInfo, Prepared};
 use crate::source::Origin;
 use crate::time::clock::{Clock, Crest, Gauge, Tide};
 use crate::time::watermark::{Late, Watermark};
@@ -21,6 +23,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub enum Task {
     /// Check the arguments and make the state. Nothing is open yet.
     Check,
+    /// Take in the rows that a checkpoint held.
+    Restore,
+    /// Leave all state in the partitions, for a checkpoint.
+    Settle,
     /// Run one morsel as one loop.
     Fuse {
         source: usize,
@@ -45,6 +51,7 @@ pub enum Task {
 pub enum SinkTask {
     Open,
     Flush,
+    Prepare,
     Finish,
     Commit,
 }
@@ -79,6 +86,11 @@ pub struct Round {
     pub(crate) metrics: Metrics,
     /// One for each step with state.
     pub(crate) reports: Vec<StepReport>,
+    /// What the state of each step depends on, by its index in the plan. `None` in a job without checkpoints.
+    pub(crate) shapes: Option<BTreeMap<usize, String>>,
+    /// What the sinks are to be restored from, and what they have prepared, by the same indexes.
+    pub(crate) sink_states: BTreeMap<usize, Saved>,
+    pub(crate) prepared: Vec<(usize, Prepared)>,
     pub(super) stages: Stages,
     pub(super) streak: Streak,
     pub(super) crew: Crew,
@@ -126,7 +138,7 @@ impl Round {
             threads: 1,
             seed: Seed::random(),
             metrics,
-            reports: Vec::new(),
+            reports: Vec::new(), shapes: None, sink_states: BTreeMap::new(), prepared: Vec::new(),
             stages: Stages::new(plan.stages.len()),
             streak: Streak::default(),
             crew,
@@ -141,10 +153,16 @@ impl Round {
     pub(crate) fn job_info(&self) -> JobInfo {
         JobInfo {
             is_bounded: self.is_bounded.iter().all(|&is_bounded| is_bounded),
-            has_checkpoints: false,
+            has_checkpoints: self.shapes.is_some(),
             parallelism: self.partitions,
             pool: self.crew.borrowed(),
             metrics: Some(self.metrics.clone()),
+        }
+    }
+
+    pub(crate) fn note_shape(&mut self, wiring: &Wiring, settings: impl FnOnce() -> String) {
+        if let Some(shapes) = &mut self.shapes {
+            shapes.insert(wiring.node, format!("{} {}", wiring.shape, settings()).trim().to_owned());
         }
     }
 

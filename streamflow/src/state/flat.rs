@@ -3,6 +3,7 @@
 //! It suits small entries that are never removed and whose order does not matter. A vacant place
 //! needs no mark: it holds a copy of the first key, the *blank*, whose own entry is at a known place.
 
+use super::Marks;
 use crate::key::{Probe, Seed, Stored};
 use crate::runtime::cpu;
 use std::hint::select_unpredictable;
@@ -21,6 +22,7 @@ pub struct Flat<K, V> {
     blank: usize,
     keys: usize,
     seed: Seed,
+    pub(super) marks: Marks,
 }
 
 /// A collision costs a mispredicted branch, so places are plentiful while they are cheap to cache.
@@ -38,7 +40,7 @@ impl<K: Stored, V> Flat<K, V> {
     pub(crate) const SUITS: bool = !needs_drop::<(K, V)>() && size_of::<(K, V)>() <= 32;
 
     pub(crate) fn new(seed: &Seed) -> Self {
-        Self { places: Vec::new(), mask: 0, blank: 0, keys: 0, seed: seed.clone() }
+        Self { places: Vec::new(), mask: 0, blank: 0, keys: 0, seed: seed.clone(), marks: Marks::default() }
     }
 
     #[inline(always)]
@@ -60,10 +62,13 @@ impl<K: Stored, V> Flat<K, V> {
             let (at, place) =
                 select_unpredictable(key.matches(&pair[0].0), (home, &pair[0]), (home + 1, &pair[1]));
             if key.matches(&place.0) {
+                self.marks.mark(at);
                 return at;
             }
         }
-        self.search_or_add(hash, (key, make))
+        let at = self.search_or_add(hash, (key, make));
+ self.marks.mark(at);
+ at
     }
 
     /// The arguments are one new tuple, so that they are put in memory only when this is called.
@@ -117,6 +122,7 @@ impl<K: Stored, V> Flat<K, V> {
     /// `count` is a power of two.
     fn start_over(&mut self, count: usize, blank: &K, make: impl Fn() -> V) {
         assert!(*blank == blank.clone(), "a key must be equal to its clone");
+        self.marks.give_up();
         self.mask = u32::try_from(count - 1).expect("a partition holds fewer than 2^32 keys");
         self.blank = self.home(blank.hash(&self.seed));
         self.places = Vec::with_capacity(count + 1);
@@ -139,6 +145,12 @@ impl<K: Stored, V> Flat<K, V> {
     pub(crate) fn get(&self, key: &K, hash: u64) -> Option<&V> {
         let at = (self.keys > 0).then(|| self.search(hash, |stored| stored == key))?;
         (self.places[at].0 == *key).then(|| &self.places[at].1)
+    }
+
+    /// The entries that have changed.
+    pub(super) fn changed(&self) -> impl Iterator<Item = &(K, V)> {
+        let is_in_use = |&at: &usize| at == self.blank || self.places[at].0 != self.places[self.blank].0;
+        self.marks.ids(self.places.len()).filter(is_in_use).map(|at| &self.places[at])
     }
 
     pub(crate) fn len(&self) -> usize {

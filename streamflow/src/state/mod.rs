@@ -2,7 +2,9 @@
 
 mod agenda;
 mod flat;
+mod marks;
 mod panes;
+mod stock;
 mod queue;
 mod radix;
 mod roster;
@@ -17,3 +19,5 @@ pub(crate) use roster::Roster;
 pub(crate) use table::Table;
 pub(crate) use time_map::TimeMap;
 pub(crate) use timeline::Timeline;
+pub(crate) use marks::Marks;
+pub(crate) use stock::{Listing, Row, Stock};

@@ -1,13 +1,15 @@
 //! One accumulator per key and pane, with each pane's keys in order of first arrival.
 
-use super::{Table, Timeline};
-use crate::key::{Probe, Seed, Stored, partition_of};
+use super::{Marks, Table, Timeline};
+use crate::key::{Moved, Probe, Seed, Stored, partition_of};
 use crate::operator::{Census, Moment, Stamp};
 use crate::window::TimeWindow;
 use std::collections::HashSet;
 
 pub struct Panes<K, S> {
     open: Timeline<Pane<K, S>>,
+    /// It marks nothing, and gives up when a pane closes.
+    closings: Marks,
     seed: Seed,
 }
 
@@ -55,7 +57,7 @@ pub struct Excerpt<K, S> {
 
 impl<K: Stored, S> Panes<K, S> {
     pub(crate) fn new(seed: &Seed) -> Self {
-        Self { open: Timeline::new(|| Pane::new(seed)), seed: seed.clone() }
+        Self { open: Timeline::new(|| Pane::new(seed)), closings: Marks::default(), seed: seed.clone() }
     }
 
     /// Makes the pane of `time` the current one. If it is not at hand, `span` is asked with `time` and
@@ -126,6 +128,7 @@ impl<K: Stored, S> Panes<K, S> {
     /// Closes the earliest pane, if it ends by `time`.
     pub(crate) fn close_ended_by(&mut self, time: i64) -> Option<Closed<K, S>> {
         let (span, mut pane) = self.open.pop_ended_by(time, || Pane::new(&self.seed))?;
+        self.closings.give_up();
         let mut entries = pane.table.take_entries();
         entries.reverse();
         pane.stamps.reverse();
@@ -137,6 +140,22 @@ impl<K: Stored, S> Panes<K, S> {
         pane.table.restock(entries);
         pane.records = 0;
         self.open.recycle(pane);
+    }
+
+    pub(crate) fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        self.open.values().map(|pane| &mut pane.table.marks).chain([&mut self.closings])
+    }
+
+    /// The entries that have changed, each with its pane and its stamp.
+    pub(crate) fn changed(&self) -> impl Iterator<Item = (TimeWindow, Stamp, &K, &S)> {
+        let panes = self.open.iter();
+        panes.flat_map(|(span, pane)| pane.table.changed().map(move |(id, key, state)| (span, pane.stamps[id], key, state)))
+    }
+
+    /// Adds an entry that is new to its pane, and has a later stamp than the others there.
+    pub(crate) fn restore(&mut self, span: TimeWindow, stamp: Stamp, (key, hash): (K, u64), state: S) {
+        self.open(span);
+        self.find_or_add(Moved(key), hash, &mut Moment::new(span.start, i64::MIN, 0, stamp), || state);
     }
 
     pub(crate) fn census(&self) -> Census {

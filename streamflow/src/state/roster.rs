@@ -1,6 +1,7 @@
 //! One value for each key that has been seen, in whichever table is faster for their types.
 
-use super::Table;
+use super::{Listing, Marks, Stock, Table};
+use crate::error::Flow;
 use super::flat::Flat;
 use crate::key::{Probe, Seed, Stored};
 
@@ -54,3 +55,20 @@ impl<K: Stored, V> Roster<K, V> {
         if Self::IS_FLAT { self.flat.entry(at) } else { self.table.entry(at) }
     }
 }
+
+impl<K: Stored, V: Send> Stock for Roster<K, V> {
+    type Key = K;
+    type Note = ();
+    type Value = V;
+    type Other = ();
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        [&mut self.flat.marks, &mut self.table.marks].into_iter()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        self.flat.changed().try_for_each(|(key, value)| out.row(key, &(), Some(value), None))?;
+self.table.changed().try_for_each(|(_, key, value)| out.row(key, &(), Some(value), None))
+    }
+}
+

@@ -5,6 +5,7 @@
 //! places. So a key that comes back costs no insertion, and memory stays within a constant factor
 //! of the live entries.
 
+use super::Marks;
 use super::slots::Slots;
 use crate::key::{Probe, Seed, Stored};
 use crate::runtime::cpu;
@@ -21,6 +22,8 @@ pub struct Table<K, V> {
     /// How many entries the slots can serve.
     room: usize,
     seed: Seed,
+    /// Every entry that is found or added is marked.
+    pub(crate) marks: Marks,
 }
 
 /// A collision costs a mispredicted branch, so slots are plentiful while they are cheap to cache.
@@ -35,7 +38,7 @@ fn room(slots: usize) -> usize {
 impl<K: Stored, V> Table<K, V> {
     pub(crate) fn new(seed: &Seed) -> Self {
         let (slots, room) = (Slots::new(MIN_SLOTS), room(MIN_SLOTS));
-        Self { slots, entries: Vec::new(), free: Vec::new(), room, seed: seed.clone() }
+        Self { slots, entries: Vec::new(), free: Vec::new(), room, seed: seed.clone(), marks: Marks::default() }
     }
 
     /// The id of `key`, whose value is made if it has none. A dead value may be found again as it is.
@@ -47,10 +50,12 @@ impl<K: Stored, V> Table<K, V> {
         make: impl FnOnce() -> V,
         is_dead: impl Fn(&V) -> bool,
     ) -> usize {
-        match self.guess(&key, hash) {
+        let id = match self.guess(&key, hash) {
             Some(id) => id,
             None => self.search_or_add(hash, (key, make, is_dead)),
-        }
+        };
+        self.marks.mark(id);
+        id
     }
 
     /// The id of `key`, if it is where it usually would be.
@@ -87,6 +92,11 @@ impl<K: Stored, V> Table<K, V> {
     #[inline]
     pub(crate) fn find(&self, key: &K, hash: u64) -> Option<usize> {
         self.slots.search(hash, |id| self.entries.get(id).is_some_and(|entry| entry.0 == *key)).ok()
+    }
+
+    /// The entries that have changed, with their ids.
+    pub(crate) fn changed(&self) -> impl Iterator<Item = (usize, &K, &V)> {
+        self.marks.ids(self.entries.len()).map(|id| (id, &self.entries[id].0, &self.entries[id].1))
     }
 
     /// By id, the dead ones too.
@@ -126,6 +136,7 @@ impl<K: Stored, V> Table<K, V> {
             self.entries.reserve_exact(self.room - self.entries.len());
             cpu::prefer_huge_pages(&self.entries);
         } else {
+            self.marks.give_up();
             self.slots.clear();
         }
         const AHEAD: usize = 32;
@@ -200,6 +211,7 @@ impl<K: Stored, V> Table<K, V> {
         }
         self.slots.clear();
         self.free.clear();
+        self.marks.give_up();
         std::mem::take(&mut self.entries)
     }
 

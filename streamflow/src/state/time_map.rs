@@ -132,6 +132,24 @@ impl<V, const INLINE: usize> TimeMap<V, INLINE> {
         matches!(self, Self::Few(few) if few.is_empty())
     }
 
+    /// In order of time.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (i64, &V)> {
+        let (few, many) = match self {
+            Self::Few(few) => (&few[..], None),
+            Self::Many(many) => (&[][..], Some(&many.0)),
+        };
+        let many = many.into_iter().flatten().map(|(&(time, _), value)| (time, value));
+        few.iter().map(|(time, value)| (*time, value)).chain(many)
+    }
+
+    /// The value at exactly `time`.
+    pub(crate) fn at(&self, time: i64) -> Option<&V> {
+        match self {
+            Self::Few(few) => few.binary_search_by_key(&time, |entry| entry.0).ok().map(|index| &few[index].1),
+            Self::Many(many) => many.0.range((time, 0)..=(time, u64::MAX)).next().map(|(_, value)| value),
+        }
+    }
+
     pub(crate) fn len(&self) -> usize {
         match self {
             Self::Few(few) => few.len(),

@@ -106,6 +106,11 @@ impl<V> Timeline<V> {
         all.filter(|stretch| stretch.span != TimeWindow::NONE).map(|stretch| (stretch.span, &*stretch.value))
     }
 
+    pub(crate) fn values(&mut self) -> impl Iterator<Item = &mut V> {
+        let all = [&mut self.current, &mut self.previous].into_iter().chain(self.parked.values_mut());
+        all.filter(|stretch| stretch.span != TimeWindow::NONE).map(|stretch| &mut *stretch.value)
+    }
+
     /// Removes the earliest stretch, if it ends by `time`. `make` may be asked for a stand-in.
     pub(crate) fn pop_ended_by(
         &mut self,

@@ -40,6 +40,7 @@ pub trait Evictor<T>: Sync {
 ///
 /// Without `event_time`, a record has the time at which it arrived.
 #[derive(Debug)]
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Held<T> {
     records: Vec<T>,
     times: Vec<Timestamp>,

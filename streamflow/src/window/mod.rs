@@ -25,6 +25,7 @@ pub use assign::{
 pub use clock::{ByEventTime, ByProcessingTime};
 pub use evictor::{AfterFunction, CountEvictor, Evictor, Held, TimeEvictor, count_evictor, time_evictor};
 pub use function::WindowContext;
+pub(crate) use span::Placed;
 pub use span::{TimeWindow, Windowed};
 pub use trigger::{
     Action, ContinuousTrigger, CountTrigger, EndTrigger, MergeTrigger, Purging, Trigger, TriggerContext,

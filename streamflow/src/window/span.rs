@@ -20,6 +20,9 @@ pub struct TimeWindow {
     pub(crate) last: i64,
 }
 
+/// A window and the stamp of its key's first record there, as a checkpoint holds them.
+pub(crate) type Placed = (i64, i64, crate::operator::Stamp);
+
 impl TimeWindow {
     pub(crate) const ALL: Self = Self { start: i64::MIN, last: i64::MAX };
     /// Contains no time.

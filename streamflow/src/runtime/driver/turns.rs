@@ -75,7 +75,7 @@ mod tests {
         steps: &[],
         stages: &[],
         counters: &[],
-        needs_flushing: false,
+        kept: &[], sinks: &[], has_effects: false, needs_flushing: false,
     };
 
     fn at(progress: i64, status: Status) -> Standing {

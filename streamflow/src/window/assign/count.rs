@@ -88,6 +88,10 @@ impl Window for CountWindow {
     type Layout = Counted;
     type Label<S> = Shaped<S>;
 
+    fn describe(&self) -> String {
+self.0.describe()
+}
+
     fn check(&self) -> Flow {
         self.0.check()
     }
@@ -97,6 +101,10 @@ impl Window for SlidingCount {
     type Clock = Timeless;
     type Layout = CountedOverlapping;
     type Label<S> = Shaped<S>;
+
+    fn describe(&self) -> String {
+format!("windows of {} records every {}", self.size, self.every)
+}
 
     fn check(&self) -> Flow {
         require_positive("the size of a count window", self.size)?;
@@ -108,6 +116,10 @@ impl Window for Global {
     type Clock = Timeless;
     type Layout = Tiled;
     type Label<S> = Shaped<S>;
+
+    fn describe(&self) -> String {
+"one window".to_owned()
+}
 
     fn check(&self) -> Flow {
         Ok(())

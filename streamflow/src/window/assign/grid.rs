@@ -140,6 +140,10 @@ impl<C: Clock> Window for Tumbling<C> {
     type Layout = Tiled;
     type Label<S> = InWindow;
 
+    fn describe(&self) -> String {
+format!("tumbling windows of {} ms, offset by {}", self.0.size, self.0.offset)
+}
+
     fn check(&self) -> Flow {
         require_positive("the size of a tumbling window", millis(self.0.size))
     }
@@ -158,6 +162,10 @@ impl<C: Clock> Window for Sliding<C> {
     type Clock = C;
     type Layout = Overlapping;
     type Label<S> = InWindow;
+
+    fn describe(&self) -> String {
+format!("sliding windows of {} ms every {}, offset by {}", self.size, self.slide, self.offset)
+}
 
     fn check(&self) -> Flow {
         require_positive("the size of a sliding window", millis(self.size))?;

@@ -29,6 +29,15 @@ pub trait Window: Sync {
 
     #[doc(hidden)]
     fn check(&self) -> Flow;
+
+    /// For `Operator::shape`: the windows, without their clock.
+    #[doc(hidden)]
+    fn describe(&self) -> String;
+
+    #[doc(hidden)]
+    fn shape(&self) -> String {
+        format!("{} in {}", self.describe(), Self::Clock::DOMAIN.name())
+    }
 }
 
 /// Each time lies in exactly one window.

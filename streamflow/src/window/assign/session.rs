@@ -72,6 +72,10 @@ impl<C: Clock> Window for Session<C> {
     type Layout = Merging;
     type Label<S> = InWindow;
 
+    fn describe(&self) -> String {
+format!("sessions with a gap of {} ms", self.gap.as_millis())
+}
+
     fn check(&self) -> Flow {
         require_positive("the gap of a session window", self.gap)
     }
@@ -81,6 +85,10 @@ impl<F: Sync, C: Clock> Window for SessionBy<F, C> {
     type Clock = C;
     type Layout = Merging;
     type Label<S> = InWindow;
+
+    fn describe(&self) -> String {
+"sessions with a gap for each record".to_owned()
+}
 
     fn check(&self) -> Flow {
         Ok(())

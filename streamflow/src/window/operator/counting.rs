@@ -5,10 +5,11 @@
 
 use super::Over;
 use super::tally::Tally;
+use crate::key::Moved;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, END, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::Table;
+use crate::state::{Table, Listing, Marks, Row, Stock};
 use crate::window::function::Firing;
 use crate::window::{SlidingCount, TimeWindow, Window};
 use std::cmp::Reverse;
@@ -98,6 +99,18 @@ impl<K: Stored, T, Y: Tally<K, T>> Operator for Counting<K, T, Y> {
         Ok(None)
     }
 
+    fn shape(&self) -> String {
+self.windows.describe()
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
+for Row { key, hash, note: (pending, stamp), value, .. } in rows {
+    if let Some(recent) = value.filter(|_| pending > 0 || self.windows.overlap()) {
+        state.keys.find_or_add(Moved(key), hash, || Counter { pending, stamp, recent }, |_| false);
+    }
+}
+    }
+
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
         let alive = state.keys.values().filter(|counter| counter.pending > 0 || self.windows.overlap());
         Census::of(alive.map(|counter| usize::from(counter.pending > 0)))
@@ -107,6 +120,7 @@ impl<K: Stored, T, Y: Tally<K, T>> Operator for Counting<K, T, Y> {
         if sweep.watermark < END || !self.windows.emits_remainder {
             return Ok(());
         }
+        state.keys.marks.give_up();
         let remainders = state.remainders.get_or_insert_with(|| {
             let unfinished = state.keys.values().enumerate().filter(|(_, counter)| counter.pending > 0);
             let mut remainders: Vec<_> = unfinished.map(|(id, counter)| (counter.stamp, id)).collect();
@@ -122,3 +136,20 @@ impl<K: Stored, T, Y: Tally<K, T>> Operator for Counting<K, T, Y> {
         Ok(())
     }
 }
+
+impl<K: Stored, R: Send> Stock for State<K, R> {
+    type Key = K;
+    /// `pending` and `stamp`.
+type Note = (usize, Stamp);
+    type Value = R;
+    type Other = ();
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        [&mut self.keys.marks].into_iter()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        self.keys.changed().try_for_each(|(_, key, counter)| out.row(key, &(counter.pending, counter.stamp), Some(&counter.recent), None))
+    }
+}
+

@@ -4,10 +4,12 @@
 //! keys in order of first arrival, and windows close in order, so no key needs an alarm.
 
 use super::Over;
+use crate::key::Moved;
+use crate::window::Placed;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::{Table, TimeMap};
+use crate::state::{Table, TimeMap, Listing, Marks, Row, Stock};
 use crate::window::assign::Assign;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Cursor, Firing, Share};
@@ -113,6 +115,14 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
         C::deadline(state.first_end, domain)
     }
 
+    fn shape(&self) -> String {
+self.windows.shape()
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
+state.restore(rows.into_iter().filter_map(|row| Some((row.note, (row.key, row.hash), row.value?))).collect());
+    }
+
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
         Census::of(state.keys.values().filter(|open| !open.is_empty()).map(|_| 1))
     }
@@ -120,6 +130,7 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
     fn fire(&self, state: &mut Self::State, sweep: Sweep, outlet: &mut impl Outlet<F::Output>) -> Flow {
         let Some(passed) = clock::swept(C::DOMAIN, sweep) else { return Ok(()) };
         while let Some(mut roster) = state.rosters.first_entry().filter(|first| first.key().last <= passed) {
+            state.keys.marks.give_up();
             while let Some(&(stamp, id)) = roster.get().front() {
                 let firing = Firing::of_sliding(*roster.key(), stamp, sweep);
                 if !outlet.admit(firing.rank) {
@@ -140,3 +151,44 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
         Ok(())
     }
 }
+
+impl<K: Stored, S> State<K, S> {
+    pub(super) fn marks_mut(&mut self) -> &mut Marks {
+        &mut self.keys.marks
+    }
+
+    /// Each window of the keys that have changed.
+    pub(super) fn changed(&self) -> impl Iterator<Item = (&K, Placed, Option<&S>)> {
+        let listed = self.rosters.iter().flat_map(|(window, roster)| roster.iter().map(move |entry| (window, entry)));
+        listed.filter(|&(_, &(_, id))| self.keys.marks.has(id)).map(|(window, &(stamp, id))| {
+            let (key, open) = &self.keys.entries()[id];
+            (key, (window.start, window.last, stamp), open.at(window.start))
+        })
+    }
+
+    pub(super) fn restore(&mut self, mut windows: Vec<(Placed, (K, u64), S)>) {
+        windows.sort_by_key(|window| window.0);
+        self.first_end = windows.first().map(|&((_, last, _), ..)| last);
+        for ((start, last, stamp), (key, hash), contents) in windows {
+            let id = self.keys.find_or_add(Moved(key), hash, TimeMap::default, |_| false);
+            self.keys.value(id).insert(start, contents);
+            self.rosters.entry(TimeWindow { start, last }).or_default().push_back((stamp, id));
+        }
+    }
+}
+
+impl<K: Stored, S: Send> Stock for State<K, S> {
+    type Key = K;
+    type Note = Placed;
+    type Value = S;
+    type Other = ();
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        [self.marks_mut()].into_iter()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        self.changed().try_for_each(|(key, window, contents)| out.row(key, &window, contents, None))
+    }
+}
+

@@ -4,10 +4,11 @@
 //! timer and no removal per key, and a record finds its window by comparison, not division.
 
 use super::Over;
+use crate::window::{Placed, TimeWindow};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep};
-use crate::state::{Closed, Excerpt, Panes};
+use crate::state::{Closed, Excerpt, Listing, Marks, Panes, Row, Stock};
 use crate::window::assign::Tiling;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Function, Lent};
@@ -115,6 +116,17 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         A::Clock::deadline(state.panes.first_end(), domain)
     }
 
+    fn shape(&self) -> String {
+self.windows.shape()
+    }
+
+    fn restore(&self, state: &mut Self::State, mut rows: Vec<Row<Self::State>>, _: Sweep) {
+rows.sort_by_key(|row| row.note);
+for Row { key, hash, note: (start, last, stamp), value, .. } in rows {
+    state.panes.restore(TimeWindow { start, last }, stamp, (key, hash), value.unwrap_or_else(|| self.function.empty()));
+}
+    }
+
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
         state.panes.census()
     }
@@ -137,3 +149,23 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         Ok(())
     }
 }
+
+impl<K: Stored, C: Send> Stock for State<K, C> {
+    type Key = K;
+    type Note = Placed;
+    type Value = C;
+    type Other = ();
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        self.panes.marks()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        self.panes.changed().try_for_each(|(window, stamp, key, contents)| out.row(key, &(window.start, window.last, stamp), Some(contents), None))
+    }
+
+    fn scope(&(start, ..): &Placed) -> i64 {
+        start
+    }
+}
+

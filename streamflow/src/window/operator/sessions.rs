@@ -7,11 +7,13 @@ use super::Over;
 use super::scan::Scan;
 use super::shortlist::Shortlist;
 use super::spans::{Open, Spans, merge_touched};
+use crate::key::Moved;
+use crate::window::Placed;
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
 use crate::runtime::cpu;
-use crate::state::{Alarm, Table};
+use crate::state::{Alarm, Table, Listing, Marks, Row, Stock};
 use crate::window::TimeWindow;
 use crate::window::assign::Assign;
 use crate::window::clock::{self, Clock};
@@ -265,6 +267,23 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
         A::Clock::deadline(state.shortlist.earliest(), domain)
     }
 
+    fn shape(&self) -> String {
+self.windows.shape()
+    }
+
+    fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
+for Row { key, hash, note: (start, last, stamp), value, .. } in rows {
+    let id = state.keys.find_or_add(Moved(key), hash, || self.vacant(), |_| false);
+    let contents = value.unwrap_or_else(|| self.function.empty());
+    let earlier = std::mem::replace(state.keys.value(id), Latest { window: TimeWindow { start, last }, stamp, contents });
+    if earlier.window != TimeWindow::NONE {
+        let session = Open { last: earlier.window.last, stamp: earlier.stamp, value: earlier.contents };
+        state.earlier.get_or_add(id).insert(earlier.window.start, session);
+    }
+    state.shortlist.set(Alarm { time: last, stamp, anchor: start, id });
+}
+    }
+
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
         let keys = state.keys.values().filter(|latest| latest.window != TimeWindow::NONE).count();
         Census {
@@ -290,6 +309,7 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
             if let Some(upcoming) = shortlist.dismiss() {
                 cpu::prefetch(keys.entries(), upcoming);
             }
+            keys.marks.mark(alarm.id);
             let (key, latest) = keys.entry(alarm.id);
             let (start, contents) = if latest.stamp == alarm.stamp {
                 let Latest { window, contents, .. } = std::mem::replace(latest, self.vacant());
@@ -305,3 +325,29 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
         }
     }
 }
+
+impl<K: Stored, C: Send> Stock for State<K, C> {
+    type Key = K;
+    type Note = Placed;
+    type Value = C;
+    type Other = ();
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        [&mut self.keys.marks].into_iter()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        for (id, key, Latest { window, stamp, contents }) in self.keys.changed() {
+    let place = self.earlier.places.get(id).copied().flatten();
+    for (start, session) in place.into_iter().flat_map(|place| self.earlier.pool[place.get() as usize - 1].1.iter()) {
+        out.row(key, &(start, session.last, session.stamp), Some(&session.value), None)?;
+    }
+    match *window {
+        TimeWindow::NONE => out.gone(key)?,
+        TimeWindow { start, last } => out.row(key, &(start, last, *stamp), Some(contents), None)?,
+    }
+}
+Ok(())
+    }
+}
+

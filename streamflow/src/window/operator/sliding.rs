@@ -9,15 +9,17 @@
 //! The other panes have tables of their own. Which are hot depends on the other keys, so it must not
 //! show in results.
 
-use super::Overlapped;
+use super::{Overlapped, overlapped};
 use super::lineup::Lineup;
 use super::scan::Scan;
-use super::stacks::Stacks;
+use super::stacks::{Extent, Stacks};
+use crate::key::Moved;
+use crate::window::Placed;
 use crate::aggregate::fold::{AddRef, Fold};
 use crate::error::{Error, Flow};
 use crate::key::{ByValue, Found, KeyOf, Part, Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::{Panes, Table};
+use crate::state::{Panes, Table, Listing, Marks, Row, Stock};
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Folding, Function, InWindow, Lent, Take};
 use crate::window::{TimeWindow, Windowed};
@@ -103,6 +105,18 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
     fn fold(&self) -> &F {
         &self.0.function.fold
     }
+
+    #[inline(always)]
+    fn absent(&self) -> Seat<F::State> {
+Seat {
+            stamp: ABSENT,
+            partials: [self.fold().empty(), self.fold().empty()],
+            is_in_hot: [false; 2],
+            cold: 0,
+            is_lined_up: false,
+            reach: 0,
+        }
+}
 
     /// The pane of `time`, if an open window holds it. That window is then due in its turn.
     fn open_pane(&self, due: &mut Option<TimeWindow>, time: i64, passed: i64) -> Option<TimeWindow> {
@@ -195,6 +209,7 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
         let Some(passed) = clock::swept(C::DOMAIN, sweep) else { return Ok(()) };
         while let Some(window) = state.due.filter(|window| window.last <= passed) {
             let first = state.emitted.take().unwrap_or_else(|| {
+                state.keys.marks.give_up();
                 self.close_panes(state, window.last);
                 0
             });
@@ -273,15 +288,7 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
         if !F::EXACT {
             return self.0.locate(per_window, key, hash, moment);
         }
-        let absent = || Seat {
-            stamp: ABSENT,
-            partials: [self.fold().empty(), self.fold().empty()],
-            is_in_hot: [false; 2],
-            cold: 0,
-            is_lined_up: false,
-            reach: 0,
-        };
-        state.keys.find_or_add(key, hash, absent, |seat| seat.stamp == ABSENT)
+        state.keys.find_or_add(key, hash, || self.absent(), |seat| seat.stamp == ABSENT)
     }
 
     #[inline(always)]
@@ -318,6 +325,39 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
         }
     }
 
+    fn shape(&self) -> String {
+self.0.shape()
+    }
+
+    fn restore(&self, (state, per_window): &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {
+let (mut windows, mut stacked) = (Vec::new(), Vec::new());
+let passed = clock::passed(C::DOMAIN, reached.watermark, reached.now);
+for Row { key, hash, note, value, .. } in rows {
+    let value = value.unwrap_or_else(|| self.fold().empty());
+    let (start, stamp, extent) = match note {
+        Note::Window(window) => {
+            windows.push((window, (key, hash), value));
+            continue;
+        }
+        Note::Pane(start, stamp, extent) => (start, stamp, extent),
+    };
+    let id = state.keys.find_or_add(Moved(key), hash, || self.absent(), |_| false);
+    if let Some(extent) = extent {
+        state.keys.value(id).stamp = stamp;
+        state.keys.value(id).enrol(id as u32, start, &mut state.lineup);
+        stacked.push((id as u32, start, extent, value));
+    } else if let Some(accumulator) = self.accumulator(state, id, (start, passed, stamp)) {
+        self.fold().absorb(accumulator, &value);
+    }
+}
+if !stacked.is_empty() {
+    state.due = self.0.windows.earliest_reaching(passed.saturating_add(1));
+}
+state.stacks.restore(self.fold(), stacked, state.keys.len());
+state.lineup.admit_joiners();
+per_window.restore(windows);
+    }
+
     fn census(&self, (state, per_window): &mut Self::State, reached: Sweep) -> Census {
         if !F::EXACT {
             return self.0.census(per_window, reached);
@@ -334,3 +374,37 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
         if F::EXACT { self.fire_panes(state, sweep, outlet) } else { self.0.fire(per_window, sweep, outlet) }
     }
 }
+
+#[derive(serde::Serialize, serde::Deserialize)]
+pub enum Note {
+    Window(Placed),
+    /// Its start, the stamp of its key, and its extent in the stacks unless it is open.
+    Pane(i64, Stamp, Option<Extent>),
+}
+
+impl<K: Stored, S: Send> Stock for (State<K, S>, overlapped::State<K, S>) {
+    type Key = K;
+    type Note = Note;
+    type Value = S;
+    type Other = ();
+
+    fn marks(&mut self) -> impl Iterator<Item = &mut Marks> {
+        [&mut self.0.keys.marks, self.1.marks_mut()].into_iter()
+    }
+
+    fn list(&self, out: &mut impl Listing<Self>) -> Flow {
+        let (State { keys, hot, cold, stacks, .. }, per_window) = self;
+per_window.changed().try_for_each(|(key, window, value)| out.row(key, &Note::Window(window), value, None))?;
+let mut row = |id: usize, start, extent, value: &S| {
+    let (key, seat) = &keys.entries()[id];
+    if keys.marks.has(id) { out.row(key, &Note::Pane(start, seat.stamp, extent), Some(value), None) } else { Ok(()) }
+};
+stacks.try_each(|id, start, extent, value| row(id as usize, start, Some(extent), value))?;
+cold.changed().try_for_each(|(pane, _, id, value)| row(*id.key() as usize, pane.start, None, value))?;
+for (id, _, seat) in keys.changed() {
+    (0..2).filter(|&which| seat.is_in_hot[which]).try_for_each(|which| row(id, hot[which].start, None, &seat.partials[which]))?;
+}
+Ok(())
+    }
+}
+

@@ -10,6 +10,17 @@ use std::collections::{BTreeMap, VecDeque};
 /// Key ids with their partial results. No id occurs twice.
 pub(super) type Entries<S> = Vec<(u32, S)>;
 
+/// What a key's value for a pane stands for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub enum Extent {
+    /// That pane and the key's later ones of this kind, which all come before those of the next kind.
+    Onward,
+    /// That pane alone.
+    Own,
+    /// The same, for a pane that came out of order.
+    Straggler,
+}
+
 pub(super) struct Stacks<S> {
     /// With their starts, in order of those.
     panes: VecDeque<(i64, Entries<S>)>,
@@ -70,6 +81,49 @@ impl<S> Stacks<S> {
             let totals = &mut self.totals[..];
             self.spare.drain(..).for_each(|(id, rest)| totals[id as usize].0 = rest);
         }
+    }
+
+    /// Gives `visit` the key id, the start and the value of each entry.
+    pub(super) fn try_each<E>(&self, mut visit: impl FnMut(u32, i64, Extent, &S) -> Result<(), E>) -> Result<(), E> {
+        let mut onward: Vec<_> = self.totals.iter().map(|(front, _)| front).collect();
+        for (index, (start, entries)) in self.panes.iter().enumerate() {
+            for (id, value) in entries {
+                match index < self.front {
+                    true => visit(*id, *start, Extent::Onward, std::mem::replace(&mut onward[*id as usize], value))?,
+                    false => visit(*id, *start, Extent::Own, value)?,
+                }
+            }
+        }
+        self.stragglers.iter().try_for_each(|(&(id, start), value)| visit(id, start, Extent::Straggler, value))
+    }
+
+    /// Fills new stacks with what [`try_each`](Self::try_each) gave, in any number of partitions. Their fronts
+    /// ended at different panes, so all of it goes to the front.
+    pub(super) fn restore<T>(&mut self, fold: &impl Fold<T, State = S>, mut all: Vec<(u32, i64, Extent, S)>, keys: usize) {
+        self.totals.resize_with(keys, || (fold.empty(), fold.empty()));
+        all.sort_by_key(|&(_, start, extent, _)| (start, extent));
+        // Meanwhile a key's back total is that of its `Own` entries, which its `Onward` ones leave out.
+        for (id, start, extent, mut value) in all.into_iter().rev() {
+            let (front, back) = &mut self.totals[id as usize];
+            match extent {
+                Extent::Straggler => {
+                    self.stragglers.insert((id, start), value);
+                    continue;
+                }
+                Extent::Own => {
+                    fold.absorb(back, &value);
+                    fold.absorb(&mut value, front);
+                }
+                Extent::Onward => fold.absorb(&mut value, back),
+            }
+            if self.panes.front().is_none_or(|&(latest, _)| latest != start) {
+                self.panes.push_front((start, Vec::new()));
+            }
+            self.panes[0].1.push((id, std::mem::replace(front, value)));
+        }
+        self.panes.iter_mut().for_each(|(_, entries)| entries.reverse());
+        self.totals.iter_mut().for_each(|(_, back)| *back = fold.empty());
+        self.front = self.panes.len();
     }
 
     fn flip<T>(&mut self, fold: &impl Fold<T, State = S>) {

@@ -109,6 +109,7 @@ impl<K: Stored, T: Send, F: Replay<K, T>> Tally<K, T> for Buffered<F> {
 /// An exact aggregate updates only the newest, and the others form a two-stacks queue.
 pub struct Staggered<F>(pub(crate) F);
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Accumulators<S> {
     /// Oldest first.
     open: VecDeque<S>,

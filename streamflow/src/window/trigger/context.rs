@@ -35,9 +35,20 @@ impl Timers {
         }
     }
 
+    pub(crate) fn list(&self) -> Vec<i64> {
+        self.first.into_iter().chain(self.later.iter().flat_map(|later| later.iter().copied())).collect()
+    }
+
     pub(crate) fn merge(&mut self, other: Self) {
-        let later = other.later.into_iter().flat_map(|later| *later);
-        other.first.into_iter().chain(later).for_each(|time| self.insert(time));
+        other.list().into_iter().for_each(|time| self.insert(time));
+    }
+}
+
+impl FromIterator<i64> for Timers {
+    fn from_iter<I: IntoIterator<Item = i64>>(times: I) -> Self {
+        let mut timers = Self::default();
+        times.into_iter().for_each(|time| timers.insert(time));
+        timers
     }
 }
 
