@@ -8,8 +8,8 @@ use super::reader::{Position, Reader, Token};
 use super::tag;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{
-    DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, Unexpected, VariantAccess,
-    Visitor,
+    DeserializeSeed, Deserializer, EnumAccess, Error, Expected, MapAccess, SeqAccess, Unexpected,
+    VariantAccess, Visitor,
 };
 
 type Read<T> = Result<T, Mismatch>;
@@ -86,7 +86,7 @@ fn visit_leaf<'de, V: Visitor<'de>>(token: Token<'de>, visitor: V) -> Read<V::Va
 }
 
 #[cold]
-fn refuse(token: Token<'_>, expected: &dyn serde::de::Expected) -> Mismatch {
+fn refuse(token: Token<'_>, expected: &dyn Expected) -> Mismatch {
     let found = match token {
         Token::Unit => Unexpected::Unit,
         Token::Bool(value) => Unexpected::Bool(value),
@@ -143,8 +143,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     as_stored! {
         deserialize_bool(), deserialize_char(), deserialize_str(), deserialize_string(), deserialize_bytes(),
         deserialize_byte_buf(), deserialize_unit(), deserialize_unit_struct(&'static str), deserialize_seq(),
-        deserialize_tuple(usize), deserialize_tuple_struct(&'static str, usize), deserialize_map(),
-        deserialize_ignored_any()
+        deserialize_tuple(usize), deserialize_tuple_struct(&'static str, usize), deserialize_ignored_any()
     }
 
     #[inline]
@@ -189,6 +188,14 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     #[inline]
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Read<V::Value> {
         visitor.visit_newtype_struct(self)
+    }
+
+    #[inline]
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self.required()? {
+            Token::Map => self.visit_map(Keys::Any, visitor),
+            token => Err(refuse(token, &visitor)),
+        }
     }
 
     #[inline]

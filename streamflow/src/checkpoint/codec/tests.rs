@@ -199,6 +199,7 @@ fn what_does_not_fit_is_an_error_that_names_the_field() {
     is_refused::<Field<u8>>(json!({}));
     is_refused::<Tree>(Gone::Gone);
     is_refused::<Tree>(0);
+    is_refused::<BTreeMap<String, i64>>(Tree::Number(1));
 }
 
 #[test]
