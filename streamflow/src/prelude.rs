@@ -1,6 +1,7 @@
 //! What most pipelines need: `use streamflow::prelude::*;`.
 
 pub use crate::aggregate::Aggregate;
+pub use crate::checkpoint::Durable;
 pub use crate::connector::{file, stdin, stdout};
 pub use crate::process::{Context, Process};
 pub use crate::sink::Sink;

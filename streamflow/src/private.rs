@@ -41,6 +41,5 @@ pub use crate::time::watermark::Watermark;
 pub use crate::window::build as window;
 pub use std::convert::identity;
 pub use std::iter::{repeat, zip};
-pub use std::mem::take;
 pub use std::prelude::rust_2024::{Clone, Err, From, None, Ok, Some, Vec};
 pub use streamflow_macros::compile;

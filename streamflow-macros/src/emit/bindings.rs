@@ -170,7 +170,9 @@ impl Emitter<'_> {
         let mut tokens: TokenStream = self.graph.ids().map(|id| self.begin(id)).collect();
         if let Some(print) = self.first_print() {
             let ((span, sf), label, printer) = (self.at(print.name.span()), print.label(), Resource::Printer);
-            tokens.extend(quote_spanned!(span=> #sf::tend(#sf::PRINTED, #label, #printer, round)?;));
+            tokens.extend(
+                quote_spanned!(span=> #sf::tend(#sf::PRINTED, (#label, usize::MAX), #printer, round)?;),
+            );
         }
         tokens
     }
@@ -182,11 +184,12 @@ impl Emitter<'_> {
         let wiring = || {
             let clocks = self.clocks(&node.time.clocks);
             let inputs = node.inputs.iter().map(|input| self.clocks(&input.time.clocks));
+            let shape = node.shape();
             let reads_clock = match node.stateful().and_then(reads_clock) {
                 Some(known) => quote_spanned!(span=> #sf::Some(#known)),
                 None => quote_spanned!(span=> #sf::None),
             };
-            quote_spanned!(span=> &#sf::Wiring { step: #label, clocks: #clocks, inputs: &[#(#inputs),*], reads_clock: #reads_clock })
+            quote_spanned!(span=> &#sf::Wiring { step: #label, node: #id, shape: #shape, clocks: #clocks, inputs: &[#(#inputs),*], reads_clock: #reads_clock })
         };
         let limit = node.limit.as_ref().map(|(threads, _)| {
             let (stage, threads) =
@@ -213,11 +216,11 @@ impl Emitter<'_> {
             }
             Kind::Total(_) => {
                 let wiring = wiring();
-                quote_spanned!(span=> #sf::Total::begin(#state, &#step, #wiring);)
+                quote_spanned!(span=> #sf::Total::begin(#state, &#step, #wiring, round);)
             }
             Kind::Sink(Sink::Custom(_)) => {
                 let input = type_of(node.inputs[0].port);
-                quote_spanned!(span=> #sf::tend(#input, #label, #state, round)?;)
+                quote_spanned!(span=> #sf::tend(#input, (#label, #id), #state, round)?;)
             }
             _ => TokenStream::new(),
         };

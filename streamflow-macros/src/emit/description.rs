@@ -35,6 +35,10 @@ impl Emitter<'_> {
                 quote_spanned!(span=> #sf::Counter::Edge { from: #from, to: #to, is_to_a_sink: #is_to_a_sink })
             }
         });
+        let kept = self.kept_state().into_iter().map(|(id, _)| id);
+        let sinks = graph.ids().filter(|&id| matches!(graph.nodes[id].kind, Kind::Sink(Sink::Custom(_))));
+        let has_effects =
+            graph.nodes.iter().any(|node| matches!(node.kind, Kind::Sink(Sink::Call(_) | Sink::Print)));
         let needs_flushing =
             graph.nodes.iter().any(|node| matches!(node.kind, Kind::Sink(Sink::Custom(_) | Sink::Print)));
         quote_spanned! {span=>
@@ -44,6 +48,9 @@ impl Emitter<'_> {
                 steps: &[#(#steps),*],
                 stages: &[#(#sf::StageKind::#stages),*],
                 counters: &[#(#counters),*],
+                kept: &[#(#kept),*],
+                sinks: &[#(#sinks),*],
+                has_effects: #has_effects,
                 needs_flushing: #needs_flushing,
             }
         }

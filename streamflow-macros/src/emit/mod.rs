@@ -15,7 +15,7 @@ mod operator;
 mod push;
 mod staged;
 
-use crate::graph::{Graph, Hoisted, Kind, Node, Outcome, Port, Sink};
+use crate::graph::{Graph, Hoisted, Kind, Node, NodeId, Outcome, Port, Sink};
 use crate::parse::{Body, Statement};
 use crate::plan::Plan;
 use names::{Resource, hidden, local, type_of};
@@ -99,7 +99,12 @@ impl Emitter<'_> {
             let (inlet, name) = (self.inlet(&self.graph.nodes[id]), local("inlet", id));
             (inlets, inlet_names) = (quote!((#inlet, #inlets)), quote!((#name, #inlet_names)));
         }
-        let (names, values): (Vec<_>, Vec<_>) = self.state().into_iter().unzip();
+        let (names, values): (Vec<_>, Vec<_>) = self.passing_state().into_iter().unzip();
+        let (mut kept, mut kept_names) = (quote!(()), quote!(()));
+        for (id, value) in self.kept_state().into_iter().rev() {
+            let name = Resource::State(id);
+            (kept, kept_names) = (quote!((#value, #kept)), quote!((#name, #kept_names)));
+        }
         let (plan, bindings, outcome) =
             (self.constant_plan(), self.bindings(), outcome(&sf, &self.graph.outcome));
         let keyword = is_move.then(|| quote!(move));
@@ -107,14 +112,14 @@ impl Emitter<'_> {
             #sf::assemble(
                 #plan,
                 #inlets,
-                (#(#values,)*),
-                #[inline(always)] #keyword |#inlet_names, (#(#names,)*), round, pools, push| {
+                ((#(#values,)*), #kept),
+                #[inline(always)] #keyword |#inlet_names, ((#(#names,)*), #kept_names), round, pools, push| {
                     use #sf as __streamflow;
                     use #sf::{ByDebug as _, ByReference as _, ByValue as _, NoReferent as _};
                     #bindings
                     #work
                 },
-                |(#(#names,)*)| #outcome,
+                |(_, #kept_names)| #outcome,
             )
         }
     }
@@ -130,8 +135,22 @@ impl Emitter<'_> {
         }
     }
 
-    /// The name and first value of everything that outlives a round.
-    fn state(&self) -> Vec<(TokenStream, TokenStream)> {
+    /// The first value of all that a checkpoint keeps, by node.
+    fn kept_state(&self) -> Vec<(NodeId, TokenStream)> {
+        let (span, sf) = self.outside(Span::call_site());
+        let holder = |node: &Node| match &node.kind {
+            Kind::Stateful(step) => Some(if step.queryable.is_some() { "Shared" } else { "Keyed" }),
+            Kind::Total(_) => Some("Total"),
+            Kind::Sink(Sink::Collect) => Some("Collected"),
+            _ => None,
+        };
+        let holders =
+            self.graph.ids().filter_map(|id| Some((id, Ident::new(holder(&self.graph.nodes[id])?, span))));
+        holders.map(|(id, holder)| (id, quote_spanned!(span=> #sf::#holder::empty()))).collect()
+    }
+
+    /// The name and first value of everything else that outlives a round.
+    fn passing_state(&self) -> Vec<(TokenStream, TokenStream)> {
         let (span, sf) = self.outside(Span::call_site());
         let arguments = self.graph.hoisted.iter().enumerate();
         let mut state: Vec<_> = arguments
@@ -142,17 +161,9 @@ impl Emitter<'_> {
             state[handle.index].1 = quote_spanned!(span=> #sf::own_handle(&#given));
         }
         for (id, node) in self.graph.nodes.iter().enumerate() {
-            let value = match &node.kind {
-                Kind::Stateful(step) if step.queryable.is_some() => {
-                    quote_spanned!(span=> #sf::Shared::empty())
-                }
-                Kind::Stateful(_) => quote_spanned!(span=> #sf::Keyed::empty()),
-                Kind::Total(_) => quote_spanned!(span=> #sf::Total::empty()),
-                Kind::Sink(Sink::Collect) => quote_spanned!(span=> #sf::Collected(#sf::Vec::new())),
-                Kind::Sink(Sink::Custom(sink)) => sink.clone(),
-                _ => continue,
-            };
-            state.push((Resource::State(id).to_token_stream(), value));
+            if let Kind::Sink(Sink::Custom(sink)) = &node.kind {
+                state.push((Resource::State(id).to_token_stream(), sink.clone()));
+            }
         }
         if self.first_print().is_some() {
             state.push((Resource::Printer.to_token_stream(), quote_spanned!(span=> #sf::printer())));
@@ -196,7 +207,7 @@ fn outcome(sf: &TokenStream, shape: &Outcome) -> TokenStream {
     match shape {
         Outcome::Collected(id) => {
             let state = Resource::State(*id);
-            quote!(#sf::take(&mut #state.0))
+            quote!(#sf::Collected::take(#state))
         }
         Outcome::Tuple(parts) => {
             let parts = parts.iter().map(|part| outcome(sf, part));

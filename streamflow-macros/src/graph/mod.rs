@@ -8,6 +8,7 @@ mod build;
 mod calls;
 mod chaining;
 mod iteration;
+mod shape;
 mod stateful;
 mod stateless;
 pub(crate) mod value;

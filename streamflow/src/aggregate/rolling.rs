@@ -4,8 +4,8 @@
 
 use super::fold::{Roll, Shape};
 use super::glance::Glance;
-use crate::key::Moved;
 use crate::error::{Error, Flow};
+use crate::key::Moved;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep};
 use crate::process::{KeyedState, Ttl};
@@ -71,14 +71,14 @@ impl<K: Stored, T, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolling<K, T,
     }
 
     fn shape(&self) -> String {
-String::new()
+        String::new()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
-for Row { key, hash, value, .. } in rows {
-    let at = state.find_or_add(Moved(key), hash, || self.0.start());
-    value.into_iter().for_each(|value| *state.entry(at).1 = value);
-}
+        for Row { key, hash, value, .. } in rows {
+            let at = state.find_or_add(Moved(key), hash, || self.0.start());
+            value.into_iter().for_each(|value| *state.entry(at).1 = value);
+        }
     }
 
     fn census(&self, table: &mut Self::State, _: Sweep) -> Census {
@@ -160,11 +160,11 @@ impl<K: Stored, T, L: Ttl, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolli
     }
 
     fn shape(&self) -> String {
-self.1.shape()
+        self.1.shape()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {
-state.restore(rows, reached);
+        state.restore(rows, reached);
     }
 
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {

@@ -1,8 +1,23 @@
 //! Checkpoints: a job that is killed and run again gives each result exactly once.
-#![allow(dead_code, reason = "not wired in yet")]
+//!
+//! [`Durable::checkpoint`] turns them on, and running the same program again resumes it.
 
 pub(crate) mod codec;
+mod contents;
+pub(crate) mod durable;
+pub(crate) mod manifest;
+mod restart;
 mod saved;
 pub(crate) mod store;
 
+pub use crate::operator::keeping::Storable;
+pub use contents::{Contents, Part, inspect};
+pub use durable::Durable;
+pub use restart::Restarts;
 pub use saved::Saved;
+
+use crate::{Error, ErrorKind};
+
+pub(crate) fn misfit(message: impl Into<String>) -> Error {
+    Error::of(ErrorKind::Checkpoint, message.into())
+}

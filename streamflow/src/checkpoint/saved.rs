@@ -13,8 +13,9 @@ use serde::de::DeserializeOwned;
 /// assert_eq!(Saved::of(&(7_u64, "log.txt"))?.get::<(u64, String)>()?.0, 7);
 /// # Ok::<(), streamflow::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Saved(pub(crate) Vec<u8>);
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Saved(#[serde(with = "serde_bytes")] pub(crate) Vec<u8>);
 
 impl Saved {
     /// Encodes `value`.

@@ -2,10 +2,11 @@
 //!
 //! Where the cuts fall never changes the records, their line numbers or their errors.
 
-use super::place::{Bytes, cannot};
+use super::place::cannot;
 use crate::Error;
 use crate::format::{Block, Framing};
-use std::io;
+use serde::{Deserialize, Serialize};
+use std::io::{self, Read};
 use std::sync::Arc;
 
 /// The most to read at once. A block should stay in the cache until it is parsed.
@@ -30,7 +31,15 @@ pub(super) struct Cutter<F> {
     state: State,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a cutter needs in order to start where another one stopped.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Seam<C> {
+    context: C,
+    next_line: u64,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum State {
     Start,
     Reading,
@@ -58,10 +67,21 @@ impl<F: Framing> Cutter<F> {
         self.state == State::Ended
     }
 
+    /// The seam after the last block, and how many bytes have been read beyond it.
+    pub(super) fn seam(&self) -> (Seam<F::Context>, u64) {
+        let context = self.framing.context(self.state == State::Discarding);
+        (Seam { context, next_line: self.next_line, state: self.state }, self.carry.len() as u64)
+    }
+
+    pub(super) fn resume(&mut self, seam: Seam<F::Context>) {
+        self.framing.resume(seam.context);
+        (self.next_line, self.state) = (seam.next_line, seam.state);
+    }
+
     /// Reads `amount`, and then on until a record ends.
     pub(super) fn cut(
         &mut self,
-        input: &mut Bytes,
+        input: &mut dyn Read,
         amount: Amount,
         cut: &mut Cut<F::Header>,
     ) -> Result<(), Error> {
@@ -78,7 +98,7 @@ impl<F: Framing> Cutter<F> {
         Ok(())
     }
 
-    fn fill(&mut self, input: &mut Bytes, mut amount: Amount, block: &mut Block) -> io::Result<()> {
+    fn fill(&mut self, input: &mut dyn Read, mut amount: Amount, block: &mut Block) -> io::Result<()> {
         block.append(&self.carry);
         self.carry.clear();
         let mut scanned = block.range.end;
@@ -122,7 +142,7 @@ impl<F: Framing> Cutter<F> {
 }
 
 /// Appends to `block`, and says whether the input has ended.
-fn read(input: &mut Bytes, amount: Amount, block: &mut Block) -> io::Result<bool> {
+fn read(input: &mut dyn Read, amount: Amount, block: &mut Block) -> io::Result<bool> {
     let (least, most) = match amount {
         Amount::Exactly(size) => (size, size),
         Amount::Available => (1, MAX_READ),

@@ -16,8 +16,11 @@
 
 mod cutter;
 mod file;
+mod fingerprint;
 mod place;
+mod pledge;
 mod read_ahead;
+mod roll;
 mod sink;
 mod source;
 mod stdio;
@@ -27,7 +30,7 @@ pub(crate) mod testing;
 mod tests;
 mod tickets;
 
-pub use file::{File, file};
+pub use file::{File, Parts, file};
 pub use stdio::{Stdin, Stdout, stdin, stdout};
 
 use crate::format::{Csv, Format, Json, Lines};

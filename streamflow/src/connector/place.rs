@@ -1,8 +1,10 @@
 //! What a connector needs of a place: bytes in, or bytes out.
 
+use super::pledge::{Chores, Pledge};
+use super::roll::Roll;
 use crate::sink::JobInfo;
 use crate::{Error, ErrorKind};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek};
 
 /// A place, as error messages call it.
 pub trait Named {
@@ -12,40 +14,89 @@ pub trait Named {
 /// A place that can be read.
 pub trait Input: Named {
     fn open(&self) -> io::Result<Stream>;
+
+    /// Whether it opens as a [`Stream::Stored`].
+    fn can_replay(&self) -> bool {
+        false
+    }
 }
 
 pub type Bytes = Box<dyn Read + Send>;
 
+pub trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
+
 pub enum Stream {
     /// Never waits for a writer, so workers can read it. It has at most `length` bytes, if that is known.
-    Stored { bytes: Bytes, length: Option<u64> },
+    Stored { bytes: Box<dyn Seekable>, length: Option<u64> },
     /// May wait for ever, even to be opened, so it gets a thread of its own.
     Live(Box<dyn FnOnce() -> io::Result<Bytes> + Send>),
 }
 
 /// A place that can be written.
 pub trait Output: Named {
+    /// When its outlet is to [roll](Outlet::roll), if ever.
+    fn roll(&self) -> Option<Roll> {
+        None
+    }
+
     fn create(&self, job: &JobInfo) -> io::Result<Box<dyn Outlet>>;
+
+    /// Finishes the commit that `pledge` describes, discards what came after it, and goes on from there.
+    fn resume(&self, job: &JobInfo, _pledge: &Pledge) -> io::Result<Box<dyn Outlet>> {
+        self.create(job)
+    }
 }
 
-/// An open [`Output`]. Each `write_all` is given whole records.
-pub trait Outlet: Write + Send {
+/// An open [`Output`].
+pub trait Outlet: Send {
+    /// Passes on one or more whole records.
+    fn write(&mut self, records: &[u8]) -> io::Result<()>;
+
     /// Whether the output stays out of sight until it is committed.
     fn is_staged(&self) -> bool {
         false
+    }
+
+    /// Starts the next part, or the first.
+    fn roll(&mut self) -> io::Result<()> {
+        Ok(())
     }
 
     fn finish(&mut self) -> io::Result<()> {
         Ok(())
     }
 
-    fn commit(self: Box<Self>) -> io::Result<()> {
+    /// Says what the next commit will do, and what has to be done before a checkpoint may rely on that.
+    fn prepare(&mut self, _pledge: &mut Pledge, _chores: &mut Chores) -> io::Result<()> {
         Ok(())
     }
+
+    fn commit(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Whether it is finished and published, so that no later checkpoint needs to know of it.
+    fn is_spent(&self) -> bool {
+        false
+    }
+}
+
+/// The error for a place that is not as a checkpoint left it.
+#[cold]
+pub(super) fn changed(how: impl Into<String>) -> io::Error {
+    io::Error::other(Error::of(ErrorKind::Checkpoint, how.into()))
 }
 
 /// Adds the place to an I/O error, and keeps its kind.
 #[cold]
 pub(super) fn cannot(verb: &str, place: &str, cause: &io::Error) -> Error {
-    Error::of(ErrorKind::Io, io::Error::new(cause.kind(), format!("cannot {verb} {place}: {cause}")))
+    let message = format!("cannot {verb} {place}: {cause}");
+    if cause.get_ref().and_then(|cause| cause.downcast_ref()).map(Error::kind) == Some(ErrorKind::Checkpoint)
+    {
+        let way_out = "put it back as it was, or delete the checkpoint folder to start over";
+        return Error::of(ErrorKind::Checkpoint, format!("{message}; {way_out}"));
+    }
+    Error::of(ErrorKind::Io, io::Error::new(cause.kind(), message))
 }

@@ -2,11 +2,12 @@
 
 use super::Connector;
 use super::cutter::{Cut, Cutter, MAX_READ};
-use super::place::{Input, Stream, cannot};
+use super::place::{Input, Stream, cannot, changed};
 use super::read_ahead::ReadAhead;
 use super::tickets::{Ticket, Tickets};
 use crate::Error;
 use crate::Shutdown;
+use crate::checkpoint::Saved;
 use crate::format::{Format, Header, Lines, Parse, Scratch};
 use crate::sink::JobInfo;
 use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Lend, Parsed, UsePushTo};
@@ -21,6 +22,8 @@ pub struct Reader<P, F: Format> {
     pub(super) place: P,
     pub(super) format: F,
     pub(super) max_record_size: usize,
+    /// What `restore` was given, as a source or as a sink, until `open`.
+    pub(super) restored: Option<Saved>,
     supply: Option<Supply<F>>,
 }
 
@@ -31,7 +34,7 @@ enum Supply<F: Format> {
 
 impl<P, F: Format> Reader<P, F> {
     pub(super) fn new(place: P, format: F) -> Self {
-        Self { place, format, max_record_size: 64 << 20, supply: None }
+        Self { place, format, max_record_size: 64 << 20, restored: None, supply: None }
     }
 }
 
@@ -48,11 +51,34 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
         let name = self.place.name();
         splits.add_sole(&name);
         let stream = self.place.open().map_err(|cause| cannot("read", &name, &cause))?;
-        let cutter = Cutter::new(self.format.framing(), name.into(), self.max_record_size);
-        self.supply = Some(match stream {
+        let cutter = Cutter::new(self.format.framing(), name.as_str().into(), self.max_record_size);
+        let supply = self.supply.insert(match stream {
             Stream::Stored { bytes, length } => Supply::Stored(Tickets::new(cutter, bytes, length)),
             Stream::Live(open) => Supply::Live(ReadAhead::new(cutter, open)),
         });
+        let bookmark = self.restored.take().map(|position| position.get::<Option<_>>()).transpose()?;
+        match (supply, bookmark.flatten()) {
+            (_, None) => Ok(()),
+            (Supply::Stored(tickets), Some(bookmark)) => tickets.resume(bookmark),
+            (Supply::Live(_), Some(_)) => Err(changed("it is no longer a regular file")),
+        }
+        .map_err(|cause| cannot("resume reading", &name, &cause))
+    }
+
+    fn can_replay(&self) -> bool {
+        self.place.can_replay()
+    }
+
+    fn position(&mut self) -> Result<Saved, Error> {
+        let bookmark = match &self.supply {
+            Some(Supply::Stored(tickets)) => Some(tickets.bookmark()),
+            _ => None,
+        };
+        Saved::of(&bookmark.transpose().map_err(|cause| cannot("read", &self.place.name(), &cause))?)
+    }
+
+    fn restore(&mut self, position: Saved) -> Result<(), Error> {
+        self.restored = Some(position);
         Ok(())
     }
 
@@ -237,6 +263,18 @@ impl<P: Input, F: Parse, T: DeserializeOwned + Send> Source for Connector<P, F, 
 
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
         self.reader.wake_on(wake);
+    }
+
+    fn can_replay(&self) -> bool {
+        self.reader.can_replay()
+    }
+
+    fn position(&mut self) -> Result<Saved, Error> {
+        self.reader.position()
+    }
+
+    fn restore(&mut self, position: Saved) -> Result<(), Error> {
+        self.reader.restore(position)
     }
 
     fn close(&mut self, how: Shutdown) -> Remainder {

@@ -3,7 +3,7 @@
 use super::Place;
 use super::place::{Input, Named, Outlet, Output, Stream};
 use crate::sink::JobInfo;
-use std::io;
+use std::io::{self, Write};
 
 /// Standard input. Each line is delivered as it arrives, and the source counts as bounded.
 ///
@@ -57,5 +57,10 @@ impl Output for Stdout {
     }
 }
 
-/// Its `write_all` holds the lock throughout, which keeps records whole.
-impl Outlet for io::Stdout {}
+impl Outlet for io::Stdout {
+    fn write(&mut self, records: &[u8]) -> io::Result<()> {
+        // This holds the lock throughout, which keeps records whole.
+        self.write_all(records)?;
+        self.flush()
+    }
+}

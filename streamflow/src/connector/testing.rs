@@ -3,15 +3,42 @@
 use super::place::{Input, Named, Outlet, Output, Stream};
 use super::{Connector, Place};
 use crate::Error;
+use crate::checkpoint::Saved;
 use crate::format::Lines;
 use crate::sink::{JobInfo, Sink};
 use crate::source::feed::{Feed, IntoFeed, Lend};
 use crate::source::{BadRecord, Batch, Request, Row, Rows, Source, Splits, Status, Wake};
+use std::collections::BTreeMap;
+use std::fs;
 use std::io::{self, Cursor, Read, Write};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-pub(crate) const BOUNDED: JobInfo = JobInfo { is_bounded: true, has_checkpoints: false, parallelism: 1, pool: None, metrics: None };
-pub(crate) const ENDLESS: JobInfo = JobInfo { is_bounded: false, has_checkpoints: false, parallelism: 1, pool: None, metrics: None };
+pub(crate) const BOUNDED: JobInfo =
+    JobInfo { is_bounded: true, has_checkpoints: false, parallelism: 1, pool: None, metrics: None };
+pub(crate) const ENDLESS: JobInfo =
+    JobInfo { is_bounded: false, has_checkpoints: false, parallelism: 1, pool: None, metrics: None };
+
+pub(crate) fn durable(job: &JobInfo) -> JobInfo {
+    JobInfo { has_checkpoints: true, ..job.clone() }
+}
+
+/// Takes a whole checkpoint of `sink`, and returns what it keeps.
+pub(crate) fn checkpoint<T>(sink: &mut dyn Sink<T>) -> Saved {
+    let prepared = sink.prepare().unwrap();
+    prepared.sync.unwrap()().and_then(|()| sink.commit()).unwrap();
+    prepared.saved.unwrap()
+}
+
+/// The text of each file, by name.
+pub(crate) type Files = BTreeMap<String, String>;
+
+pub(crate) fn files_in(folder: &Path) -> Files {
+    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    entries
+        .map(|it| (it.file_name().into_string().unwrap(), fs::read_to_string(it.path()).unwrap()))
+        .collect()
+}
 
 /// Records or bad records, each with its line.
 pub(crate) type Numbered<T> = Vec<(u64, Result<T, BadRecord>)>;
@@ -72,15 +99,9 @@ impl Output for Captured {
     }
 }
 
-impl Outlet for Captured {}
-
-impl Write for Captured {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().unwrap().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+impl Outlet for Captured {
+    fn write(&mut self, records: &[u8]) -> io::Result<()> {
+        self.0.lock().unwrap().write_all(records)
     }
 }
 

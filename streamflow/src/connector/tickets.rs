@@ -3,13 +3,16 @@
 //! Tickets are redeemed in the order they were issued. That cannot deadlock, because a job starts
 //! every batch, in the order it read them, and a turn passes on even after an error or a panic.
 
-use super::cutter::{Amount, Cut, Cutter};
-use super::place::Bytes;
+use super::cutter::{Amount, Cut, Cutter, Seam};
+use super::fingerprint::{Fingerprint, require_length};
+use super::place::Seekable;
 use crate::Error;
 use crate::format::Framing;
 use crate::source::Status;
+use serde::{Deserialize, Serialize};
+use std::io::{self, SeekFrom};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub(super) struct Tickets<F> {
@@ -21,9 +24,15 @@ pub(super) struct Tickets<F> {
 }
 
 struct Shared<F> {
-    stream: Mutex<(Cutter<F>, Bytes)>,
+    stream: Mutex<(Cutter<F>, Box<dyn Seekable>)>,
     turn: AtomicU64,
     has_ended: AtomicBool,
+}
+
+impl<F> Shared<F> {
+    fn lock(&self) -> io::Result<MutexGuard<'_, (Cutter<F>, Box<dyn Seekable>)>> {
+        self.stream.lock().map_err(|_| io::Error::other("an earlier read panicked"))
+    }
 }
 
 pub(super) struct Ticket<F> {
@@ -32,11 +41,38 @@ pub(super) struct Ticket<F> {
     pub(super) size: usize,
 }
 
+/// A place in a stored stream, and the means to tell that it is still the same stream.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Bookmark<C> {
+    read: Fingerprint,
+    length: Option<u64>,
+    seam: Seam<C>,
+}
+
 impl<F: Framing> Tickets<F> {
-    pub(super) fn new(cutter: Cutter<F>, bytes: Bytes, length: Option<u64>) -> Self {
+    pub(super) fn new(cutter: Cutter<F>, bytes: Box<dyn Seekable>, length: Option<u64>) -> Self {
         let shared = Shared { stream: Mutex::new((cutter, bytes)), turn: 0.into(), has_ended: false.into() };
         // The last ticket asks for one byte too many, and so meets the end.
         Self { shared: Arc::new(shared), issued: 0, unclaimed: length.map(|length| length + 1), length }
+    }
+
+    /// Where the next ticket starts. Every earlier one has been redeemed.
+    pub(super) fn bookmark(&self) -> io::Result<Bookmark<F::Context>> {
+        let (cutter, bytes) = &mut *self.shared.lock()?;
+        let ((seam, read_ahead), cursor) = (cutter.seam(), bytes.stream_position()?);
+        let read = Fingerprint::of(bytes, 0..cursor - read_ahead)?;
+        bytes.seek(SeekFrom::Start(cursor))?;
+        Ok(Bookmark { read, length: self.length, seam })
+    }
+
+    /// Goes to `bookmark`, before any ticket is issued.
+    pub(super) fn resume(&mut self, bookmark: Bookmark<F::Context>) -> io::Result<()> {
+        let (cutter, bytes) = &mut *self.shared.lock()?;
+        require_length(self.length.unwrap_or(0), bookmark.length.unwrap_or(0), "it")?;
+        bookmark.read.verify(bytes, 0, "it")?;
+        cutter.resume(bookmark.seam);
+        self.unclaimed = self.unclaimed.map(|unclaimed| unclaimed - bookmark.read.length);
+        Ok(())
     }
 
     pub(super) fn progress(&self) -> Option<f64> {
@@ -61,7 +97,7 @@ impl<F: Framing> Tickets<F> {
 impl<F: Framing> Ticket<F> {
     pub(super) fn redeem(self, cut: &mut Cut<F::Header>) -> Result<(), Error> {
         let _turn = Turn::wait(&self.shared.turn, self.number);
-        let mut stream = self.shared.stream.lock().map_err(|_| Error::new("an earlier read panicked"))?;
+        let mut stream = self.shared.lock()?;
         let (cutter, bytes) = &mut *stream;
         let result = cutter.cut(bytes, Amount::Exactly(self.size), cut);
         self.shared.has_ended.store(cutter.has_ended(), Ordering::Relaxed);

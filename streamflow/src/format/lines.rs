@@ -28,6 +28,11 @@ pub struct LineFeeds;
 
 impl Framing for LineFeeds {
     type Header = ();
+    type Context = ();
+
+    fn context(&self, _: bool) {}
+
+    fn resume(&mut self, (): ()) {}
 
     fn scan(&mut self, bytes: &[u8]) -> Option<(usize, usize)> {
         Some((memchr::memchr(b'\n', bytes)? + 1, memchr::memrchr(b'\n', bytes)? + 1))

@@ -3,7 +3,8 @@
 use super::Block;
 use crate::Error;
 use crate::source::Row;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 /// The options of a format, from which each stream gets its own state.
 pub trait Format {
@@ -18,9 +19,16 @@ pub trait Format {
 pub trait Framing: Send + 'static {
     /// What parsing needs from the start of the stream.
     type Header: Default + Send;
+    /// What a checkpoint keeps, so that scanning can start in the middle of the stream.
+    type Context: Serialize + DeserializeOwned;
 
     /// Scans the next `bytes`, and returns the ends of the first and last record that end in them.
     fn scan(&mut self, bytes: &[u8]) -> Option<(usize, usize)>;
+
+    /// The context at the end of the last whole record, or with `is_mid_record`, after all that was scanned.
+    fn context(&self, is_mid_record: bool) -> Self::Context;
+
+    fn resume(&mut self, context: Self::Context);
 
     /// The header for `block`, which loses it if it holds it.
     fn header(&mut self, _block: &mut Block) -> Result<Self::Header, Error> {
@@ -39,10 +47,13 @@ pub trait Parse: Format {
     ) -> impl Iterator<Item = Row<T>>;
 }
 
-/// The state of writing one stream.
-pub trait Encoder {
+/// The state of writing one stream. A checkpoint keeps all of it.
+pub trait Encoder: Serialize + DeserializeOwned {
     /// Appends the records that were held back.
     fn release(&mut self, _out: &mut Vec<u8>) {}
+
+    /// Appends what the stream began with, if it has begun, for a new part to begin with too.
+    fn repeat_header(&self, _out: &mut Vec<u8>) {}
 }
 
 impl Encoder for () {}

@@ -3,7 +3,10 @@
 use crate::error::{Error, ErrorKind};
 use crate::source::Wake;
 use crate::source::bell::Bell;
+use crossbeam::channel::{Sender, bounded};
+use parking_lot::Mutex;
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -19,7 +22,7 @@ pub enum Shutdown {
     Cancel,
 }
 
-/// Shuts a job down from any thread. No method waits for the job to end.
+/// Shuts a job down, or has it take a savepoint, from any thread. No method waits for the job to end.
 ///
 /// ```
 /// use streamflow::prelude::*;
@@ -38,6 +41,13 @@ struct Shared {
     /// A `Shutdown`, or 0.
     wish: AtomicU8,
     bell: Bell,
+    savepoints: Mutex<Savepoints>,
+}
+
+#[derive(Debug, Default)]
+struct Savepoints {
+    askers: Vec<Sender<PathBuf>>,
+    are_refused: bool,
 }
 
 impl Control {
@@ -60,6 +70,36 @@ impl Control {
     pub fn shut_down(&self, how: Shutdown) {
         self.0.wish.fetch_max(how as u8, Relaxed);
         self.0.bell.ring();
+    }
+
+    /// Waits until the job has taken a [checkpoint](crate::checkpoint), and returns the path of a copy of that
+    /// which is never pruned.
+    ///
+    /// # Errors
+    ///
+    /// If the job has no checkpoints, or ends first.
+    pub fn savepoint(&self) -> Result<PathBuf, Error> {
+        let (asker, answer) = bounded(1);
+        {
+            let Savepoints { askers, are_refused } = &mut *self.0.savepoints.lock();
+            askers.extend(Some(asker).filter(|_| !*are_refused));
+        }
+        self.0.bell.ring();
+        answer
+            .recv()
+            .map_err(|_| Error::new("no savepoint was taken: the job has no checkpoints, or has ended"))
+    }
+
+    pub(crate) fn wants_a_savepoint(&self) -> bool {
+        !self.0.savepoints.lock().askers.is_empty()
+    }
+
+    pub(crate) fn take_savepoint_requests(&self) -> Vec<Sender<PathBuf>> {
+        std::mem::take(&mut self.0.savepoints.lock().askers)
+    }
+
+    pub(crate) fn refuse_savepoints(&self) {
+        *self.0.savepoints.lock() = Savepoints { askers: Vec::new(), are_refused: true };
     }
 
     /// Whether anyone but the job can make a wish.

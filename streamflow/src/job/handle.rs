@@ -110,6 +110,11 @@ impl<Output> JobHandle<Output> {
         self.control.cancel();
     }
 
+    /// Waits for a savepoint, and returns its path: see [`Control::savepoint`].
+    pub fn savepoint(&self) -> Result<std::path::PathBuf, Error> {
+        self.control.savepoint()
+    }
+
     /// A way to shut the job down while something else is waiting on this handle.
     pub fn control(&self) -> Control {
         self.control.clone()

@@ -184,6 +184,23 @@ impl<J: Erasable + ?Sized> OpenJob<J> {
         self.driver().tick()
     }
 
+    /// How many records `input` has had, those before the checkpoint that the job resumed from included. After a
+    /// restart, push again from there.
+    pub fn pushed<T>(&mut self, input: Input<T>) -> Result<u64, Error> {
+        let source = self.driver().source_of(input.id())?;
+        self.driver().pushed(source)
+    }
+
+    /// Takes a [checkpoint](crate::checkpoint) now, and returns once it is durable and the sinks have published.
+    pub fn checkpoint_now(&mut self) -> Result<(), Error> {
+        self.driver().save_open(false).map(drop)
+    }
+
+    /// As [`checkpoint_now`](Self::checkpoint_now), and returns the path of a copy that is never pruned.
+    pub fn savepoint(&mut self) -> Result<std::path::PathBuf, Error> {
+        self.driver().save_open(true).map(Option::unwrap_or_default)
+    }
+
     /// Takes what `collect` has gathered since the last call.
     pub fn take_output(&mut self) -> J::Output {
         self.driver.program.output_so_far()

@@ -115,8 +115,13 @@ impl<T> Chains<T> {
 
     /// The records of the chain from `head` that have not expired, with their times, in order of arrival.
     pub(super) fn chain(&self, head: Link) -> impl Iterator<Item = (i64, &T)> {
-        let node = |link| self.follow(link, self.horizon).filter(|_| !link.is_all_before(self.horizon)).map(|(_, node)| node);
-        let nodes: SmallVec<[_; 8]> = std::iter::successors(node(head), |later| node(later.previous)).collect();
+        let node = |link| {
+            self.follow(link, self.horizon)
+                .filter(|_| !link.is_all_before(self.horizon))
+                .map(|(_, node)| node)
+        };
+        let nodes: SmallVec<[_; 8]> =
+            std::iter::successors(node(head), |later| node(later.previous)).collect();
         nodes.into_iter().rev().filter(|node| node.time >= self.horizon).map(|node| (node.time, &node.record))
     }
 

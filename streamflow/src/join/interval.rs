@@ -6,10 +6,10 @@
 use super::chains::Order;
 use super::reach::{JoinBound, Reach, check_bounds};
 use super::sides::Sides;
-use crate::state::{Row};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Either, Moment, Operator, Sweep, Type};
+use crate::state::Row;
 use crate::time::Interval;
 use std::marker::PhantomData;
 use std::ops::Bound;
@@ -50,11 +50,11 @@ impl<K: Stored, L: Send, R: Send, O, F: Fn(&L, &R) -> O + Sync> Operator for Int
     }
 
     fn shape(&self) -> String {
-self.reach.shape()
+        self.reach.shape()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
-rows.into_iter().for_each(|row| state.restore((row.key, row.hash), row.note, row.value, row.other));
+        rows.into_iter().for_each(|row| state.restore((row.key, row.hash), row.note, row.value, row.other));
     }
 
     fn census(&self, sides: &mut Self::State, reached: Sweep) -> Census {

@@ -133,16 +133,21 @@ where
     }
 
     fn shape(&self) -> String {
-self.0.shape()
+        self.0.shape()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
-for Row { key, hash, note: (time, stamp), value, other } in rows {
-    state.stored.restore(self.0, (key, hash), time, (value.map(|record| Waiting { record, stamp }), other));
-}
-for (position, time, left) in state.stored.sides.lefts.iter() {
-    self.await_match(&mut state.unmatched, position, time, left);
-}
+        for Row { key, hash, note: (time, stamp), value, other } in rows {
+            state.stored.restore(
+                self.0,
+                (key, hash),
+                time,
+                (value.map(|record| Waiting { record, stamp }), other),
+            );
+        }
+        for (position, time, left) in state.stored.sides.lefts.iter() {
+            self.await_match(&mut state.unmatched, position, time, left);
+        }
     }
 
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {
@@ -185,7 +190,7 @@ impl<K: Stored, L, R> LeftJoinState<K, L, R> {
 impl<K: Stored, L: Send, R: Send> Stock for LeftJoinState<K, L, R> {
     type Key = K;
     /// The record's time, and its stamp if it is still waiting for a match.
-type Note = (i64, Stamp);
+    type Note = (i64, Stamp);
     type Value = L;
     type Other = R;
 
@@ -195,8 +200,12 @@ type Note = (i64, Stamp);
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
         self.stored.sides.each_changed(|key, time, left, right| {
-    out.row(key, &(time, left.map_or(EMITTED, |left| left.stamp)), left.map(|left| &left.record), right)
-})
+            out.row(
+                key,
+                &(time, left.map_or(EMITTED, |left| left.stamp)),
+                left.map(|left| &left.record),
+                right,
+            )
+        })
     }
 }
-

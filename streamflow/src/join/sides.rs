@@ -4,11 +4,11 @@
 
 use super::chains::{Chains, Link, Order, Position};
 use super::reach::Reach;
-use crate::key::Moved;
 use crate::error::{Error, Flow};
+use crate::key::Moved;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::Census;
-use crate::state::{Table, Listing, Marks, Stock};
+use crate::state::{Listing, Marks, Stock, Table};
 
 /// How many records arrive between two rounds of dropping what has expired.
 const TIDY_EVERY: u32 = 256;
@@ -142,7 +142,7 @@ impl<K: Stored, L, R> Sides<K, L, R> {
 impl<K: Stored, L: Send, R: Send> Stock for Sides<K, L, R> {
     type Key = K;
     /// The record's time.
-type Note = i64;
+    type Note = i64;
     type Value = L;
     type Other = R;
 
@@ -154,4 +154,3 @@ type Note = i64;
         self.each_changed(|key, time, left, right| out.row(key, &time, left, right))
     }
 }
-

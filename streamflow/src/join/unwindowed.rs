@@ -7,11 +7,11 @@
 use super::chains::Order;
 use super::reach::Reach;
 use super::sides::Sides;
-use crate::state::{Listing, Marks, Row, Stock};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, END, Either, Moment, Operator, Outlet, Sweep, Type};
 use crate::process::Ttl;
+use crate::state::{Listing, Marks, Row, Stock};
 use crate::time::millis;
 use std::marker::PhantomData;
 
@@ -83,7 +83,13 @@ impl<K: Stored, L, R> Expiring<K, L, R> {
         self.empty_at.filter(|_| T::DOMAIN == Some(domain)).unwrap_or(END)
     }
 
-    pub(super) fn restore<T: Ttl>(&mut self, retention: Retention<T>, key: (K, u64), time: i64, (left, right): (Option<L>, Option<R>)) {
+    pub(super) fn restore<T: Ttl>(
+        &mut self,
+        retention: Retention<T>,
+        key: (K, u64),
+        time: i64,
+        (left, right): (Option<L>, Option<R>),
+    ) {
         if T::EXPIRES {
             self.empty_at = self.empty_at.max(Some(retention.end_of(time)));
         }
@@ -198,11 +204,12 @@ impl<K: Stored, L: Send, R: Send, T: Ttl, O, F: Fn(&L, &R) -> O + Sync> Operator
     }
 
     fn shape(&self) -> String {
-self.0.shape()
+        self.0.shape()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
-rows.into_iter().for_each(|row| state.restore(self.0, (row.key, row.hash), row.note, (row.value, row.other)));
+        rows.into_iter()
+            .for_each(|row| state.restore(self.0, (row.key, row.hash), row.note, (row.value, row.other)));
     }
 
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {

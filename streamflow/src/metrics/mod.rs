@@ -15,7 +15,8 @@ mod snapshot;
 pub(crate) mod status;
 
 pub use snapshot::{
-    Hold, Phase, Snapshot, SourceMetrics, SplitMetrics, SplitStatus, StageMetrics, StepMetrics,
+    CheckpointMetrics, Hold, Phase, Snapshot, SourceMetrics, SplitMetrics, SplitStatus, StageMetrics,
+    StepMetrics,
 };
 #[cfg(feature = "status")]
 pub use status::{StatusAddress, StatusPage};

@@ -27,6 +27,8 @@ pub struct Snapshot {
     pub busy_fused: Duration,
     /// How much of the time had work for several threads. More threads would shorten only that.
     pub busy_shared: Duration,
+    /// All zero in a job without checkpoints.
+    pub checkpoints: CheckpointMetrics,
     /// One for each `source(..)`.
     pub sources: Vec<SourceMetrics>,
     /// In the order of [`explain`](crate::Job::explain).
@@ -84,6 +86,18 @@ impl Phase {
             Self::Failed(_) => "failed",
         }
     }
+}
+
+/// The figures of a job's checkpoints, since it started or resumed.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct CheckpointMetrics {
+    /// How many have been begun.
+    pub taken: u64,
+    /// How much state the last one had to write.
+    pub last_bytes: u64,
+    /// How long the job stood still for it.
+    pub last_pause: Duration,
 }
 
 /// The figures of one `source(..)`.

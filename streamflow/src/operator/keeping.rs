@@ -89,7 +89,13 @@ struct Writer {
 
 impl<S: Stock<Key: Stored<Key: Storable>, Value: Storable, Other: Storable>> Listing<S> for Writer {
     #[inline]
-    fn row(&mut self, key: &S::Key, note: &S::Note, value: Option<&S::Value>, other: Option<&S::Other>) -> Flow {
+    fn row(
+        &mut self,
+        key: &S::Key,
+        note: &S::Note,
+        value: Option<&S::Value>,
+        other: Option<&S::Other>,
+    ) -> Flow {
         self.rows += 1;
         key.with_key(|key| self.encoder.put(key))?;
         self.encoder.put(&(NOTE | value.map_or(0, |_| VALUE) | other.map_or(0, |_| OTHER)))?;
@@ -117,7 +123,12 @@ impl<S: Stock<Key: Stored<Key: Storable>, Value: Storable, Other: Storable>> Kee
         let mut writer = Writer { encoder: Encoder::new(), rows: 0, is_whole };
         writer.encoder.put(&self.states().next().and_then(|state| state.common()))?;
         self.states().try_for_each(|state| state.list(&mut writer))?;
-        Ok(Segment { bytes: writer.encoder.into_bytes(), rows: writer.rows, is_whole, standing: self.standing() })
+        Ok(Segment {
+            bytes: writer.encoder.into_bytes(),
+            rows: writer.rows,
+            is_whole,
+            standing: self.standing(),
+        })
     }
 
     fn track(&mut self) {
@@ -190,7 +201,12 @@ impl<T: Storable> Keep for Collected<T> {
         let saved = self.saved.replace(self.records.len()).filter(|_| !must_be_whole);
         let (added, mut encoder) = (&self.records[saved.unwrap_or(0)..], Encoder::new());
         added.iter().try_for_each(|record| encoder.put(record))?;
-        Ok(Segment { bytes: encoder.into_bytes(), rows: added.len() as u64, is_whole: saved.is_none(), standing: Standing::START })
+        Ok(Segment {
+            bytes: encoder.into_bytes(),
+            rows: added.len() as u64,
+            is_whole: saved.is_none(),
+            standing: Standing::START,
+        })
     }
 
     fn load(&mut self, _: Standing, segments: &[&[u8]], upgrade: Option<Upgrade<'_>>) -> Flow {

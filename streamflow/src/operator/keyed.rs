@@ -7,13 +7,13 @@ use super::combine::{Post, Shelf, Terms};
 use super::ledger::{Ledger, Located, Standing};
 use super::partition::Partition;
 use super::{Domain, END, Operator, Outlet, Rank, Sweep};
-use crate::state::{Row, Stock};
 use crate::error::Flow;
 use crate::key::{Probe, Seed, Stored, partition_of};
 use crate::runtime::blame;
 use crate::runtime::exchange::Inbound;
 use crate::runtime::plan::Wiring;
 use crate::runtime::round::{Round, Task};
+use crate::state::{Row, Stock};
 use crate::time::Late;
 use crate::time::clock::Tide;
 use std::sync::{Arc, Mutex};
@@ -40,7 +40,8 @@ impl<S: Stock> Keyed<S> {
             due: END,
             touched: 0,
             post: Post::new(),
-            late_records: 0, restored: Vec::new(),
+            late_records: 0,
+            restored: Vec::new(),
             shelf: Shelf::new(),
         }
     }

@@ -13,7 +13,12 @@ use std::fmt::{self, Debug, Display};
 
 /// Calls what the round asks of a sink, if anything. It is the plan's `node`th step.
 #[inline]
-pub fn tend<T, S: Sink<T>>(_: Type<T>, (step, node): (&'static str, usize), sink: &mut S, round: &mut Round) -> Flow {
+pub fn tend<T, S: Sink<T>>(
+    _: Type<T>,
+    (step, node): (&'static str, usize),
+    sink: &mut S,
+    round: &mut Round,
+) -> Flow {
     let Task::Sinks(task) = round.task else { return Ok(()) };
     blame::attempt(step, || match task {
         SinkTask::Open => {

@@ -44,7 +44,12 @@ impl<S> Total<S> {
     }
 
     #[inline]
-    pub fn begin<T>(&mut self, folding: &Folding<T, impl Fold<T, State = S>>, wiring: &Wiring, round: &mut Round) {
+    pub fn begin<T>(
+        &mut self,
+        folding: &Folding<T, impl Fold<T, State = S>>,
+        wiring: &Wiring,
+        round: &mut Round,
+    ) {
         self.0.get_or_insert_with(|| {
             round.note_shape(wiring, String::new);
             (blame::watch(wiring.step, || folding.fold.empty()), Gate::new(wiring.clocks))
@@ -52,8 +57,8 @@ impl<S> Total<S> {
     }
 
     pub(super) fn parts(&mut self) -> &mut (S, Gate) {
- self.0.as_mut().expect("a job is checked before it is saved or restored")
-}
+        self.0.as_mut().expect("a job is checked before it is saved or restored")
+    }
 
     #[inline(always)]
     pub fn add<T>(&mut self, folding: &Folding<T, impl Fold<T, State = S>>, record: T) {

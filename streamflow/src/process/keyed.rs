@@ -8,7 +8,7 @@ use super::ttl::Ttl;
 use crate::error::Flow;
 use crate::key::{Moved, Probe, Seed, Stored};
 use crate::operator::{Census, Domain, END, Moment, Sweep};
-use crate::state::{Table, Listing, Marks, Row, Stock};
+use crate::state::{Listing, Marks, Row, Stock, Table};
 use arrayvec::ArrayVec;
 
 /// The shortest time between passes, in milliseconds.
@@ -134,7 +134,9 @@ impl<K: Stored, V, L: Ttl, A: Attachment> KeyedState<K, V, L, A> {
     /// Gives `row` each key that has changed, with its entry unless that is empty.
     pub(super) fn each_changed(&self, mut row: impl FnMut(&K, Option<&Entry<V, L, A>>) -> Flow) -> Flow {
         let is_empty = |entry: &Entry<V, L, A>| entry.value.is_none() && entry.attachment.is_empty();
-        self.table.changed().try_for_each(|(_, key, entry)| row(key, Some(entry).filter(|entry| !is_empty(entry))))
+        self.table
+            .changed()
+            .try_for_each(|(_, key, entry)| row(key, Some(entry).filter(|entry| !is_empty(entry))))
     }
 
     /// Adds a new key, unless it has expired.
@@ -219,9 +221,9 @@ impl<K: Stored, V: Send, L: Ttl> Stock for KeyedState<K, V, L> {
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
         self.each_changed(|key, entry| match entry {
-    Some(entry) => out.row(key, &entry.expiry, entry.value.as_ref(), None),
-    None => out.gone(key),
-})
+            Some(entry) => out.row(key, &entry.expiry, entry.value.as_ref(), None),
+            None => out.gone(key),
+        })
     }
 }
 

@@ -9,13 +9,13 @@ use super::keyed::{Entry, KeyedState};
 use super::rules::{SharedRules, update_shares};
 use super::timers::{Alarms, Covered, DOMAINS, Due, TimerList, TimerSlot, Timers};
 use super::ttl::Ttl;
-use crate::state::{Listing, Marks, Row, Stock};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{
     Census, Domain, END, Emitted, Moment, NO_TIME, Operator, Outlet, Rank, Sweep, Timing, Type,
     with_collector,
 };
+use crate::state::{Listing, Marks, Row, Stock};
 use crate::time::Timestamp;
 
 /// The function `P` on records `T`, with the timing `M`. `A` says whether keys have timers.
@@ -211,20 +211,20 @@ where
     }
 
     fn shape(&self) -> String {
-let timers = if A::HAS_TIMERS { "with timers " } else { "" };
-format!("{timers}{}", self.ttl.shape())
+        let timers = if A::HAS_TIMERS { "with timers " } else { "" };
+        format!("{timers}{}", self.ttl.shape())
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {
-for Row { key, hash, note: (expiry, listed), value, .. } in rows {
-    let mut attachment = A::default();
-    for (domain, listed) in DOMAINS.into_iter().zip(listed) {
-        let Some(timers) = attachment.timers() else { break };
-        listed.into_iter().for_each(|(time, stamp)| timers.on(domain).set(time, || stamp));
-    }
-    state.keys.restore_entry((key, hash), Entry { value, expiry, attachment }, reached);
-}
-state.alarms.rebuild(&mut state.keys);
+        for Row { key, hash, note: (expiry, listed), value, .. } in rows {
+            let mut attachment = A::default();
+            for (domain, listed) in DOMAINS.into_iter().zip(listed) {
+                let Some(timers) = attachment.timers() else { break };
+                listed.into_iter().for_each(|(time, stamp)| timers.on(domain).set(time, || stamp));
+            }
+            state.keys.restore_entry((key, hash), Entry { value, expiry, attachment }, reached);
+        }
+        state.alarms.rebuild(&mut state.keys);
     }
 
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {
@@ -263,9 +263,9 @@ impl<K: Stored, V: Send, L: Ttl, B: Clone + Send + Sync, A: TimerSlot> Stock for
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
         self.keys.each_changed(|key, entry| match entry {
-    Some(entry) => out.row(key, &(entry.expiry, entry.attachment.list()), entry.value.as_ref(), None),
-    None => out.gone(key),
-})
+            Some(entry) => out.row(key, &(entry.expiry, entry.attachment.list()), entry.value.as_ref(), None),
+            None => out.gone(key),
+        })
     }
 
     fn common(&self) -> Option<&B> {
@@ -279,4 +279,3 @@ impl<K: Stored, V: Send, L: Ttl, B: Clone + Send + Sync, A: TimerSlot> Stock for
         update_shares(partitions.map(|state| &mut state.rules), |rules| *rules = common);
     }
 }
-

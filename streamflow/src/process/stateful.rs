@@ -2,10 +2,10 @@
 
 use super::keyed::KeyedState;
 use super::ttl::Ttl;
-use crate::state::{Row};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep, Type};
+use crate::state::Row;
 use std::marker::PhantomData;
 
 /// `step` is given the key's `Option<V>` and a `T`, and may return an `O`.
@@ -80,11 +80,11 @@ where
     }
 
     fn shape(&self) -> String {
-self.ttl.shape()
+        self.ttl.shape()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {
-state.restore(rows, reached);
+        state.restore(rows, reached);
     }
 
     fn census(&self, state: &mut Self::State, reached: Sweep) -> Census {

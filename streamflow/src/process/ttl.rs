@@ -3,11 +3,11 @@
 //! Whether a record finds state depends only on that record, the watermark and the key's own
 //! history. It never depends on when memory was last reclaimed, which differs between partitions.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use crate::error::{Error, Flow};
 use crate::operator::{Domain, END, Moment, Timing};
 use crate::time::Interval;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::marker::PhantomData;
 
 /// [`Lifetime`], or [`Forever`], for which all of this compiles to nothing.

@@ -1,11 +1,11 @@
 //! The job's side of a `queryable` step.
 
 use super::{Lookup, Queryable};
-use crate::state::{Stock};
 use crate::key::{Seed, Stored};
 use crate::operator::keyed::Keyed;
 use crate::operator::{Operator, Sweep};
 use crate::runtime::round::{Round, Task};
+use crate::state::Stock;
 use crate::time::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::{Arc, PoisonError};

@@ -4,10 +4,9 @@ use super::buffer::Pool;
 use super::crew::Crew;
 use super::morsel::{Cause, Morsel};
 use super::plan::{Plan, Wiring};
-use crate::checkpoint::Saved;
-use std::collections::BTreeMap;
 use super::stages::Stages;
 use super::streak::Streak;
+use crate::checkpoint::Saved;
 use crate::error::{Error, Flow};
 use crate::key::Seed;
 use crate::metrics::Metrics;
@@ -17,6 +16,7 @@ use crate::source::Origin;
 use crate::time::clock::{Clock, Crest, Gauge, Tide};
 use crate::time::watermark::{Late, Watermark};
 use crossbeam::utils::CachePadded;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug)]
@@ -138,7 +138,10 @@ impl Round {
             threads: 1,
             seed: Seed::random(),
             metrics,
-            reports: Vec::new(), shapes: None, sink_states: BTreeMap::new(), prepared: Vec::new(),
+            reports: Vec::new(),
+            shapes: None,
+            sink_states: BTreeMap::new(),
+            prepared: Vec::new(),
             stages: Stages::new(plan.stages.len()),
             streak: Streak::default(),
             crew,

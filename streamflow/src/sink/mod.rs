@@ -32,6 +32,75 @@ use crate::checkpoint::Saved;
 ///     }
 /// }
 /// ```
+///
+/// # Checkpoints
+///
+/// A job that resumes writes again whatever came after its checkpoint, so a sink like that one gets each
+/// record at least once. For exactly once, a sink commits in two phases:
+///
+/// 1. [`prepare`](Sink::prepare) sets aside the records so far, where a crash cannot lose them.
+/// 2. The checkpoint is written, while the job goes on writing to the sink.
+/// 3. [`commit`](Sink::commit) publishes what was set aside, and nothing later.
+///
+/// One checkpoint is committed before the next is prepared, and the last comes after `finish`. The process
+/// may die at any point, so after [`restore`](Sink::restore), `open` repeats the commit, which must do no
+/// harm if it had happened.
+///
+/// ```
+/// use std::{fs, mem, path::PathBuf};
+/// use streamflow::sink::{JobInfo, Prepared, Sink};
+/// use streamflow::{Error, checkpoint::Saved};
+///
+/// /// Publishes the lines of each checkpoint as a numbered file.
+/// #[derive(Default)]
+/// struct Batches { folder: PathBuf, number: u64, prepared: String, later: String }
+///
+/// impl Sink<&str> for Batches {
+///     fn write(&mut self, line: &str) -> Result<(), Error> {
+///         self.later.extend([line, "\n"]);
+///         Ok(())
+///     }
+///
+///     fn prepare(&mut self) -> Result<Prepared, Error> {
+///         self.number += 1;
+///         self.prepared = mem::take(&mut self.later);
+///         // A little output can travel in the checkpoint. For more, stage it and use `with_sync`.
+///         Prepared::keeping(&(self.number, &self.prepared))
+///     }
+///
+///     fn commit(&mut self) -> Result<(), Error> {
+///         if !self.prepared.is_empty() {
+///             // The same text under the same name, however often this is repeated.
+///             let draft = self.folder.join(".draft");
+///             fs::write(&draft, mem::take(&mut self.prepared))?;
+///             fs::rename(draft, self.folder.join(self.number.to_string()))?;
+///         }
+///         Ok(())
+///     }
+///
+///     fn restore(&mut self, prepared: Saved) -> Result<(), Error> {
+///         (self.number, self.prepared) = prepared.get()?;
+///         Ok(())
+///     }
+///
+///     fn open(&mut self, job: &JobInfo) -> Result<(), Error> {
+///         if !job.has_checkpoints {
+///             return Err(Error::new("`Batches` publishes only at checkpoints"));
+///         }
+///         self.commit()
+///     }
+/// }
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let folder = folder.path();
+/// let mut sink = Batches { folder: folder.into(), ..Batches::default() };
+/// sink.write("covered")?;
+/// let _for_the_checkpoint = sink.prepare()?;
+/// sink.write("too late for it")?;
+/// sink.commit()?;
+/// assert_eq!(fs::read_to_string(folder.join("1"))?, "covered\n");
+/// # Ok::<(), Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a sink for records of type `{T}`",
     note = "a sink is a place with a format, such as `file(path).csv()`, or your own `Sink`",
@@ -66,7 +135,8 @@ pub trait Sink<T> {
         Ok(())
     }
 
-    /// Publishes the output: every sink of the job has finished.
+    /// Publishes what the last [`prepare`](Sink::prepare) covered, whose checkpoint is now durable. In a job
+    /// without checkpoints it comes once, when every sink has finished, and publishes everything.
     fn commit(&mut self) -> Result<(), Error> {
         Ok(())
     }

@@ -20,7 +20,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// ```
 pub fn input<T>() -> Input<T> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-    Input { id: InputId(NEXT_ID.fetch_add(1, Relaxed)), is_bounded: false, can_replay: false, records: PhantomData }
+    Input {
+        id: InputId(NEXT_ID.fetch_add(1, Relaxed)),
+        is_bounded: false,
+        can_replay: false,
+        records: PhantomData,
+    }
 }
 
 /// The source that [`input`] makes. A copy names the same input, in [`push_to`](crate::OpenJob::push_to).

@@ -15,6 +15,7 @@ mod range;
 mod slice;
 mod splits;
 mod std_channel;
+mod tally;
 #[cfg(feature = "tokio")]
 mod tokio;
 mod wake;
@@ -37,9 +38,15 @@ use crate::{Error, Shutdown};
 
 /// A supply of records, for `source(..)`.
 ///
+/// Only [`is_bounded`](Source::is_bounded) and [`read`](Source::read) are required. To take part in
+/// checkpoints, a source also says that it [`can_replay`](Source::can_replay), gives its
+/// [`position`](Source::position) to each checkpoint, and goes back there in [`restore`](Source::restore).
+/// From there it has to give the same records again, under the same names of splits.
+///
 /// ```
-/// use streamflow::Error;
+/// use streamflow::checkpoint::Saved;
 /// use streamflow::source::{Request, Source, Status};
+/// use streamflow::{Error, Job, pipeline};
 ///
 /// struct Countdown(u32);
 ///
@@ -58,7 +65,26 @@ use crate::{Error, Shutdown};
 ///         }
 ///         Ok(if self.0 > 0 { Status::More } else { Status::End })
 ///     }
+///
+///     fn can_replay(&self) -> bool {
+///         true
+///     }
+///
+///     fn position(&mut self) -> Result<Saved, Error> {
+///         Saved::of(&self.0)
+///     }
+///
+///     fn restore(&mut self, position: Saved) -> Result<(), Error> {
+///         self.0 = position.get()?;
+///         Ok(())
+///     }
 /// }
+///
+/// // What a job does when it resumes from a checkpoint that was taken with three to go.
+/// let mut countdown = Countdown(10);
+/// countdown.restore(Countdown(3).position()?)?;
+/// assert_eq!(pipeline! { source(countdown).collect() }.run()?, [3, 2, 1]);
+/// # Ok::<(), Error>(())
 /// ```
 pub trait Source {
     /// What the stream carries.

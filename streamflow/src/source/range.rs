@@ -1,12 +1,16 @@
 //! A range of integers as a source. A batch is just its bounds.
 
+use super::tally::Tally;
 use super::{Batch, IntoSource, Request, Row, Rows, Source, Status, share};
 use crate::Error;
+use crate::checkpoint::Saved;
 use std::ops::{Range, RangeInclusive};
 
 /// One impl covers every range, so that `0..10` infers as it does in a `for` loop.
 pub trait Integer: Copy + Default + Ord + Send {
-    fn wrapping_plus(self, count: u32) -> Self;
+    fn wrapping_plus(self, count: u128) -> Self;
+    fn wrapping_minus(self, count: u128) -> Self;
+    fn bits(self) -> u128;
     /// How far `self` is above `lower`.
     fn distance_from(self, lower: Self) -> u128;
 }
@@ -15,8 +19,16 @@ macro_rules! integer {
     ($($integer:ty)*) => {$(
         impl Integer for $integer {
             #[inline(always)]
-            fn wrapping_plus(self, count: u32) -> Self {
+            fn wrapping_plus(self, count: u128) -> Self {
                 self.wrapping_add(count as Self)
+            }
+
+            fn wrapping_minus(self, count: u128) -> Self {
+                self.wrapping_sub(count as Self)
+            }
+
+            fn bits(self) -> u128 {
+                self as u128
             }
 
             fn distance_from(self, lower: Self) -> u128 {
@@ -35,6 +47,18 @@ pub struct Count<T> {
     given: u128,
 }
 
+impl<T: Integer> Count<T> {
+    fn skip(&mut self, count: u128) {
+        *self =
+            Self { next: self.next.wrapping_plus(count), left: self.left - count, given: self.given + count };
+    }
+
+    fn tally(&self) -> Tally {
+        let start = self.next.wrapping_minus(self.given).bits();
+        Tally { read: self.given, length: Some(self.given + self.left), start: Some(start) }
+    }
+}
+
 impl<T: Integer> Batch for Count<T> {
     type Record = T;
 
@@ -45,7 +69,7 @@ impl<T: Integer> Batch for Count<T> {
     #[inline]
     fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
         let Self { next, left, .. } = std::mem::take(self);
-        let rows = (0..left as u32).map(move |offset| (offset, Ok(next.wrapping_plus(offset))));
+        let rows = (0..left as u32).map(move |offset| (offset, Ok(next.wrapping_plus(offset.into()))));
         Ok(Rows { first_number: None, rows })
     }
 }
@@ -61,12 +85,21 @@ impl<T: Integer> Source for Count<T> {
     fn read(&mut self, batch: &mut Self, request: &mut Request<'_>) -> Result<Status, Error> {
         let taken = self.left.min(request.limit as u128).min(u32::MAX.into());
         *batch = Self { next: self.next, left: taken, given: 0 };
-        *self = Self {
-            next: self.next.wrapping_plus(taken as u32),
-            left: self.left - taken,
-            given: self.given + taken,
-        };
+        self.skip(taken);
         Ok(if self.left == 0 { Status::End } else { Status::More })
+    }
+
+    fn can_replay(&self) -> bool {
+        true
+    }
+
+    fn position(&mut self) -> Result<Saved, Error> {
+        Saved::of(&self.tally())
+    }
+
+    fn restore(&mut self, position: Saved) -> Result<(), Error> {
+        self.skip(self.tally().distance_to(&position)?);
+        Ok(())
     }
 
     fn progress(&self) -> Option<f64> {

@@ -1,11 +1,19 @@
 //! A slice as a source of references. Reading only splits it, so nothing is copied.
 
+use super::tally::Tally;
 use super::{Batch, IntoSource, Request, Row, Rows, Source, Status, share};
 use crate::Error;
+use crate::checkpoint::Saved;
 use crate::runtime::cpu::{self, Footprint};
 
 /// The source: what is left to read, and how long it all was.
 pub struct Unread<'a, T>(&'a [T], usize);
+
+impl<T> Unread<'_, T> {
+    fn tally(&self) -> Tally {
+        Tally { read: (self.1 - self.0.len()) as u128, length: Some(self.1 as u128), start: None }
+    }
+}
 
 pub struct Slice<'a, T>(&'a [T]);
 
@@ -71,6 +79,19 @@ impl<'a, T: Sync> Source for Unread<'a, T> {
     fn read(&mut self, batch: &mut Self::Batch, request: &mut Request<'_>) -> Result<Status, Error> {
         (batch.0, self.0) = self.0.split_at(request.limit.min(self.0.len()));
         Ok(if self.0.is_empty() { Status::End } else { Status::More })
+    }
+
+    fn can_replay(&self) -> bool {
+        true
+    }
+
+    fn position(&mut self) -> Result<Saved, Error> {
+        Saved::of(&self.tally())
+    }
+
+    fn restore(&mut self, position: Saved) -> Result<(), Error> {
+        self.0 = &self.0[self.tally().distance_to(&position)? as usize..];
+        Ok(())
     }
 
     fn progress(&self) -> Option<f64> {

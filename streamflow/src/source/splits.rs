@@ -4,6 +4,7 @@
 //! takes effect on time only after the records read before it have been processed.
 
 use super::Status;
+use crate::checkpoint::manifest::SplitMemo;
 
 /// One part of a source. See [`Splits`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -45,6 +46,9 @@ pub struct Splits {
     /// The clock when the current round began, in epoch milliseconds.
     pub(crate) now: i64,
     pub(crate) has_ended: bool,
+    /// What a checkpoint held of splits that have not been declared again yet, and how many of `all` have had their turn.
+    pub(crate) restored: Vec<SplitMemo>,
+    matched: usize,
     /// Whether the only split is the one that stands in for none.
     is_sole: bool,
 }
@@ -128,6 +132,19 @@ impl Splits {
         split.is_fresh = true;
         split.records_read += size as u64;
         (self.selected, split.records_read - size as u64 + 1)
+    }
+
+    /// Takes what a checkpoint held of the splits that are new since the last call, and adds it to their counts.
+    pub(crate) fn take_restored(&mut self) -> Vec<(usize, SplitMemo)> {
+        let new = std::mem::replace(&mut self.matched, self.all.len())..self.all.len();
+        let restore = |index: usize| {
+            // A source of one split may have been given another name, as a file that has been moved is.
+            let is_own = |memo: &SplitMemo| self.is_sole || memo.name == self.all[index].name;
+            let memo = self.restored.remove(self.restored.iter().position(is_own)?);
+            self.all[index].records_read += memo.records;
+            Some((index, memo))
+        };
+        new.filter_map(restore).collect()
     }
 
     pub(crate) fn has_given_records(&self) -> bool {

@@ -67,8 +67,8 @@ impl<K: Stored, V> Flat<K, V> {
             }
         }
         let at = self.search_or_add(hash, (key, make));
- self.marks.mark(at);
- at
+        self.marks.mark(at);
+        at
     }
 
     /// The arguments are one new tuple, so that they are put in memory only when this is called.

@@ -47,7 +47,8 @@ impl Marks {
     pub(crate) fn ids(&self, count: usize) -> impl Iterator<Item = usize> {
         let word = |index| if self.is_on { self.words.get(index).copied().unwrap_or(0) } else { u64::MAX };
         let ids = (0..count.div_ceil(64)).flat_map(move |index| {
-            let rests = std::iter::successors(Some(word(index)), |rest: &u64| Some(rest & rest.wrapping_sub(1)));
+            let rests =
+                std::iter::successors(Some(word(index)), |rest: &u64| Some(rest & rest.wrapping_sub(1)));
             rests.take_while(|&rest| rest != 0).map(move |rest| index * 64 + rest.trailing_zeros() as usize)
         });
         ids.take_while(move |&id| id < count)

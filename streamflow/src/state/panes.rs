@@ -149,7 +149,9 @@ impl<K: Stored, S> Panes<K, S> {
     /// The entries that have changed, each with its pane and its stamp.
     pub(crate) fn changed(&self) -> impl Iterator<Item = (TimeWindow, Stamp, &K, &S)> {
         let panes = self.open.iter();
-        panes.flat_map(|(span, pane)| pane.table.changed().map(move |(id, key, state)| (span, pane.stamps[id], key, state)))
+        panes.flat_map(|(span, pane)| {
+            pane.table.changed().map(move |(id, key, state)| (span, pane.stamps[id], key, state))
+        })
     }
 
     /// Adds an entry that is new to its pane, and has a later stamp than the others there.
@@ -196,6 +198,7 @@ impl<K: Stored, S> Panes<K, S> {
         let table = &mut self.open(excerpt.span).table;
         for (key, state) in share {
             let id = table.find(&key, key.hash(&seed)).expect("the first record of each entry was sent");
+            table.marks.mark(id);
             add(table.value(id), &state);
         }
     }

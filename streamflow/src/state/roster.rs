@@ -1,8 +1,8 @@
 //! One value for each key that has been seen, in whichever table is faster for their types.
 
+use super::flat::Flat;
 use super::{Listing, Marks, Stock, Table};
 use crate::error::Flow;
-use super::flat::Flat;
 use crate::key::{Probe, Seed, Stored};
 
 /// Only one of the two is ever used, and which is known at compile time.
@@ -68,7 +68,6 @@ impl<K: Stored, V: Send> Stock for Roster<K, V> {
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
         self.flat.changed().try_for_each(|(key, value)| out.row(key, &(), Some(value), None))?;
-self.table.changed().try_for_each(|(_, key, value)| out.row(key, &(), Some(value), None))
+        self.table.changed().try_for_each(|(_, key, value)| out.row(key, &(), Some(value), None))
     }
 }
-

@@ -42,7 +42,13 @@ pub trait Stock: Send + Sized {
 }
 
 pub trait Listing<S: Stock> {
-    fn row(&mut self, key: &S::Key, note: &S::Note, value: Option<&S::Value>, other: Option<&S::Other>) -> Flow;
+    fn row(
+        &mut self,
+        key: &S::Key,
+        note: &S::Note,
+        value: Option<&S::Value>,
+        other: Option<&S::Other>,
+    ) -> Flow;
     fn gone(&mut self, key: &S::Key) -> Flow;
 }
 

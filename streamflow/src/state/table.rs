@@ -38,7 +38,14 @@ fn room(slots: usize) -> usize {
 impl<K: Stored, V> Table<K, V> {
     pub(crate) fn new(seed: &Seed) -> Self {
         let (slots, room) = (Slots::new(MIN_SLOTS), room(MIN_SLOTS));
-        Self { slots, entries: Vec::new(), free: Vec::new(), room, seed: seed.clone(), marks: Marks::default() }
+        Self {
+            slots,
+            entries: Vec::new(),
+            free: Vec::new(),
+            room,
+            seed: seed.clone(),
+            marks: Marks::default(),
+        }
     }
 
     /// The id of `key`, whose value is made if it has none. A dead value may be found again as it is.

@@ -145,7 +145,9 @@ impl<V, const INLINE: usize> TimeMap<V, INLINE> {
     /// The value at exactly `time`.
     pub(crate) fn at(&self, time: i64) -> Option<&V> {
         match self {
-            Self::Few(few) => few.binary_search_by_key(&time, |entry| entry.0).ok().map(|index| &few[index].1),
+            Self::Few(few) => {
+                few.binary_search_by_key(&time, |entry| entry.0).ok().map(|index| &few[index].1)
+            }
             Self::Many(many) => many.0.range((time, 0)..=(time, u64::MAX)).next().map(|(_, value)| value),
         }
     }

@@ -217,6 +217,17 @@ impl Clock {
         }
     }
 
+    pub(crate) fn highest_of(&self, source: usize, split: usize) -> Option<i64> {
+        Some(self.sources[self.index_of(source)?].splits.get(split)?.highest)
+    }
+
+    /// Puts a split back where a checkpoint had it, as of the next [`review`](Self::review).
+    pub(crate) fn resume(&mut self, source: usize, split: usize, highest: i64) {
+        let (Some(index), lag) = (self.index_of(source), self.lag()) else { return };
+        let track = &mut self.sources[index].splits[split];
+        (track.highest, track.mark) = (highest, Mark::unmoved(highest.saturating_sub(lag)));
+    }
+
     /// Raises the watermark of every split of `source` to `at`, as of the next [`review`](Self::review).
     pub(crate) fn lift(&mut self, source: usize, at: i64) {
         let (Some(index), lag) = (self.index_of(source), self.lag()) else { return };

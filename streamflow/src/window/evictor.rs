@@ -39,8 +39,7 @@ pub trait Evictor<T>: Sync {
 /// A window's records and their times, in order of arrival. [`Evictor`] has an example.
 ///
 /// Without `event_time`, a record has the time at which it arrived.
-#[derive(Debug)]
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Held<T> {
     records: Vec<T>,
     times: Vec<Timestamp>,

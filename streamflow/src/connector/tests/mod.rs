@@ -1,3 +1,7 @@
+mod crashing;
 mod cutting;
 mod reading;
+mod recovering;
+mod resuming;
+mod rolling;
 mod writing;

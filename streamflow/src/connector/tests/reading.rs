@@ -115,13 +115,18 @@ fn a_pipe_delivers_each_whole_line_without_waiting_for_more() {
 
 #[test]
 fn a_failed_read_is_not_taken_for_the_end() {
-    struct Broken;
+    struct Broken(io::Cursor<&'static str>);
     impl Read for Broken {
-        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-            Err(io::Error::other("unplugged"))
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            Some(self.0.read(buffer)?).filter(|&size| size > 0).ok_or_else(|| io::Error::other("unplugged"))
         }
     }
-    let bytes = || Box::new(b"one\ntw".chain(Broken));
+    impl io::Seek for Broken {
+        fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+            self.0.seek(to)
+        }
+    }
+    let bytes = || Box::new(Broken(io::Cursor::new("one\ntw")));
     for stream in
         [Stream::Stored { bytes: bytes(), length: None }, Stream::Live(Box::new(move || Ok(bytes())))]
     {

@@ -14,8 +14,8 @@ pub struct Heading {
 }
 
 impl Heading {
-    pub(super) fn new(names: &[&str], verbatim: bool) -> Self {
-        let names: Vec<String> = names.iter().map(|&name| name.to_owned()).collect();
+    pub(super) fn new(names: &[impl AsRef<str>], verbatim: bool) -> Self {
+        let names: Vec<String> = names.iter().map(|name| name.as_ref().to_owned()).collect();
         let columns = Columns { all: names.iter().cloned().zip(0..).collect(), ..Columns::default() };
         Self { names, columns, verbatim }
     }

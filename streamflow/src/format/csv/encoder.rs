@@ -8,11 +8,12 @@ use super::ser::{Field, Refusal};
 use super::shape::Shape;
 use crate::Error;
 use crate::format::Encoder;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// How much memory the rows that wait for the header may take.
 const MAX_HELD: usize = 8 << 20;
 
+#[derive(Serialize, Deserialize)]
 pub struct Table {
     pub(super) shape: Shape,
     verbatim: bool,
@@ -20,7 +21,7 @@ pub struct Table {
     held: Option<Held>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Held {
     cells: Vec<u8>,
     /// What goes between the cells, and where.
@@ -29,6 +30,7 @@ struct Held {
     whole: usize,
 }
 
+#[derive(Serialize, Deserialize)]
 enum Mark {
     Gap { node: usize },
     EndOfRow,
@@ -93,17 +95,24 @@ impl Table {
 }
 
 impl Encoder for Table {
-    fn release(&mut self, out: &mut Vec<u8>) {
-        let Some(held) = self.held.take_if(|held| held.whole > 0) else { return };
-        self.shape.settle();
-        let mut row = out.len();
+    fn repeat_header(&self, out: &mut Vec<u8>) {
+        if self.held.is_some() {
+            return;
+        }
+        let row = out.len();
         self.shape.for_each_column(Shape::ROOT, &mut |column| {
             let start = out.len();
             out.extend_from_slice(self.shape.path(column).as_bytes());
             self.end_text(out, start);
         });
         end_row(out, row);
-        row = out.len();
+    }
+
+    fn release(&mut self, out: &mut Vec<u8>) {
+        let Some(held) = self.held.take_if(|held| held.whole > 0) else { return };
+        self.shape.settle();
+        self.repeat_header(out);
+        let mut row = out.len();
         let mut copied = 0;
         for (at, mark) in &held.marks[..held.whole] {
             out.extend_from_slice(&held.cells[copied..*at]);

@@ -6,6 +6,7 @@ use crate::Error;
 use crate::format::lines::LineFeeds;
 use crate::format::{Block, Framing};
 use crate::text::lanes::{mask_64, window};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 pub struct Quotes {
@@ -23,8 +24,27 @@ impl Quotes {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Context {
+    is_quoted: bool,
+    may_open: bool,
+    names: Option<Vec<String>>,
+}
+
 impl Framing for Quotes {
     type Header = Option<Arc<Heading>>;
+    type Context = Context;
+
+    fn context(&self, is_mid_record: bool) -> Context {
+        let Self { is_quoted, may_open, .. } = if is_mid_record { self } else { &Self::new(self.verbatim) };
+        let names = self.heading.as_ref().map(|heading| heading.names.clone());
+        Context { is_quoted: *is_quoted, may_open: *may_open, names }
+    }
+
+    fn resume(&mut self, Context { is_quoted, may_open, names }: Context) {
+        let heading = names.map(|names| Arc::new(Heading::new(&names, self.verbatim)));
+        *self = Self { is_quoted, may_open, heading, verbatim: self.verbatim };
+    }
 
     fn scan(&mut self, bytes: &[u8]) -> Option<(usize, usize)> {
         let mut ends = None;

@@ -1,12 +1,15 @@
 //! The columns of an output, learned from its records, since `Serialize` describes values, not types.
 
+use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
 /// A tree of fields. The record itself is node [`Shape::ROOT`].
+#[derive(Serialize, Deserialize)]
 pub(super) struct Shape {
     pub(super) nodes: Vec<Node>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Node {
     pub(super) name: Cow<'static, str>,
     parent: usize,
@@ -14,7 +17,7 @@ pub(super) struct Node {
     pub(super) children: Vec<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Kind {
     /// Only ever `None` so far.
     Unknown,

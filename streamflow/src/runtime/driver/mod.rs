@@ -5,6 +5,8 @@
 mod pushing;
 mod reading;
 mod reporting;
+mod restoring;
+mod saving;
 mod turns;
 
 use super::blame;
@@ -13,15 +15,18 @@ use super::inlet::Inlets;
 use super::pacer::{Pacer, Pacing};
 use super::plan::{Plan, SourcePlan};
 use super::round::{Pools, Round, SinkTask, Task};
+use crate::checkpoint::durable::Policy;
 use crate::error::{Error, ErrorKind, Flow};
 use crate::job::control::cancelled;
 use crate::job::{Control, Job, Shutdown};
 use crate::metrics::{Metrics, Observer, Phase};
 use crate::operator::END;
+use crate::operator::keeping::Keep;
 use crate::source::{Origin, Splits, Status, Wake};
 use crate::time::Timestamp;
 use pushing::Pushing;
 use reporting::Reporter;
+use saving::Checkpoints;
 use std::num::NonZero;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -39,6 +44,9 @@ pub trait Program {
     fn inlets_mut(&mut self) -> &mut dyn Inlets;
     #[doc(hidden)]
     fn perform(&mut self, round: &mut Round, pools: &Pools) -> Flow;
+    /// Visits nothing unless the job has checkpoints.
+    #[doc(hidden)]
+    fn each_state(&mut self, visit: &mut dyn FnMut(&mut dyn Keep) -> Flow) -> Flow;
 }
 
 #[derive(Default)]
@@ -50,6 +58,7 @@ pub struct Settings {
     #[cfg(feature = "signal")]
     pub(crate) on_ctrl_c: Option<Shutdown>,
     pub(crate) observers: Vec<Box<dyn Observer>>,
+    pub(crate) checkpoints: Policy,
     pub(crate) control: Control,
     pub(crate) metrics: Metrics,
 }
@@ -97,6 +106,9 @@ struct State {
     ctrl_c: Option<(crate::job::signal::Listener, Shutdown)>,
     reporter: Reporter,
     pushing: Pushing,
+    /// The first until the job is opened, and the second from then on.
+    policy: Policy,
+    checkpoints: Option<Checkpoints>,
 }
 
 impl<J: Job> Driver<J> {
@@ -138,6 +150,10 @@ impl State {
         let reporter = Reporter::new(settings.observers, settings.metrics.is_shared());
         let mut round = Round::new(plan, is_bounded, Crew::new(parallelism, settings.pool), settings.metrics);
         (round.now, round.has_manual_clock) = (now, settings.manual_clock.is_some());
+        match settings.checkpoints.schedule {
+            Some(_) => round.shapes = Some(Default::default()),
+            None => settings.control.refuse_savepoints(),
+        }
         round.is_now_behind = round.has_manual_clock;
         Ok(Self {
             round,
@@ -155,6 +171,8 @@ impl State {
             },
             reporter,
             pushing: Pushing::default(),
+            policy: settings.checkpoints,
+            checkpoints: None,
         })
     }
 }
@@ -209,6 +227,7 @@ impl Driver<dyn Program + '_> {
 
     fn open(&mut self) -> Flow {
         self.perform(Task::Check)?;
+        self.resume_from_checkpoint()?;
         self.start_observers()?;
         let (State { round, splits, .. }, inlets) = (&mut self.job, self.program.inlets_mut());
         let job = round.job_info();
@@ -222,6 +241,12 @@ impl Driver<dyn Program + '_> {
         }
         self.perform(Task::Sinks(SinkTask::Open))?;
         self.job.flushed_at = Some(Instant::now());
+        if self.job.checkpoints.is_some() {
+            let sources = 0..self.job.splits.len();
+            sources.clone().for_each(|source| self.restore_splits(source));
+            // Steps with several clocks have kept only the lowest.
+            sources.into_iter().try_for_each(|source| self.review(source))?;
+        }
         self.enter(Phase::Running)
     }
 
@@ -236,15 +261,26 @@ impl Driver<dyn Program + '_> {
     }
 
     fn finish(&mut self) -> Flow {
+        let is_stopped = self.job.shutdown == Some(Shutdown::Stop);
+        self.complete_checkpoint()?;
         self.job.flushed_at = None;
-        self.perform(Task::Sinks(SinkTask::Finish))?;
-        self.perform(Task::Sinks(SinkTask::Commit))?;
-        self.end(if self.job.shutdown == Some(Shutdown::Stop) { Phase::Stopped } else { Phase::Finished });
+        if self.job.checkpoints.is_none() {
+            self.perform(Task::Sinks(SinkTask::Finish))?;
+            self.perform(Task::Sinks(SinkTask::Commit))?;
+        } else if is_stopped {
+            self.save()?;
+        } else {
+            self.perform(Task::Sinks(SinkTask::Finish))?;
+            self.checkpoint_now()?;
+        }
+        self.end(if is_stopped { Phase::Stopped } else { Phase::Finished });
         Ok(())
     }
 
     /// The outcome is settled by now, so an observer that panics does not change it.
     fn end(&mut self, phase: Phase) {
+        self.job.checkpoints = None;
+        self.job.control.refuse_savepoints();
         if !self.job.reporter.phase().has_ended() {
             let _ = blame::catch(|| self.enter(phase));
         }
@@ -278,7 +314,9 @@ impl Driver<dyn Program + '_> {
             error = cancelled();
         }
         if self.job.flushed_at.is_some() {
-            if !matches!(error.kind(), ErrorKind::Panic | ErrorKind::Cancelled) {
+            // Whatever happens from here on must never be part of a checkpoint.
+            let had_checkpoints = self.job.checkpoints.take().is_some();
+            if !had_checkpoints && !matches!(error.kind(), ErrorKind::Panic | ErrorKind::Cancelled) {
                 // Those calls are for earlier records, so a failure among them is the first.
                 error = blame::catch(|| self.finish_earlier_calls(error.step())).err().unwrap_or(error);
             }
@@ -301,6 +339,12 @@ impl Driver<dyn Program + '_> {
         error
     }
 
+    /// The job has done something that its metrics and its last checkpoint do not show.
+    fn note_change(&mut self) {
+        self.job.reporter.note_change();
+        self.job.checkpoints.iter_mut().for_each(Checkpoints::note_change);
+    }
+
     #[inline]
     fn perform(&mut self, task: Task) -> Flow {
         let State { round, pools, .. } = &mut self.job;
@@ -321,6 +365,7 @@ impl Driver<dyn Program + '_> {
         self.wake_on(&mut wake);
         self.job.control.wake_on(&mut wake);
         self.job.reporter.wake_on(&mut wake);
+        self.job.checkpoints.iter().for_each(|checkpoints| checkpoints.wake_on(&mut wake));
         #[cfg(feature = "signal")]
         if self.job.ctrl_c.is_some() {
             wake.after(crate::job::signal::POLL_INTERVAL);

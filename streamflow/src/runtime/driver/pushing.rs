@@ -3,6 +3,7 @@
 //! A single push joins a [streak](crate::runtime::streak) and does nothing else, as far as the job's
 //! [`Attention`] allows. Every other call ends the streak, does its work, and then all that is due.
 
+use super::saving::Checkpoints;
 use super::{Driver, Program, State};
 use crate::error::{Error, Flow};
 use crate::job::Shutdown;
@@ -15,6 +16,7 @@ use crate::source::{InputId, Origin, Status};
 use crate::time::clock::{Mark, Tide};
 use crate::time::{Interval, Timestamp};
 use std::any::Any;
+use std::path::PathBuf;
 
 /// How often an open job has more to do than to run the records that are pushed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -22,7 +24,7 @@ enum Attention {
     /// Not even reading the clock, which takes longer than a push.
     #[default]
     Never,
-    /// It uses processing time, or its metrics are being watched.
+    /// It uses processing time or checkpoints, or its metrics are being watched.
     EachMillisecond,
     /// It has other sources or async steps, a manual clock, or a `Control`.
     EachPush,
@@ -119,6 +121,7 @@ impl Driver<dyn Program + '_> {
         let Some(first) = pushing.first.take() else { return false };
         round.end_streak(pools);
         splits[first.source as usize].count_read(pushing.length as usize);
+        self.note_change();
         true
     }
 
@@ -152,6 +155,7 @@ impl Driver<dyn Program + '_> {
     pub(crate) fn push_buffer(&mut self, source: usize, size: usize) -> Flow {
         let first = self.announce(source)?;
         self.call(|driver| {
+            driver.note_change();
             driver.job.splits[source].count_read(size);
             driver.job.round.morsels.clear();
             driver.job.round.morsels.push(Morsel { first, size });
@@ -193,22 +197,41 @@ impl Driver<dyn Program + '_> {
                 _ => break,
             }
         }
-        let State { pushing, round, standings, reporter, control, .. } = &mut self.job;
+        let State { pushing, round, standings, reporter, control, checkpoints, .. } = &mut self.job;
         let live_sources = standings.iter().filter(|standing| standing.status != Status::End).count();
-        pushing.attention =
-            if round.has_manual_clock || control.is_shared() || live_sources > pushing.inputs.len() {
-                Attention::EachPush
-            } else if round.reads_clock || reporter.is_watched() {
-                Attention::EachMillisecond
-            } else {
-                Attention::Never
-            };
+        let saves_each_push = checkpoints.as_ref().is_some_and(Checkpoints::follows_every_round);
+        pushing.attention = if saves_each_push
+            || round.has_manual_clock
+            || control.is_shared()
+            || live_sources > pushing.inputs.len()
+        {
+            Attention::EachPush
+        } else if round.reads_clock || reporter.is_watched() || checkpoints.is_some() {
+            Attention::EachMillisecond
+        } else {
+            Attention::Never
+        };
         self.report_if_due()?;
         self.flush()
     }
 
     pub(crate) fn tick(&mut self) -> Flow {
         self.call(|_| Ok(()))
+    }
+
+    pub(crate) fn pushed(&mut self, source: usize) -> Result<u64, Error> {
+        self.resume().map(|()| self.job.splits[source].all[0].records_read)
+    }
+
+    /// Takes a checkpoint, and if it is to be `kept` a savepoint, whose path is returned.
+    pub(crate) fn save_open(&mut self, is_kept: bool) -> Result<Option<PathBuf>, Error> {
+        self.tick()?;
+        if self.job.checkpoints.is_none() {
+            return Err(Error::setup("the job has no `.checkpoint(folder, every)`"));
+        }
+        self.guarded(
+            |driver| if is_kept { driver.save().map(Some) } else { driver.checkpoint_now().map(|()| None) },
+        )
     }
 
     pub(crate) fn advance_to(&mut self, time: Timestamp) -> Flow {

@@ -1,5 +1,6 @@
 //! Reads the sources in turn, and moves time on by what they give.
 
+use super::saving::Checkpoints;
 use super::{Driver, Program, State, turns};
 use crate::error::{Error, Flow};
 use crate::job::Shutdown;
@@ -27,6 +28,7 @@ impl Driver<dyn Program + '_> {
                 self.take_turn(source)?;
             }
         }
+        self.tend_checkpoints()?;
         // A later source may have given an earlier async step more to do.
         let is_ready = |source: usize| {
             let has_more = self.job.standings[source].status == Status::More;
@@ -48,7 +50,11 @@ impl Driver<dyn Program + '_> {
     }
 
     pub(super) fn may_read(&self, source: usize) -> bool {
-        self.room(source) > 0 && turns::may_read(source, &self.job.standings, self.plan(), self.job.round.now)
+        let is_paused =
+            self.job.checkpoints.as_ref().is_some_and(Checkpoints::is_awaited) && !self.is_busy(source);
+        !is_paused
+            && self.room(source) > 0
+            && turns::may_read(source, &self.job.standings, self.plan(), self.job.round.now)
     }
 
     fn relay(&self, source: usize) -> Option<&dyn Relay> {
@@ -114,6 +120,7 @@ impl Driver<dyn Program + '_> {
         let (start, pace) = (Instant::now(), self.job.pacers[source].pace(self.job.round.combines));
         (self.job.round.source, self.job.round.has_long_morsels) = (source, pace.is_long);
         let status = self.read(source, &pace);
+        self.restore_splits(source);
         let records = self.job.round.morsels.iter().map(|morsel| morsel.size).sum();
         // Waking a helper for the little that a source has had ready would only delay it.
         let has_caught_up =
@@ -123,6 +130,7 @@ impl Driver<dyn Program + '_> {
         let (mode, status, end) = (mode?, status?, Instant::now());
         if records > 0 {
             self.job.standings[source].heard_at = self.job.round.now;
+            self.note_change();
             self.job.reporter.note_round(end - start, mode == Mode::Fused);
             if mode == pace.mode {
                 self.job.pacers[source].record(records, self.job.round.yielded, end - start);
@@ -244,7 +252,7 @@ impl Driver<dyn Program + '_> {
 
     pub(super) fn advance(&mut self, source: usize, tide: Tide) -> Flow {
         self.job.round.morsels.clear();
-        self.job.reporter.note_change();
+        self.note_change();
         match self.job.pacers[source].leading_mode() {
             Mode::Staged { threads } if threads > 1 && tide.is_end() => {
                 self.stage(source, threads, Some(tide))
@@ -261,7 +269,7 @@ impl Driver<dyn Program + '_> {
         if round.alarm > round.now {
             return Ok(());
         }
-        self.job.reporter.note_change();
+        self.note_change();
         self.perform(Task::Advance(Tide::TICK))
     }
 }

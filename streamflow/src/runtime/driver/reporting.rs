@@ -2,7 +2,7 @@
 
 use super::{Driver, Program, State};
 use crate::error::Flow;
-use crate::metrics::{Hold, Observer, Phase, Snapshot};
+use crate::metrics::{CheckpointMetrics, Hold, Observer, Phase, Snapshot};
 use crate::metrics::{SourceMetrics, SplitMetrics, SplitStatus, StageMetrics, StepMetrics};
 use crate::operator::{END, NO_TIME};
 use crate::runtime::blame;
@@ -23,6 +23,7 @@ pub(super) struct Reporter {
     started: Instant,
     busy: Duration,
     busy_fused: Duration,
+    checkpoints: CheckpointMetrics,
     /// When the figures, and the counts of state among them, may next be published.
     next_report: Instant,
     next_census: Instant,
@@ -40,6 +41,7 @@ impl Reporter {
             started: now,
             busy: Duration::ZERO,
             busy_fused: Duration::ZERO,
+            checkpoints: CheckpointMetrics::default(),
             next_report: now,
             next_census: now,
             has_changed: false,
@@ -65,6 +67,11 @@ impl Reporter {
         self.busy_fused += if is_fused { time } else { Duration::ZERO };
     }
 
+    pub(super) fn note_checkpoint(&mut self, last_bytes: u64, last_pause: Duration) {
+        self.note_change();
+        self.checkpoints = CheckpointMetrics { taken: self.checkpoints.taken + 1, last_bytes, last_pause };
+    }
+
     fn due(&self) -> Option<Instant> {
         let census = self.is_census_stale.then(|| self.next_report.max(self.next_census));
         self.has_changed.then_some(self.next_report).or(census).filter(|_| self.is_watched)
@@ -80,6 +87,7 @@ impl Reporter {
 impl Drop for State {
     /// An open job or an inner chain can be dropped while it runs.
     fn drop(&mut self) {
+        self.control.refuse_savepoints();
         if self.reporter.phase == Phase::Running && self.reporter.is_watched {
             let last = Snapshot { phase: Phase::Cancelled, ..self.round.metrics.snapshot() };
             self.round.metrics.publish(last.clone());
@@ -201,6 +209,7 @@ impl Driver<dyn Program + '_> {
             busy,
             busy_fused,
             busy_shared: round.crew.time_shared(),
+            checkpoints: reporter.checkpoints,
             sources,
             stages,
             steps,

@@ -75,7 +75,10 @@ mod tests {
         steps: &[],
         stages: &[],
         counters: &[],
-        kept: &[], sinks: &[], has_effects: false, needs_flushing: false,
+        kept: &[],
+        sinks: &[],
+        has_effects: false,
+        needs_flushing: false,
     };
 
     fn at(progress: i64, status: Status) -> Standing {

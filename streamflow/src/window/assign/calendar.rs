@@ -74,10 +74,12 @@ impl<C: Clock> Window for CalendarDays<C> {
     type Label<S> = InWindow;
 
     fn describe(&self) -> String {
-let zone = self.zone.0.as_ref().ok();
-let name = zone.and_then(|zone| zone.iana_name().map(str::to_owned).or_else(|| Some(zone.to_fixed_offset().ok()?.to_string())));
-format!("calendar days of {}", name.as_deref().unwrap_or("a zone without a name"))
-}
+        let zone = self.zone.0.as_ref().ok();
+        let name = zone.and_then(|zone| {
+            zone.iana_name().map(str::to_owned).or_else(|| Some(zone.to_fixed_offset().ok()?.to_string()))
+        });
+        format!("calendar days of {}", name.as_deref().unwrap_or("a zone without a name"))
+    }
 
     fn check(&self) -> Flow {
         match &self.zone.0 {

@@ -89,8 +89,8 @@ impl Window for CountWindow {
     type Label<S> = Shaped<S>;
 
     fn describe(&self) -> String {
-self.0.describe()
-}
+        self.0.describe()
+    }
 
     fn check(&self) -> Flow {
         self.0.check()
@@ -103,8 +103,8 @@ impl Window for SlidingCount {
     type Label<S> = Shaped<S>;
 
     fn describe(&self) -> String {
-format!("windows of {} records every {}", self.size, self.every)
-}
+        format!("windows of {} records every {}", self.size, self.every)
+    }
 
     fn check(&self) -> Flow {
         require_positive("the size of a count window", self.size)?;
@@ -118,8 +118,8 @@ impl Window for Global {
     type Label<S> = Shaped<S>;
 
     fn describe(&self) -> String {
-"one window".to_owned()
-}
+        "one window".to_owned()
+    }
 
     fn check(&self) -> Flow {
         Ok(())

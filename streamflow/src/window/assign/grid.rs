@@ -141,8 +141,8 @@ impl<C: Clock> Window for Tumbling<C> {
     type Label<S> = InWindow;
 
     fn describe(&self) -> String {
-format!("tumbling windows of {} ms, offset by {}", self.0.size, self.0.offset)
-}
+        format!("tumbling windows of {} ms, offset by {}", self.0.size, self.0.offset)
+    }
 
     fn check(&self) -> Flow {
         require_positive("the size of a tumbling window", millis(self.0.size))
@@ -164,8 +164,8 @@ impl<C: Clock> Window for Sliding<C> {
     type Label<S> = InWindow;
 
     fn describe(&self) -> String {
-format!("sliding windows of {} ms every {}, offset by {}", self.size, self.slide, self.offset)
-}
+        format!("sliding windows of {} ms every {}, offset by {}", self.size, self.slide, self.offset)
+    }
 
     fn check(&self) -> Flow {
         require_positive("the size of a sliding window", millis(self.size))?;

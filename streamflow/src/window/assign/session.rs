@@ -73,8 +73,8 @@ impl<C: Clock> Window for Session<C> {
     type Label<S> = InWindow;
 
     fn describe(&self) -> String {
-format!("sessions with a gap of {} ms", self.gap.as_millis())
-}
+        format!("sessions with a gap of {} ms", self.gap.as_millis())
+    }
 
     fn check(&self) -> Flow {
         require_positive("the gap of a session window", self.gap)
@@ -87,8 +87,8 @@ impl<F: Sync, C: Clock> Window for SessionBy<F, C> {
     type Label<S> = InWindow;
 
     fn describe(&self) -> String {
-"sessions with a gap for each record".to_owned()
-}
+        "sessions with a gap for each record".to_owned()
+    }
 
     fn check(&self) -> Flow {
         Ok(())

@@ -5,11 +5,11 @@
 
 use super::Over;
 use super::tally::Tally;
-use crate::key::Moved;
 use crate::error::{Error, Flow};
+use crate::key::Moved;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, END, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::{Table, Listing, Marks, Row, Stock};
+use crate::state::{Listing, Marks, Row, Stock, Table};
 use crate::window::function::Firing;
 use crate::window::{SlidingCount, TimeWindow, Window};
 use std::cmp::Reverse;
@@ -100,15 +100,15 @@ impl<K: Stored, T, Y: Tally<K, T>> Operator for Counting<K, T, Y> {
     }
 
     fn shape(&self) -> String {
-self.windows.describe()
+        self.windows.describe()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
-for Row { key, hash, note: (pending, stamp), value, .. } in rows {
-    if let Some(recent) = value.filter(|_| pending > 0 || self.windows.overlap()) {
-        state.keys.find_or_add(Moved(key), hash, || Counter { pending, stamp, recent }, |_| false);
-    }
-}
+        for Row { key, hash, note: (pending, stamp), value, .. } in rows {
+            if let Some(recent) = value.filter(|_| pending > 0 || self.windows.overlap()) {
+                state.keys.find_or_add(Moved(key), hash, || Counter { pending, stamp, recent }, |_| false);
+            }
+        }
     }
 
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
@@ -140,7 +140,7 @@ for Row { key, hash, note: (pending, stamp), value, .. } in rows {
 impl<K: Stored, R: Send> Stock for State<K, R> {
     type Key = K;
     /// `pending` and `stamp`.
-type Note = (usize, Stamp);
+    type Note = (usize, Stamp);
     type Value = R;
     type Other = ();
 
@@ -149,7 +149,8 @@ type Note = (usize, Stamp);
     }
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
-        self.keys.changed().try_for_each(|(_, key, counter)| out.row(key, &(counter.pending, counter.stamp), Some(&counter.recent), None))
+        self.keys.changed().try_for_each(|(_, key, counter)| {
+            out.row(key, &(counter.pending, counter.stamp), Some(&counter.recent), None)
+        })
     }
 }
-

@@ -5,13 +5,13 @@
 
 use super::Over;
 use super::spans::{Open, Spans, merge_touched};
-use crate::key::Moved;
-use crate::window::Placed;
 use crate::error::{Error, Flow};
+use crate::key::Moved;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep};
-use crate::state::{Agenda, Alarm, Table, Listing, Marks, Row, Stock};
+use crate::state::{Agenda, Alarm, Listing, Marks, Row, Stock, Table};
 use crate::time::{Interval, Timestamp};
+use crate::window::Placed;
 use crate::window::assign::{Assign, Counted, CountedOverlapping, Merging, Overlapping, Tiled};
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Cursor, Firing, Function, Share, Unite, Unlimited};
@@ -365,18 +365,29 @@ where
     }
 
     fn shape(&self) -> String {
-format!("{}, under a trigger", self.windows.shape())
+        format!("{}, under a trigger", self.windows.shape())
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
-for Row { key, hash, note: ((start, last, stamp), listed, early, has_ended), value: contents, other } in rows {
-    let id = state.keys.find_or_add(Moved(key), hash, Spans::default, |_| false);
-    let (trigger, timers) = (other.unwrap_or_default(), listed.map(Timers::from_iter));
-    let mut open = Open { last, stamp, value: Pane { contents, trigger, timers, early, has_ended, alarms: [None; 2] } };
-    if self.settle(&mut open, Action::Continue, (id, start), &mut state.agendas) {
-        state.keys.value(id).insert(start, open);
-    }
-}
+        for Row {
+            key,
+            hash,
+            note: ((start, last, stamp), listed, early, has_ended),
+            value: contents,
+            other,
+        } in rows
+        {
+            let id = state.keys.find_or_add(Moved(key), hash, Spans::default, |_| false);
+            let (trigger, timers) = (other.unwrap_or_default(), listed.map(Timers::from_iter));
+            let mut open = Open {
+                last,
+                stamp,
+                value: Pane { contents, trigger, timers, early, has_ended, alarms: [None; 2] },
+            };
+            if self.settle(&mut open, Action::Continue, (id, start), &mut state.agendas) {
+                state.keys.value(id).insert(start, open);
+            }
+        }
     }
 
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
@@ -420,7 +431,7 @@ for Row { key, hash, note: ((start, last, stamp), listed, early, has_ended), val
 impl<K: Stored, C: Send, S: Send> Stock for State<K, C, S> {
     type Key = K;
     /// With the window's `timers`, `early` and `has_ended`.
-type Note = (Placed, [Vec<i64>; 2], Option<i64>, bool);
+    type Note = (Placed, [Vec<i64>; 2], Option<i64>, bool);
     type Value = C;
     type Other = S;
 
@@ -430,15 +441,19 @@ type Note = (Placed, [Vec<i64>; 2], Option<i64>, bool);
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
         for (_, key, spans) in self.keys.changed() {
-    if spans.is_empty() {
-        out.gone(key)?;
-    }
-    for (start, Open { last, stamp, value: pane }) in spans.iter() {
-        let note = ((start, *last, *stamp), pane.timers.each_ref().map(Timers::list), pane.early, pane.has_ended);
-        out.row(key, &note, pane.contents.as_ref(), Some(&pane.trigger))?;
+            if spans.is_empty() {
+                out.gone(key)?;
+            }
+            for (start, Open { last, stamp, value: pane }) in spans.iter() {
+                let note = (
+                    (start, *last, *stamp),
+                    pane.timers.each_ref().map(Timers::list),
+                    pane.early,
+                    pane.has_ended,
+                );
+                out.row(key, &note, pane.contents.as_ref(), Some(&pane.trigger))?;
+            }
+        }
+        Ok(())
     }
 }
-Ok(())
-    }
-}
-

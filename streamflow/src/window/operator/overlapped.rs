@@ -4,12 +4,12 @@
 //! keys in order of first arrival, and windows close in order, so no key needs an alarm.
 
 use super::Over;
-use crate::key::Moved;
-use crate::window::Placed;
 use crate::error::{Error, Flow};
+use crate::key::Moved;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::{Table, TimeMap, Listing, Marks, Row, Stock};
+use crate::state::{Listing, Marks, Row, Stock, Table, TimeMap};
+use crate::window::Placed;
 use crate::window::assign::Assign;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Cursor, Firing, Share};
@@ -116,11 +116,13 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
     }
 
     fn shape(&self) -> String {
-self.windows.shape()
+        self.windows.shape()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
-state.restore(rows.into_iter().filter_map(|row| Some((row.note, (row.key, row.hash), row.value?))).collect());
+        state.restore(
+            rows.into_iter().filter_map(|row| Some((row.note, (row.key, row.hash), row.value?))).collect(),
+        );
     }
 
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
@@ -159,7 +161,8 @@ impl<K: Stored, S> State<K, S> {
 
     /// Each window of the keys that have changed.
     pub(super) fn changed(&self) -> impl Iterator<Item = (&K, Placed, Option<&S>)> {
-        let listed = self.rosters.iter().flat_map(|(window, roster)| roster.iter().map(move |entry| (window, entry)));
+        let listed =
+            self.rosters.iter().flat_map(|(window, roster)| roster.iter().map(move |entry| (window, entry)));
         listed.filter(|&(_, &(_, id))| self.keys.marks.has(id)).map(|(window, &(stamp, id))| {
             let (key, open) = &self.keys.entries()[id];
             (key, (window.start, window.last, stamp), open.at(window.start))
@@ -191,4 +194,3 @@ impl<K: Stored, S: Send> Stock for State<K, S> {
         self.changed().try_for_each(|(key, window, contents)| out.row(key, &window, contents, None))
     }
 }
-

@@ -4,7 +4,6 @@
 //! timer and no removal per key, and a record finds its window by comparison, not division.
 
 use super::Over;
-use crate::window::{Placed, TimeWindow};
 use crate::error::{Error, Flow};
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Sweep};
@@ -12,6 +11,7 @@ use crate::state::{Closed, Excerpt, Listing, Marks, Panes, Row, Stock};
 use crate::window::assign::Tiling;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Function, Lent};
+use crate::window::{Placed, TimeWindow};
 use std::marker::PhantomData;
 
 pub struct Paned<K, T, A, F> {
@@ -117,14 +117,19 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
     }
 
     fn shape(&self) -> String {
-self.windows.shape()
+        self.windows.shape()
     }
 
     fn restore(&self, state: &mut Self::State, mut rows: Vec<Row<Self::State>>, _: Sweep) {
-rows.sort_by_key(|row| row.note);
-for Row { key, hash, note: (start, last, stamp), value, .. } in rows {
-    state.panes.restore(TimeWindow { start, last }, stamp, (key, hash), value.unwrap_or_else(|| self.function.empty()));
-}
+        rows.sort_by_key(|row| row.note);
+        for Row { key, hash, note: (start, last, stamp), value, .. } in rows {
+            state.panes.restore(
+                TimeWindow { start, last },
+                stamp,
+                (key, hash),
+                value.unwrap_or_else(|| self.function.empty()),
+            );
+        }
     }
 
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
@@ -161,11 +166,12 @@ impl<K: Stored, C: Send> Stock for State<K, C> {
     }
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
-        self.panes.changed().try_for_each(|(window, stamp, key, contents)| out.row(key, &(window.start, window.last, stamp), Some(contents), None))
+        self.panes.changed().try_for_each(|(window, stamp, key, contents)| {
+            out.row(key, &(window.start, window.last, stamp), Some(contents), None)
+        })
     }
 
     fn scope(&(start, ..): &Placed) -> i64 {
         start
     }
 }
-

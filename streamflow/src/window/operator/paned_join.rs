@@ -5,12 +5,12 @@
 
 use super::Over;
 use super::pairs::Pairs;
-use crate::key::Moved;
-use crate::window::Placed;
 use crate::error::{Error, Flow};
+use crate::key::Moved;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Either, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::{Table, Timeline, Listing, Marks, Row, Stock};
+use crate::state::{Listing, Marks, Row, Stock, Table, Timeline};
+use crate::window::Placed;
 use crate::window::TimeWindow;
 use crate::window::assign::Tiling;
 use crate::window::clock::{self, Clock};
@@ -131,19 +131,19 @@ impl<K: Stored, L: Send, R: Send, A: Tiling, M: Matcher<L, R>> Operator for Pane
     }
 
     fn shape(&self) -> String {
-self.windows.shape()
+        self.windows.shape()
     }
 
     fn restore(&self, state: &mut Self::State, mut rows: Vec<Row<Self::State>>, _: Sweep) {
-rows.sort_by_key(|row| row.note);
-for Row { key, hash, note: (start, last, stamp), value, other } in rows {
-    let id = state.keys.find_or_add(Moved(key), hash, || last, |_| false);
-    *state.keys.value(id) = last;
-    state.logs.open(TimeWindow { start, last }, Log::new);
-    let log = state.logs.current_mut();
-    log.lefts.extend(value.map(|left| (id as u32, (stamp, left))));
-    log.rights.extend(other.map(|right| (id as u32, right)));
-}
+        rows.sort_by_key(|row| row.note);
+        for Row { key, hash, note: (start, last, stamp), value, other } in rows {
+            let id = state.keys.find_or_add(Moved(key), hash, || last, |_| false);
+            *state.keys.value(id) = last;
+            state.logs.open(TimeWindow { start, last }, Log::new);
+            let log = state.logs.current_mut();
+            log.lefts.extend(value.map(|left| (id as u32, (stamp, left))));
+            log.rights.extend(other.map(|right| (id as u32, right)));
+        }
     }
 
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
@@ -201,7 +201,7 @@ for Row { key, hash, note: (start, last, stamp), value, other } in rows {
 impl<K: Stored, L: Send, R: Send> Stock for State<K, L, R> {
     type Key = K;
     /// Right records need no stamp, and have 0.
-type Note = Placed;
+    type Note = Placed;
     type Value = L;
     type Other = R;
 
@@ -211,13 +211,14 @@ type Note = Placed;
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
         let mut row = |id: u32, note, left, right| match self.keys.marks.has(id as usize) {
-    true => out.row(&self.keys.entries()[id as usize].0, &note, left, right),
-    false => Ok(()),
-};
-self.logs.iter().try_for_each(|(TimeWindow { start, last }, Log { lefts, rights })| {
-    lefts.iter().try_for_each(|(id, (stamp, left))| row(*id, (start, last, *stamp), Some(left), None))?;
-    rights.iter().try_for_each(|(id, right)| row(*id, (start, last, 0), None, Some(right)))
-})
+            true => out.row(&self.keys.entries()[id as usize].0, &note, left, right),
+            false => Ok(()),
+        };
+        self.logs.iter().try_for_each(|(TimeWindow { start, last }, Log { lefts, rights })| {
+            lefts
+                .iter()
+                .try_for_each(|(id, (stamp, left))| row(*id, (start, last, *stamp), Some(left), None))?;
+            rights.iter().try_for_each(|(id, right)| row(*id, (start, last, 0), None, Some(right)))
+        })
     }
 }
-

@@ -7,13 +7,13 @@ use super::Over;
 use super::scan::Scan;
 use super::shortlist::Shortlist;
 use super::spans::{Open, Spans, merge_touched};
-use crate::key::Moved;
-use crate::window::Placed;
 use crate::error::{Error, Flow};
+use crate::key::Moved;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
 use crate::runtime::cpu;
-use crate::state::{Alarm, Table, Listing, Marks, Row, Stock};
+use crate::state::{Alarm, Listing, Marks, Row, Stock, Table};
+use crate::window::Placed;
 use crate::window::TimeWindow;
 use crate::window::assign::Assign;
 use crate::window::clock::{self, Clock};
@@ -268,20 +268,24 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
     }
 
     fn shape(&self) -> String {
-self.windows.shape()
+        self.windows.shape()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
-for Row { key, hash, note: (start, last, stamp), value, .. } in rows {
-    let id = state.keys.find_or_add(Moved(key), hash, || self.vacant(), |_| false);
-    let contents = value.unwrap_or_else(|| self.function.empty());
-    let earlier = std::mem::replace(state.keys.value(id), Latest { window: TimeWindow { start, last }, stamp, contents });
-    if earlier.window != TimeWindow::NONE {
-        let session = Open { last: earlier.window.last, stamp: earlier.stamp, value: earlier.contents };
-        state.earlier.get_or_add(id).insert(earlier.window.start, session);
-    }
-    state.shortlist.set(Alarm { time: last, stamp, anchor: start, id });
-}
+        for Row { key, hash, note: (start, last, stamp), value, .. } in rows {
+            let id = state.keys.find_or_add(Moved(key), hash, || self.vacant(), |_| false);
+            let contents = value.unwrap_or_else(|| self.function.empty());
+            let earlier = std::mem::replace(
+                state.keys.value(id),
+                Latest { window: TimeWindow { start, last }, stamp, contents },
+            );
+            if earlier.window != TimeWindow::NONE {
+                let session =
+                    Open { last: earlier.window.last, stamp: earlier.stamp, value: earlier.contents };
+                state.earlier.get_or_add(id).insert(earlier.window.start, session);
+            }
+            state.shortlist.set(Alarm { time: last, stamp, anchor: start, id });
+        }
     }
 
     fn census(&self, state: &mut Self::State, _: Sweep) -> Census {
@@ -338,16 +342,17 @@ impl<K: Stored, C: Send> Stock for State<K, C> {
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
         for (id, key, Latest { window, stamp, contents }) in self.keys.changed() {
-    let place = self.earlier.places.get(id).copied().flatten();
-    for (start, session) in place.into_iter().flat_map(|place| self.earlier.pool[place.get() as usize - 1].1.iter()) {
-        out.row(key, &(start, session.last, session.stamp), Some(&session.value), None)?;
-    }
-    match *window {
-        TimeWindow::NONE => out.gone(key)?,
-        TimeWindow { start, last } => out.row(key, &(start, last, *stamp), Some(contents), None)?,
+            let place = self.earlier.places.get(id).copied().flatten();
+            for (start, session) in
+                place.into_iter().flat_map(|place| self.earlier.pool[place.get() as usize - 1].1.iter())
+            {
+                out.row(key, &(start, session.last, session.stamp), Some(&session.value), None)?;
+            }
+            match *window {
+                TimeWindow::NONE => out.gone(key)?,
+                TimeWindow { start, last } => out.row(key, &(start, last, *stamp), Some(contents), None)?,
+            }
+        }
+        Ok(())
     }
 }
-Ok(())
-    }
-}
-

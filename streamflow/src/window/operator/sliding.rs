@@ -9,17 +9,17 @@
 //! The other panes have tables of their own. Which are hot depends on the other keys, so it must not
 //! show in results.
 
-use super::{Overlapped, overlapped};
 use super::lineup::Lineup;
 use super::scan::Scan;
 use super::stacks::{Extent, Stacks};
-use crate::key::Moved;
-use crate::window::Placed;
+use super::{Overlapped, overlapped};
 use crate::aggregate::fold::{AddRef, Fold};
 use crate::error::{Error, Flow};
+use crate::key::Moved;
 use crate::key::{ByValue, Found, KeyOf, Part, Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::state::{Panes, Table, Listing, Marks, Row, Stock};
+use crate::state::{Listing, Marks, Panes, Row, Stock, Table};
+use crate::window::Placed;
 use crate::window::clock::{self, Clock};
 use crate::window::function::{Firing, Folding, Function, InWindow, Lent, Take};
 use crate::window::{TimeWindow, Windowed};
@@ -108,7 +108,7 @@ impl<K: Stored, T, C: Clock, F: Fold<T>> SlidingFold<K, T, C, F> {
 
     #[inline(always)]
     fn absent(&self) -> Seat<F::State> {
-Seat {
+        Seat {
             stamp: ABSENT,
             partials: [self.fold().empty(), self.fold().empty()],
             is_in_hot: [false; 2],
@@ -116,7 +116,7 @@ Seat {
             is_lined_up: false,
             reach: 0,
         }
-}
+    }
 
     /// The pane of `time`, if an open window holds it. That window is then due in its turn.
     fn open_pane(&self, due: &mut Option<TimeWindow>, time: i64, passed: i64) -> Option<TimeWindow> {
@@ -326,36 +326,36 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
     }
 
     fn shape(&self) -> String {
-self.0.shape()
+        self.0.shape()
     }
 
     fn restore(&self, (state, per_window): &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {
-let (mut windows, mut stacked) = (Vec::new(), Vec::new());
-let passed = clock::passed(C::DOMAIN, reached.watermark, reached.now);
-for Row { key, hash, note, value, .. } in rows {
-    let value = value.unwrap_or_else(|| self.fold().empty());
-    let (start, stamp, extent) = match note {
-        Note::Window(window) => {
-            windows.push((window, (key, hash), value));
-            continue;
+        let (mut windows, mut stacked) = (Vec::new(), Vec::new());
+        let passed = clock::passed(C::DOMAIN, reached.watermark, reached.now);
+        for Row { key, hash, note, value, .. } in rows {
+            let value = value.unwrap_or_else(|| self.fold().empty());
+            let (start, stamp, extent) = match note {
+                Note::Window(window) => {
+                    windows.push((window, (key, hash), value));
+                    continue;
+                }
+                Note::Pane(start, stamp, extent) => (start, stamp, extent),
+            };
+            let id = state.keys.find_or_add(Moved(key), hash, || self.absent(), |_| false);
+            if let Some(extent) = extent {
+                state.keys.value(id).stamp = stamp;
+                state.keys.value(id).enrol(id as u32, start, &mut state.lineup);
+                stacked.push((id as u32, start, extent, value));
+            } else if let Some(accumulator) = self.accumulator(state, id, (start, passed, stamp)) {
+                self.fold().absorb(accumulator, &value);
+            }
         }
-        Note::Pane(start, stamp, extent) => (start, stamp, extent),
-    };
-    let id = state.keys.find_or_add(Moved(key), hash, || self.absent(), |_| false);
-    if let Some(extent) = extent {
-        state.keys.value(id).stamp = stamp;
-        state.keys.value(id).enrol(id as u32, start, &mut state.lineup);
-        stacked.push((id as u32, start, extent, value));
-    } else if let Some(accumulator) = self.accumulator(state, id, (start, passed, stamp)) {
-        self.fold().absorb(accumulator, &value);
-    }
-}
-if !stacked.is_empty() {
-    state.due = self.0.windows.earliest_reaching(passed.saturating_add(1));
-}
-state.stacks.restore(self.fold(), stacked, state.keys.len());
-state.lineup.admit_joiners();
-per_window.restore(windows);
+        if !stacked.is_empty() {
+            state.due = self.0.windows.earliest_reaching(passed.saturating_add(1));
+        }
+        state.stacks.restore(self.fold(), stacked, state.keys.len());
+        state.lineup.admit_joiners();
+        per_window.restore(windows);
     }
 
     fn census(&self, (state, per_window): &mut Self::State, reached: Sweep) -> Census {
@@ -394,17 +394,25 @@ impl<K: Stored, S: Send> Stock for (State<K, S>, overlapped::State<K, S>) {
 
     fn list(&self, out: &mut impl Listing<Self>) -> Flow {
         let (State { keys, hot, cold, stacks, .. }, per_window) = self;
-per_window.changed().try_for_each(|(key, window, value)| out.row(key, &Note::Window(window), value, None))?;
-let mut row = |id: usize, start, extent, value: &S| {
-    let (key, seat) = &keys.entries()[id];
-    if keys.marks.has(id) { out.row(key, &Note::Pane(start, seat.stamp, extent), Some(value), None) } else { Ok(()) }
-};
-stacks.try_each(|id, start, extent, value| row(id as usize, start, Some(extent), value))?;
-cold.changed().try_for_each(|(pane, _, id, value)| row(*id.key() as usize, pane.start, None, value))?;
-for (id, _, seat) in keys.changed() {
-    (0..2).filter(|&which| seat.is_in_hot[which]).try_for_each(|which| row(id, hot[which].start, None, &seat.partials[which]))?;
-}
-Ok(())
+        per_window
+            .changed()
+            .try_for_each(|(key, window, value)| out.row(key, &Note::Window(window), value, None))?;
+        let mut row = |id: usize, start, extent, value: &S| {
+            let (key, seat) = &keys.entries()[id];
+            if keys.marks.has(id) {
+                out.row(key, &Note::Pane(start, seat.stamp, extent), Some(value), None)
+            } else {
+                Ok(())
+            }
+        };
+        stacks.try_each(|id, start, extent, value| row(id as usize, start, Some(extent), value))?;
+        cold.changed()
+            .try_for_each(|(pane, _, id, value)| row(*id.key() as usize, pane.start, None, value))?;
+        for (id, _, seat) in keys.changed() {
+            (0..2)
+                .filter(|&which| seat.is_in_hot[which])
+                .try_for_each(|which| row(id, hot[which].start, None, &seat.partials[which]))?;
+        }
+        Ok(())
     }
 }
-

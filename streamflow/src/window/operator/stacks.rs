@@ -84,22 +84,37 @@ impl<S> Stacks<S> {
     }
 
     /// Gives `visit` the key id, the start and the value of each entry.
-    pub(super) fn try_each<E>(&self, mut visit: impl FnMut(u32, i64, Extent, &S) -> Result<(), E>) -> Result<(), E> {
+    pub(super) fn try_each<E>(
+        &self,
+        mut visit: impl FnMut(u32, i64, Extent, &S) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut onward: Vec<_> = self.totals.iter().map(|(front, _)| front).collect();
         for (index, (start, entries)) in self.panes.iter().enumerate() {
             for (id, value) in entries {
                 match index < self.front {
-                    true => visit(*id, *start, Extent::Onward, std::mem::replace(&mut onward[*id as usize], value))?,
+                    true => visit(
+                        *id,
+                        *start,
+                        Extent::Onward,
+                        std::mem::replace(&mut onward[*id as usize], value),
+                    )?,
                     false => visit(*id, *start, Extent::Own, value)?,
                 }
             }
         }
-        self.stragglers.iter().try_for_each(|(&(id, start), value)| visit(id, start, Extent::Straggler, value))
+        self.stragglers
+            .iter()
+            .try_for_each(|(&(id, start), value)| visit(id, start, Extent::Straggler, value))
     }
 
     /// Fills new stacks with what [`try_each`](Self::try_each) gave, in any number of partitions. Their fronts
     /// ended at different panes, so all of it goes to the front.
-    pub(super) fn restore<T>(&mut self, fold: &impl Fold<T, State = S>, mut all: Vec<(u32, i64, Extent, S)>, keys: usize) {
+    pub(super) fn restore<T>(
+        &mut self,
+        fold: &impl Fold<T, State = S>,
+        mut all: Vec<(u32, i64, Extent, S)>,
+        keys: usize,
+    ) {
         self.totals.resize_with(keys, || (fold.empty(), fold.empty()));
         all.sort_by_key(|&(_, start, extent, _)| (start, extent));
         // Meanwhile a key's back total is that of its `Own` entries, which its `Onward` ones leave out.

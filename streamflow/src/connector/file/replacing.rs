@@ -1,0 +1,65 @@
+//! The output of a bounded job with checkpoints: one draft, which the last commit renames.
+//!
+//! The rename is atomic, so a draft that is gone after the last checkpoint has been published.
+
+use super::draft::Draft;
+use super::folder::sync_name;
+use crate::connector::fingerprint::Fingerprint;
+use crate::connector::place::{Outlet, changed};
+use crate::connector::pledge::{Action, Chores, Pledge};
+use std::path::PathBuf;
+use std::{fs, io, mem};
+
+pub(super) struct Replacing {
+    target: PathBuf,
+    draft: Draft,
+    /// Whether the next commit is that of the last checkpoint.
+    is_due: bool,
+}
+
+impl Replacing {
+    pub(super) fn create(target: PathBuf) -> io::Result<Self> {
+        Ok(Self { draft: Draft::create(&target, 0)?, target, is_due: false })
+    }
+
+    /// Finishes the commit of a checkpoint. `None` if that completes the file.
+    pub(super) fn resume(target: PathBuf, pledged: Fingerprint, is_last: bool) -> io::Result<Option<Self>> {
+        match Draft::recover(&target, 0, pledged)? {
+            Some(draft) if is_last => Self { target, draft, is_due: true }.commit().map(|()| None),
+            Some(draft) => Ok(Some(Self { target, draft, is_due: false })),
+            None if is_last => Ok(None),
+            None => {
+                Err(changed(format!("its staged file {} is gone", Draft::path_for(&target, 0).display())))
+            }
+        }
+    }
+}
+
+impl Outlet for Replacing {
+    fn write(&mut self, records: &[u8]) -> io::Result<()> {
+        self.draft.write(records)
+    }
+
+    fn is_staged(&self) -> bool {
+        true
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        self.draft.close();
+        Ok(())
+    }
+
+    fn prepare(&mut self, pledge: &mut Pledge, chores: &mut Chores) -> io::Result<()> {
+        pledge.add(Action::Replace { draft: self.draft.pledge(chores)? });
+        self.is_due = pledge.is_last;
+        Ok(())
+    }
+
+    fn commit(&mut self) -> io::Result<()> {
+        if !mem::take(&mut self.is_due) {
+            return Ok(());
+        }
+        fs::rename(&self.draft.path, &self.target)?;
+        sync_name(&self.target)
+    }
+}
