@@ -6,9 +6,11 @@ use super::place::changed;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use twox_hash::XxHash3_64;
 
 const SAMPLE_SIZE: u64 = 16 << 10;
 
+/// The default is that of an empty stretch.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint {
     pub(super) length: u64,
@@ -27,9 +29,9 @@ impl Fingerprint {
                 io::ErrorKind::UnexpectedEof => changed("it has been truncated"),
                 _ => error,
             })?;
-            hash = sample.iter().fold(hash, fnv_1a);
+            hash = XxHash3_64::oneshot_with_seed(hash, &sample);
         }
-        Ok(Self { length, hash })
+        Ok(if length == 0 { Self::default() } else { Self { length, hash } })
     }
 
     /// Checks that `file`, called `subject`, has the stretch at `start`, and leaves its cursor after that.
@@ -49,9 +51,4 @@ pub(super) fn require_length(length: u64, least: u64, subject: &str) -> io::Resu
         return Ok(());
     }
     Err(changed(format!("{subject} is shorter than the checkpoint says ({length} bytes, not {least})")))
-}
-
-/// Checkpoints store the result, so it has to be the same in every version and on every machine.
-fn fnv_1a(hash: u64, byte: &u8) -> u64 {
-    (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01B3)
 }

@@ -44,8 +44,8 @@ pub trait Output: Named {
     fn create(&self, job: &JobInfo) -> io::Result<Box<dyn Outlet>>;
 
     /// Finishes the commit that `pledge` describes, discards what came after it, and goes on from there.
-    fn resume(&self, job: &JobInfo, _pledge: &Pledge) -> io::Result<Box<dyn Outlet>> {
-        self.create(job)
+    fn resume(&self, _job: &JobInfo, _pledge: &Pledge) -> io::Result<Box<dyn Outlet>> {
+        Err(other_output())
     }
 }
 
@@ -54,7 +54,7 @@ pub trait Outlet: Send {
     /// Passes on one or more whole records.
     fn write(&mut self, records: &[u8]) -> io::Result<()>;
 
-    /// Whether the output stays out of sight until it is committed.
+    /// Whether the output stays out of sight until it is committed. Only such output is prepared.
     fn is_staged(&self) -> bool {
         false
     }
@@ -87,6 +87,13 @@ pub trait Outlet: Send {
 #[cold]
 pub(super) fn changed(how: impl Into<String>) -> io::Error {
     io::Error::other(Error::of(ErrorKind::Checkpoint, how.into()))
+}
+
+/// The error for a pledge that another kind of output made.
+pub(super) fn other_output() -> io::Error {
+    changed(
+        "the sink's place, whether it rolls, or whether the job is bounded has changed since the checkpoint",
+    )
 }
 
 /// Adds the place to an I/O error, and keeps its kind.

@@ -127,14 +127,16 @@ impl<E: Encoder> Writer<E> {
         if self.has_failed {
             return Err(cannot("write", &self.name, &io::Error::other("an earlier write failed")));
         }
-        let is_withheld = self.job.is_bounded && self.outlet.is_staged() && !self.has_finished;
-        // Rows that wait for their header go on waiting, or a checkpoint could change that header.
-        if is_withheld { self.drain() } else { self.drain_all() }?;
+        if !self.outlet.is_staged() {
+            return self.drain_all().map(|()| Prepared::default());
+        }
+        // In a bounded job, rows that wait for their header go on waiting, or a checkpoint could change it.
+        if self.job.is_bounded { self.drain() } else { self.drain_all() }?;
         let mut pledge = Pledge { files: Vec::new(), is_last: self.has_finished };
         let mut chores = Chores::default();
         let pledged = self.outlet.prepare(&mut pledge, &mut chores);
         self.check(pledged)?;
-        let name = self.name.clone();
+        let (name, is_withheld) = (self.name.clone(), self.job.is_bounded && !pledge.is_last);
         let prepared = Prepared::keeping(&Kept { encoder: &self.encoder, part: self.part, pledge })?
             .with_sync(move || chores.run().map_err(|cause| cannot("write", &name, &cause)));
         Ok(if is_withheld { prepared.withheld() } else { prepared })

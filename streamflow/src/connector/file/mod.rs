@@ -10,7 +10,7 @@ mod temporary;
 pub use parts::Parts;
 
 use super::Place;
-use super::place::{Input, Named, Outlet, Output, Stream, changed};
+use super::place::{Input, Named, Outlet, Output, Stream, changed, other_output};
 use super::pledge::{Action, Chores, FilePledge, Pledge};
 use crate::sink::JobInfo;
 use appending::Appending;
@@ -93,8 +93,7 @@ impl Output for File {
         let (target, action) = match (self.destination()?, &pledge.files[..]) {
             (Destination::Regular(target), &[FilePledge { part: None, action }]) => (target, action),
             (Destination::Regular(_), []) if pledge.is_last => return Ok(Box::new(Finished)),
-            (Destination::Regular(_), _) => return Err(other_output()),
-            _ => return self.create(job),
+            _ => return Err(other_output()),
         };
         let Some(outlet) = resume(target.clone(), job, action, pledge.is_last)? else {
             return Ok(Box::new(Finished));
@@ -154,12 +153,6 @@ fn sweep(target: &Path, in_use: Option<PathBuf>) -> io::Result<()> {
     draft::sweep(target, |name| name == name_of(target).to_string_lossy(), &in_use.into_iter().collect())
 }
 
-fn other_output() -> io::Error {
-    changed(
-        "the sink's place, whether it rolls, or whether the job is bounded has changed since the checkpoint",
-    )
-}
-
 impl Outlet for fs::File {
     fn write(&mut self, records: &[u8]) -> io::Result<()> {
         self.write_all(records)
@@ -172,6 +165,10 @@ struct Finished;
 impl Outlet for Finished {
     fn write(&mut self, _: &[u8]) -> io::Result<()> {
         Err(changed("the job had finished, and has been changed to write more"))
+    }
+
+    fn is_staged(&self) -> bool {
+        true
     }
 
     fn prepare(&mut self, pledge: &mut Pledge, _: &mut Chores) -> io::Result<()> {

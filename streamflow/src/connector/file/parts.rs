@@ -2,9 +2,9 @@
 
 use super::draft::{self, Draft};
 use super::folder::{name_of, neighbours};
-use super::{File, Finished, begin, other_output, resume};
+use super::{File, Finished, begin, resume};
 use crate::connector::Place;
-use crate::connector::place::{Named, Outlet, Output};
+use crate::connector::place::{Named, Outlet, Output, other_output};
 use crate::connector::pledge::{Chores, Pledge};
 use crate::connector::roll::Roll;
 use crate::sink::JobInfo;

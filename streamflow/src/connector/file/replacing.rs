@@ -3,7 +3,7 @@
 //! The rename is atomic, so a draft that is gone after the last checkpoint has been published.
 
 use super::draft::Draft;
-use super::folder::sync_name;
+use super::folder::{if_found, sync_name};
 use crate::connector::fingerprint::Fingerprint;
 use crate::connector::place::{Outlet, changed};
 use crate::connector::pledge::{Action, Chores, Pledge};
@@ -27,7 +27,8 @@ impl Replacing {
         match Draft::recover(&target, 0, pledged)? {
             Some(draft) if is_last => Self { target, draft, is_due: true }.commit().map(|()| None),
             Some(draft) => Ok(Some(Self { target, draft, is_due: false })),
-            None if is_last => Ok(None),
+            // The job may have been killed just after the rename, and its folder moved since.
+            None if is_last => if_found(sync_name(&target)).map(|_| None),
             None => {
                 Err(changed(format!("its staged file {} is gone", Draft::path_for(&target, 0).display())))
             }
