@@ -23,14 +23,16 @@ pub(super) struct Tickets<F> {
     length: Option<u64>,
 }
 
+type Stream<F> = (Cutter<F>, Box<dyn Seekable>);
+
 struct Shared<F> {
-    stream: Mutex<(Cutter<F>, Box<dyn Seekable>)>,
+    stream: Mutex<Stream<F>>,
     turn: AtomicU64,
     has_ended: AtomicBool,
 }
 
 impl<F> Shared<F> {
-    fn lock(&self) -> io::Result<MutexGuard<'_, (Cutter<F>, Box<dyn Seekable>)>> {
+    fn lock(&self) -> io::Result<MutexGuard<'_, Stream<F>>> {
         self.stream.lock().map_err(|_| io::Error::other("an earlier read panicked"))
     }
 }

@@ -89,7 +89,7 @@ mod tests {
     fn a_changed_input_is_refused() {
         for outcome in [
             resume(vec![1, 2, 3], vec![1, 2, 3, 4]),
-            resume(&[1, 2, 3], &[1, 2]),
+            resume([1, 2, 3].as_slice(), [1, 2].as_slice()),
             resume(0..5, 0..6),
             resume(0..5, 1..6),
             resume(iter(0..5).replayable(), iter(0..1).replayable()),
