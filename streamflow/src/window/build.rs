@@ -15,6 +15,7 @@ use crate::aggregate::fold::{Fold, Shape};
 use crate::gate::gate;
 use crate::key::Stored;
 use crate::operator::{Collector, Domain, Either, Emitted, Operator, Timing, Type};
+use crate::state::Stock;
 use crate::time::Length;
 use std::marker::PhantomData;
 
@@ -107,7 +108,7 @@ pub fn at_end<K: Stored, T, F: Fold<T>, S: Shape<K, F::Value>>(
 
 /// An aggregate of each window. The shape is for count and global windows, which give no `Windowed`.
 #[inline(always)]
-pub fn aggregate<K: Stored, T, W, F, S, Z: Send, Y>(
+pub fn aggregate<K: Stored, T, W, F, S, Z: Stock<Key = K>, Y>(
     _: Type<K>,
     _: Type<T>,
     windowing: W,
@@ -122,7 +123,7 @@ where
 }
 
 #[inline(always)]
-pub fn apply<K: Stored, T, W, O, S, R, F, Z: Send, Y>(
+pub fn apply<K: Stored, T, W, O, S, R, F, Z: Stock<Key = K>, Y>(
     _: Type<K>,
     _: Type<T>,
     windowing: W,
@@ -138,7 +139,7 @@ where
 
 /// `apply` after `window_all`, where there is no key to pass.
 #[inline(always)]
-pub fn apply_all<K: Stored, T, W, O, S, R, F, Z: Send, Y>(
+pub fn apply_all<K: Stored, T, W, O, S, R, F, Z: Stock<Key = K>, Y>(
     _: Type<K>,
     _: Type<T>,
     windowing: W,
@@ -153,7 +154,7 @@ where
 }
 
 #[inline(always)]
-pub fn process<K: Stored, T, W, O, S, R, F, Z: Send, Y>(
+pub fn process<K: Stored, T, W, O, S, R, F, Z: Stock<Key = K>, Y>(
     _: Type<K>,
     _: Type<T>,
     windowing: W,
@@ -168,7 +169,7 @@ where
 }
 
 #[inline(always)]
-pub fn join<K: Stored, L, R, W, O, F, Z: Send, Y>(
+pub fn join<K: Stored, L, R, W, O, F, Z: Stock<Key = K>, Y>(
     _: Type<K>,
     _: Type<L>,
     _: Type<R>,
@@ -184,7 +185,7 @@ where
 }
 
 #[inline(always)]
-pub fn left_join<K: Stored, L, R, W, O, F, Z: Send, Y>(
+pub fn left_join<K: Stored, L, R, W, O, F, Z: Stock<Key = K>, Y>(
     _: Type<K>,
     _: Type<L>,
     _: Type<R>,
@@ -200,7 +201,7 @@ where
 }
 
 #[inline(always)]
-pub fn co_group<K: Stored, L, R, W, O, S, S2, F, Z: Send, Y>(
+pub fn co_group<K: Stored, L, R, W, O, S, S2, F, Z: Stock<Key = K>, Y>(
     _: Type<K>,
     _: Type<L>,
     _: Type<R>,
