@@ -17,6 +17,8 @@
 mod cutter;
 mod file;
 mod fingerprint;
+mod input;
+mod local;
 mod place;
 mod pledge;
 mod read_ahead;

@@ -4,7 +4,8 @@
 //! with the next block that it cannot deliver.
 
 use super::cutter::{Amount, Cut, Cutter};
-use super::place::{Bytes, cannot};
+use super::input::Bytes;
+use super::place::cannot;
 use crate::Error;
 use crate::format::Framing;
 use crate::source::{Status, Wake};

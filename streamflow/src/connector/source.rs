@@ -2,7 +2,8 @@
 
 use super::Connector;
 use super::cutter::{Cut, Cutter, MAX_READ};
-use super::place::{Input, Stream, cannot, changed};
+use super::input::{Input, Stream};
+use super::place::{cannot, changed};
 use super::read_ahead::ReadAhead;
 use super::tickets::{Ticket, Tickets};
 use crate::Error;

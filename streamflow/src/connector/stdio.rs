@@ -1,7 +1,8 @@
 //! The standard streams of the process.
 
 use super::Place;
-use super::place::{Input, Named, Outlet, Output, Stream};
+use super::input::{Input, Stream};
+use super::place::{Named, Outlet, Output};
 use crate::sink::JobInfo;
 use std::io::{self, Write};
 

@@ -1,6 +1,7 @@
 //! Drives connectors through their traits, as a job would, over bytes in memory.
 
-use super::place::{Input, Named, Outlet, Output, Stream};
+use super::input::{Input, Stream};
+use super::place::{Named, Outlet, Output};
 use super::{Connector, Place};
 use crate::Error;
 use crate::checkpoint::Saved;

@@ -5,7 +5,7 @@
 
 use super::cutter::{Amount, Cut, Cutter, Seam};
 use super::fingerprint::{Fingerprint, require_length};
-use super::place::Seekable;
+use super::input::Seekable;
 use crate::Error;
 use crate::format::Framing;
 use crate::source::Status;

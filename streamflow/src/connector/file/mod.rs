@@ -10,7 +10,7 @@ mod temporary;
 pub use parts::Parts;
 
 use super::Place;
-use super::place::{Input, Named, Outlet, Output, Stream, changed, other_output};
+use super::place::{Named, Outlet, Output, changed, other_output};
 use super::pledge::{Action, Chores, FilePledge, Pledge};
 use crate::sink::JobInfo;
 use appending::Appending;
@@ -18,7 +18,7 @@ use draft::Draft;
 use folder::{follow_links, if_found, name_of};
 use replacing::Replacing;
 use std::fs::{self, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use temporary::Temporary;
 
@@ -38,36 +38,12 @@ pub fn file(path: impl AsRef<Path>) -> Place<File> {
 /// The place that [`file()`] names.
 #[derive(Clone, Debug)]
 pub struct File {
-    path: PathBuf,
+    pub(super) path: PathBuf,
 }
 
 impl Named for File {
     fn name(&self) -> String {
         self.path.display().to_string()
-    }
-}
-
-impl Input for File {
-    fn can_replay(&self) -> bool {
-        // Opening it says better what is wrong with a folder or a missing file.
-        fs::metadata(&self.path).map_or(true, |found| found.is_file() || found.is_dir())
-    }
-
-    fn open(&self) -> io::Result<Stream> {
-        let metadata = fs::metadata(&self.path)?;
-        if metadata.is_dir() {
-            return Err(io::ErrorKind::IsADirectory.into());
-        }
-        if !metadata.is_file() {
-            let path = self.path.clone();
-            return Ok(Stream::Live(Box::new(|| Ok(Box::new(fs::File::open(path)?)))));
-        }
-        let file = fs::File::open(&self.path)?;
-        Ok(match file.metadata()?.len() {
-            // The files in /proc claim to be empty.
-            0 => Stream::Stored { bytes: Box::new(file), length: None },
-            length => Stream::Stored { bytes: Box::new(file.take(length)), length: Some(length) },
-        })
     }
 }
 

@@ -1,5 +1,6 @@
 use crate::ErrorKind;
-use crate::connector::place::{Input, Named, Stream};
+use crate::connector::input::{Input, Stream};
+use crate::connector::place::Named;
 use crate::connector::testing::{drive, numbered, piped, read_lines, stored, wait_for};
 use crate::connector::{Place, file};
 use crate::source::feed::{Feed, IntoFeed, Lend};
