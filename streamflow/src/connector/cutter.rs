@@ -78,7 +78,8 @@ impl<F: Framing> Cutter<F> {
         (self.next_line, self.state) = (seam.next_line, seam.state);
     }
 
-    /// Reads `amount`, and then on until a record ends.
+    /// Reads `amount`, and then on until a record ends. If the input says `WouldBlock` first, as a growing file
+    /// does at its end, the block has the whole records so far, and the rest is carried.
     pub(super) fn cut(
         &mut self,
         input: &mut dyn Read,
@@ -103,10 +104,18 @@ impl<F: Framing> Cutter<F> {
         self.carry.clear();
         let mut scanned = block.range.end;
         loop {
-            let has_ended = read(input, amount, block)?;
+            let (has_ended, is_dry) = match read(input, amount, block) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => (false, true),
+                outcome => (outcome?, false),
+            };
             if self.state == State::Start {
                 if !has_ended && block.range.len() < BYTE_ORDER_MARK.len() && !block.bytes().contains(&b'\n')
                 {
+                    if is_dry {
+                        self.carry.extend_from_slice(block.bytes());
+                        block.clear();
+                        return Ok(());
+                    }
                     continue;
                 }
                 skip_byte_order_mark(block)?;
@@ -122,7 +131,7 @@ impl<F: Framing> Cutter<F> {
                 self.state = State::Ended;
             } else if block.range.end - whole > self.max_record_size + "\r\n".len() {
                 self.state = State::Discarding;
-            } else if whole > block.range.start || self.state == State::Discarding {
+            } else if whole > block.range.start || self.state == State::Discarding || is_dry {
                 self.carry.extend_from_slice(&block.buffer[whole..block.range.end]);
                 block.range.end = whole;
             } else {
