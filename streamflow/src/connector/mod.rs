@@ -19,9 +19,13 @@ mod file;
 mod fingerprint;
 mod input;
 mod local;
+#[allow(dead_code, unused_imports, reason = "what is used of it depends on the features")]
+mod outbox;
 mod place;
 mod pledge;
 mod read_ahead;
+#[allow(dead_code, reason = "what is used of it depends on the features")]
+mod retry;
 mod roll;
 mod sink;
 mod source;

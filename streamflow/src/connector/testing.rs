@@ -15,10 +15,24 @@ use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-pub(crate) const BOUNDED: JobInfo =
-    JobInfo { is_bounded: true, has_checkpoints: false, parallelism: 1, pool: None, metrics: None };
-pub(crate) const ENDLESS: JobInfo =
-    JobInfo { is_bounded: false, has_checkpoints: false, parallelism: 1, pool: None, metrics: None };
+pub(crate) const BOUNDED: JobInfo = JobInfo {
+    is_bounded: true,
+    has_checkpoints: false,
+    parallelism: 1,
+    pool: None,
+    metrics: None,
+    watch: crate::job::control::Watch::NONE,
+    checkpoint_folder: None,
+};
+pub(crate) const ENDLESS: JobInfo = JobInfo {
+    is_bounded: false,
+    has_checkpoints: false,
+    parallelism: 1,
+    pool: None,
+    metrics: None,
+    watch: crate::job::control::Watch::NONE,
+    checkpoint_folder: None,
+};
 
 pub(crate) fn durable(job: &JobInfo) -> JobInfo {
     JobInfo { has_checkpoints: true, ..job.clone() }

@@ -7,8 +7,8 @@ use crossbeam::channel::{Sender, bounded};
 use parking_lot::Mutex;
 use std::cell::RefCell;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 
 /// The ways to end a job before its input does. A later one in this list overrides an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -123,6 +123,10 @@ impl Control {
         self.0.bell.wake_on(wake);
     }
 
+    pub(crate) fn watch(&self) -> Watch {
+        Watch(Some(Arc::downgrade(&self.0)))
+    }
+
     /// Makes this the job that [`is_cancelled`] asks about, until the guard is dropped.
     pub(crate) fn enter(&self) -> impl Drop + use<> {
         struct Outer(Option<Control>);
@@ -133,6 +137,20 @@ impl Control {
             }
         }
         Outer(CURRENT.replace(Some(self.clone())))
+    }
+}
+
+/// Tells any thread of a connector whether its job is to end. Unlike a [`Control`], it cannot make a wish.
+#[derive(Clone, Debug)]
+pub(crate) struct Watch(Option<Weak<Shared>>);
+
+impl Watch {
+    /// Of no job.
+    pub(crate) const NONE: Self = Self(None);
+
+    /// A job that is gone counts as cancelled.
+    pub(crate) fn wish(&self) -> Option<Shutdown> {
+        self.0.as_ref()?.upgrade().map_or(Some(Shutdown::Cancel), |shared| Control(shared).wish())
     }
 }
 

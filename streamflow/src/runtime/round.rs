@@ -8,6 +8,7 @@ use super::stages::Stages;
 use super::streak::Streak;
 use crate::checkpoint::Saved;
 use crate::error::{Error, Flow};
+use crate::job::control::Watch;
 use crate::key::Seed;
 use crate::metrics::Metrics;
 use crate::operator::{Census, END, NO_TIME};
@@ -91,6 +92,8 @@ pub struct Round {
     /// What the sinks are to be restored from, and what they have prepared, by the same indexes.
     pub(crate) sink_states: BTreeMap<usize, Saved>,
     pub(crate) prepared: Vec<(usize, Prepared)>,
+    pub(super) watch: Watch,
+    pub(super) checkpoint_folder: Option<std::path::PathBuf>,
     pub(super) stages: Stages,
     pub(super) streak: Streak,
     pub(super) crew: Crew,
@@ -142,6 +145,8 @@ impl Round {
             shapes: None,
             sink_states: BTreeMap::new(),
             prepared: Vec::new(),
+            watch: Watch::NONE,
+            checkpoint_folder: None,
             stages: Stages::new(plan.stages.len()),
             streak: Streak::default(),
             crew,
@@ -160,6 +165,8 @@ impl Round {
             parallelism: self.partitions,
             pool: self.crew.borrowed(),
             metrics: Some(self.metrics.clone()),
+            watch: self.watch.clone(),
+            checkpoint_folder: self.checkpoint_folder.clone(),
         }
     }
 

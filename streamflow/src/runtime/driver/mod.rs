@@ -155,6 +155,7 @@ impl State {
             None => settings.control.refuse_savepoints(),
         }
         round.is_now_behind = round.has_manual_clock;
+        round.watch = settings.control.watch();
         Ok(Self {
             round,
             pools: Pools::new(parallelism, plan),

@@ -36,6 +36,7 @@ impl Driver<dyn Program + '_> {
             slot.version = slot.version.max(*version);
         }
         let (store, loaded) = Store::open(folder)?;
+        self.job.round.checkpoint_folder = Some(std::path::absolute(folder)?);
         let loaded = loaded.map(Ok).or_else(|| policy.savepoint.as_deref().map(store::load)).transpose()?;
         if let Some(loaded) = loaded {
             self.restore(&loaded, &mut slots, &policy)?;
