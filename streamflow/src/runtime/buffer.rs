@@ -96,7 +96,7 @@ impl<'pool, T> Buffer<'pool, T> {
         self.items.push(MaybeUninit::new(item));
     }
 
-    /// Pushes to a queue that may be in another thread's cache, or in a distant one of this thread's.
+    /// Pushes to a queue that another thread reads, and so has in its cache from the last round.
     #[inline(always)]
     pub(crate) fn send(&mut self, item: T) {
         if self.is_full() {

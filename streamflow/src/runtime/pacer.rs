@@ -8,9 +8,9 @@ use std::cell::Cell;
 use std::time::Duration;
 
 /// Long enough to hide the cost of a round, and short enough for its records to stay in cache.
-const MORSEL_TIME: Duration = Duration::from_micros(50);
+const MORSEL_TIME: Duration = Duration::from_micros(80);
 /// How much longer morsels are for a combiner. It buffers little, and gains from each repeated key.
-const COMBINING_FACTOR: usize = 8;
+const COMBINING_FACTOR: usize = 5;
 const MORSELS_PER_THREAD: usize = 4;
 /// Twice this, which is the first of a round's tapered morsels, can still be staged.
 const MAX_LIMIT: usize = MAX_STAGED_SIZE / 2;

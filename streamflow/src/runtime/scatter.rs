@@ -58,7 +58,7 @@ impl<'pool, E> Parcel<'pool, E> {
     #[inline(always)]
     fn put(&mut self, bucket: usize, offset: u32, hash: u32, item: E) {
         let sequence = self.sequence();
-        self.buckets[bucket].send(Entry { sequence, hash, item });
+        self.buckets[bucket].push(Entry { sequence, hash, item });
         self.causes.push(self.start.plus(offset));
     }
 
