@@ -44,3 +44,22 @@ impl<'pool> Trail<'pool> {
         Cause::NONE
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::buffer::Pool;
+
+    #[test]
+    fn positions_lead_back_to_their_records_across_empty_stretches() {
+        let pool = Pool::default();
+        let mut trail = Trail::default();
+        for (morsel, offsets) in [&[0, 0, 7][..], &[], &[2, 3]].into_iter().enumerate() {
+            let mut causes = pool.take();
+            offsets.iter().for_each(|&offset| causes.push(Cause::start_of(morsel).plus(offset)));
+            trail.extend(causes);
+        }
+        let causes = [1, 2, 2, 4].map(|position| trail.follow(position));
+        assert_eq!(causes.map(|cause| (cause.morsel(), cause.offset())), [(0, 0), (0, 7), (0, 7), (2, 3)]);
+    }
+}
