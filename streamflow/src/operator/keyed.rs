@@ -3,7 +3,7 @@
 //! A fused round uses all the partitions from one thread, and a staged round lends each to a lane.
 //! The state is the same either way, so a job can change between the two after any round.
 
-use super::combine::{Post, Shelf, Terms};
+use super::combine::{Letter, Post, Shelf, Terms, lock, new_letter};
 use super::ledger::{Ledger, Located, Standing};
 use super::partition::Partition;
 use super::{Domain, END, Operator, Outlet, Rank, Sweep};
@@ -16,7 +16,6 @@ use crate::runtime::round::{Round, Task};
 use crate::state::{Row, Stock};
 use crate::time::Late;
 use crate::time::clock::Tide;
-use std::sync::{Arc, Mutex};
 
 pub struct Keyed<S: Stock> {
     partitions: Vec<Partition<S>>,
@@ -112,7 +111,9 @@ impl<S: Stock> Keyed<S> {
     #[cold]
     fn recall_drafts<O: Operator<State = S>>(&mut self, operator: &O, round: &Round) {
         for mut draft in self.shelf.clear() {
-            deliver(&mut self.partitions, 0, operator.seal(&mut draft, END, round.partitions));
+            let letter = new_letter(operator, &round.seed);
+            operator.seal(&mut draft, END, &mut lock(&letter), round.partitions);
+            deliver(&mut self.partitions, 0, &letter);
         }
         // In a staged round the lanes absorb them, in parallel.
         if let Task::Advance(_) | Task::Settle = round.task {
@@ -343,8 +344,7 @@ impl<S: Stock> Keyed<S> {
 }
 
 /// Gives every partition a letter to absorb, at a position before that of any other it has.
-fn deliver<S>(partitions: &mut [Partition<S>], position: u64, letter: S) {
-    let letter = Arc::new(Mutex::new(letter));
+fn deliver<S>(partitions: &mut [Partition<S>], position: u64, letter: &Letter<S>) {
     partitions.iter_mut().for_each(|partition| partition.letters.push((position, letter.clone())));
 }
 

@@ -84,8 +84,8 @@ pub trait Operator: Sync {
         emit: impl FnMut(Self::Output, i64) -> Flow,
     ) -> Result<Option<Self::Input>, Error>;
 
-    /// Moves the windows of `draft` that end by `time` to a *letter*, with a share for each partition.
-    fn seal(&self, _draft: &mut Self::State, _time: i64, _partitions: usize) -> Self::State {
+    /// Moves the windows of `draft` that end by `time` to an empty `letter`, with a share for each partition.
+    fn seal(&self, _draft: &mut Self::State, _time: i64, _letter: &mut Self::State, _partitions: usize) {
         unreachable!("only a step that combines has drafts")
     }
 

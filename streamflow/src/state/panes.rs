@@ -51,8 +51,20 @@ impl<K, S> Closed<K, S> {
 pub struct Excerpt<K, S> {
     pub(crate) span: TimeWindow,
     /// How many records it stands for, besides the first of each entry.
-    pub(crate) repeats: u64,
+    repeats: u64,
     shares: Vec<Vec<(K, S)>>,
+}
+
+impl<K, S> Excerpt<K, S> {
+    fn new(partitions: usize) -> Self {
+        Self { span: TimeWindow::NONE, repeats: 0, shares: (0..partitions).map(|_| Vec::new()).collect() }
+    }
+
+    /// Drops the share of `partition`. The first to do so is told the repeats of all.
+    pub(crate) fn discard(&mut self, partition: usize) -> u64 {
+        self.shares[partition].clear();
+        std::mem::take(&mut self.repeats)
+    }
 }
 
 impl<K: Stored, S> Panes<K, S> {
@@ -170,33 +182,34 @@ impl<K: Stored, S> Panes<K, S> {
         Census { keys: keys.len(), timers }
     }
 
-    pub(crate) fn seed(&self) -> &Seed {
-        &self.seed
-    }
-
-    /// Empties the earliest pane, if it ends by `time`, and keeps its memory.
-    pub(crate) fn excerpt_ended_by(&mut self, time: i64, partitions: usize) -> Option<Excerpt<K, S>> {
-        let (span, mut pane) = self.open.pop_ended_by(time, || Pane::new(&self.seed))?;
-        let mut entries = pane.table.take_entries();
-        let repeats = pane.records - entries.len() as u64;
-        let ample = entries.len() / partitions * 5 / 4;
-        let mut shares: Vec<_> = (0..partitions).map(|_| Vec::with_capacity(ample)).collect();
-        for (key, state) in entries.drain(..) {
-            shares[partition_of(key.hash(&self.seed), partitions)].push((key, state));
+    /// Moves each pane that ends by `time` to one of `excerpts`, which are empty and may be too few.
+    pub(crate) fn move_ended_by(&mut self, time: i64, excerpts: &mut Vec<Excerpt<K, S>>, partitions: usize) {
+        let mut used = 0;
+        while let Some((span, mut pane)) = self.open.pop_ended_by(time, || Pane::new(&self.seed)) {
+            if used == excerpts.len() {
+                excerpts.push(Excerpt::new(partitions));
+            }
+            let (excerpt, mut entries) = (&mut excerpts[used], pane.table.take_entries());
+            (excerpt.span, excerpt.repeats) = (span, pane.records - entries.len() as u64);
+            for (key, state) in entries.drain(..) {
+                excerpt.shares[partition_of(key.hash(&self.seed), partitions)].push((key, state));
+            }
+            pane.stamps.clear();
+            self.recycle(Closed { span, pane, entries });
+            used += 1;
         }
-        pane.stamps.clear();
-        self.recycle(Closed { span, pane, entries });
-        Some(Excerpt { span, repeats, shares })
     }
 
-    /// Adds the share of `partition`, whose keys are all here.
+    /// Takes the share of `partition`, whose keys are all here.
     pub(crate) fn absorb(&mut self, excerpt: &mut Excerpt<K, S>, partition: usize, add: impl Fn(&mut S, &S)) {
-        let (share, seed) = (std::mem::take(&mut excerpt.shares[partition]), self.seed.clone());
+        let (share, seed) = (&mut excerpt.shares[partition], self.seed.clone());
+        // Left there, they would count as late once the letter is used again.
+        excerpt.repeats = 0;
         if share.is_empty() {
             return;
         }
         let table = &mut self.open(excerpt.span).table;
-        for (key, state) in share {
+        for (key, state) in share.drain(..) {
             let id = table.find(&key, key.hash(&seed)).expect("the first record of each entry was sent");
             table.marks.mark(id);
             add(table.value(id), &state);

@@ -1,7 +1,7 @@
 //! Adds a morsel's records to a draft.
 
 use super::post::Posted;
-use super::{Post, Shelf};
+use super::{Post, Shelf, lock, new_letter};
 use crate::error::Error;
 use crate::key::{Probe, Seed};
 use crate::operator::{Domain, END, Moment, NO_TIME, Operator};
@@ -154,9 +154,10 @@ impl<O: Operator> Drafts<'_, O> {
     }
 
     fn post_ended_by<E>(&mut self, time: i64, parcel: &Parcel<'_, E>) {
-        let Terms { operator, post, partitions, .. } = self.terms;
+        let Terms { operator, post, partitions, seed, .. } = self.terms;
         let (Some(post), Some(state)) = (post, &mut self.state) else { return };
-        let letter = operator.seal(state, time, *partitions);
+        let letter = post.blank().unwrap_or_else(|| new_letter(*operator, seed));
+        operator.seal(state, time, &mut lock(&letter), *partitions);
         let (records, entries) = (take(&mut self.records), take(&mut self.entries));
         post.send(Posted { letter, postmark: parcel.postmark(), records, entries });
         self.due = operator.deadline(state, Domain::Event);

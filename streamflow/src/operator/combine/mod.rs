@@ -16,10 +16,16 @@ pub use drafts::{Drafts, Terms};
 pub(super) use post::Post;
 pub(super) use shelf::Shelf;
 
+use super::Operator;
+use crate::key::Seed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// What was sealed of a draft, on its way to every partition.
 pub(super) type Letter<S> = Arc<Mutex<S>>;
+
+pub(super) fn new_letter<O: Operator>(operator: &O, seed: &Seed) -> Letter<O::State> {
+    Arc::new(Mutex::new(operator.state(seed)))
+}
 
 /// A panic stops the job, so what it left half done is never used.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

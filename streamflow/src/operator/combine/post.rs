@@ -3,7 +3,7 @@
 //! A window of a draft is posted just before the morsel's own records could close it, or else at the
 //! end of the morsel. So each window of a letter is late as a whole or not at all.
 
-use super::lock;
+use super::{Letter, lock};
 use crate::runtime::round::Round;
 use crate::runtime::scatter::Postmark;
 use std::ops::RangeInclusive;
@@ -20,13 +20,14 @@ const MAX_LETTERS: usize = 1024;
 
 pub(in crate::operator) struct Post<S> {
     letters: Mutex<Vec<Posted<S>>>,
-    had_letters: bool,
+    /// Letters of earlier rounds, which have been absorbed and are kept for their memory.
+    blanks: Mutex<Vec<Letter<S>>>,
     pause: u32,
     next_pause: u32,
 }
 
 pub(super) struct Posted<S> {
-    pub(super) letter: S,
+    pub(super) letter: Letter<S>,
     pub(super) postmark: Postmark,
     /// How many records the draft has taken since its last letter, and how many of those made an entry.
     pub(super) records: u64,
@@ -35,7 +36,12 @@ pub(super) struct Posted<S> {
 
 impl<S> Post<S> {
     pub(in crate::operator) fn new() -> Self {
-        Self { letters: Mutex::new(Vec::new()), had_letters: false, pause: 0, next_pause: *PAUSES.start() }
+        Self {
+            letters: Mutex::new(Vec::new()),
+            blanks: Mutex::new(Vec::new()),
+            pause: 0,
+            next_pause: *PAUSES.start(),
+        }
     }
 
     /// Whether morsels should combine now.
@@ -45,7 +51,11 @@ impl<S> Post<S> {
 
     /// Whether the last staged round combined, and the next will.
     pub(in crate::operator) fn is_in_use(&self) -> bool {
-        self.had_letters && self.pause == 0
+        !lock(&self.blanks).is_empty()
+    }
+
+    pub(super) fn blank(&self) -> Option<Letter<S>> {
+        lock(&self.blanks).pop()
     }
 
     pub(super) fn send(&self, posted: Posted<S>) {
@@ -53,18 +63,25 @@ impl<S> Post<S> {
     }
 
     /// Gives `deliver` the round's letters, the last first, and decides whether the next round combines.
-    pub(in crate::operator) fn empty(&mut self, round: &Round, mut deliver: impl FnMut(Postmark, S)) {
-        let letters = &mut *lock(&self.letters);
-        self.had_letters = !letters.is_empty();
+    pub(in crate::operator) fn empty(
+        &mut self,
+        round: &Round,
+        mut deliver: impl FnMut(Postmark, &Letter<S>),
+    ) {
+        let (letters, blanks) = (&mut *lock(&self.letters), &mut *lock(&self.blanks));
         let saved: u64 = letters.iter().map(|posted| posted.records).sum();
         let postage = POSTAGE * round.partitions as u64;
         let cost: u64 = letters.iter().map(|posted| (posted.entries + postage) * ENTRY_COST).sum();
         letters.sort_unstable_by_key(|posted| posted.postmark);
-        letters.drain(..).rev().for_each(|posted| deliver(posted.postmark, posted.letter));
+        for Posted { letter, postmark, .. } in letters.drain(..).rev() {
+            deliver(postmark, &letter);
+            blanks.push(letter);
+        }
         self.pause = self.pause.saturating_sub(1);
         // In a small morsel few keys come twice, which says nothing of a large one.
         if cost > saved && round.has_long_morsels {
             (self.pause, self.next_pause) = (self.next_pause, (self.next_pause * 8).min(*PAUSES.end()));
+            blanks.clear();
         } else if cost < saved {
             self.next_pause = *PAUSES.start();
         }

@@ -31,7 +31,7 @@ pub struct State<K, C> {
     panes: Panes<K, C>,
     /// The window whose firing the outlet has interrupted.
     closing: Option<Closed<K, C>>,
-    /// All that a letter holds.
+    /// All that a letter holds. They stay when they have been absorbed, for their memory.
     excerpts: Vec<Excerpt<K, C>>,
 }
 
@@ -87,9 +87,8 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         Ok(None)
     }
 
-    fn seal(&self, draft: &mut Self::State, time: i64, partitions: usize) -> Self::State {
-        let excerpts = std::iter::from_fn(|| draft.panes.excerpt_ended_by(time, partitions)).collect();
-        State { excerpts, ..self.state(draft.panes.seed()) }
+    fn seal(&self, draft: &mut Self::State, time: i64, letter: &mut Self::State, partitions: usize) {
+        draft.panes.move_ended_by(time, &mut letter.excerpts, partitions);
     }
 
     fn absorb(
@@ -103,7 +102,7 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         let mut late = 0;
         for excerpt in &mut letter.excerpts {
             if excerpt.span.last <= passed {
-                late += std::mem::take(&mut excerpt.repeats);
+                late += excerpt.discard(partition);
             } else {
                 state.panes.absorb(excerpt, partition, |sum, part| self.function.absorb(sum, part));
             }
