@@ -130,7 +130,9 @@ impl Emitter<'_> {
             return quote_spanned!(span=> #sf::calls::Calls::inlet());
         };
         match parses {
-            Some(_) => quote_spanned!(span=> #sf::parsing_inlet(#input)),
+            Some(record) => {
+                quote_spanned!(span=> #sf::parsing_inlet(#sf::Expected::<#record>::RECORD.by(#input)))
+            }
             None => quote_spanned!(span=> #sf::inlet(#sf::readable(#input))),
         }
     }

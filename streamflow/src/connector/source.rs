@@ -215,6 +215,10 @@ impl<P: Input> IntoFeed for Connector<P, Lines> {
 impl<P: Input, F: Parse, T> IntoParsingFeed for Connector<P, F, T> {
     type Feed = Reader<P, F>;
 
+    fn expect<'de, R: Deserialize<'de>>(&mut self) {
+        self.reader.format.expect::<R>();
+    }
+
     fn into_parsing_feed(self) -> Self::Feed {
         self.reader
     }
@@ -255,6 +259,7 @@ impl<P: Input, F: Parse, T: DeserializeOwned + Send> Source for Connector<P, F, 
     }
 
     fn open(&mut self, splits: &mut Splits, job: &JobInfo) -> Result<(), Error> {
+        self.reader.format.expect::<T>();
         self.reader.open(splits, job)
     }
 

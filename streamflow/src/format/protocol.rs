@@ -40,6 +40,14 @@ pub type Header<F> = <<F as Format>::Framing as Framing>::Header;
 
 /// A format whose records are read through serde.
 pub trait Parse: Format {
+    /// Learns the record type, whose fields tell how the input is laid out. Comes before any framing.
+    fn expect<'de, T: Deserialize<'de>>(&mut self) {}
+
+    /// The header for blocks that stand alone, such as messages, and so have no header row.
+    fn lone_header(&self) -> Header<Self> {
+        Header::<Self>::default()
+    }
+
     fn parse<'r, T: Deserialize<'r>>(
         block: &'r Block,
         header: &'r Header<Self>,

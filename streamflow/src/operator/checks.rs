@@ -5,8 +5,10 @@
 use super::Type;
 use crate::gate::gate;
 use crate::sink::Sink;
-use crate::source::feed::{IntoFeed, Parsed};
+use crate::source::feed::{IntoFeed, IntoParsingFeed, Parsed};
 use serde::Deserialize;
+use std::marker::PhantomData;
+use std::ops::Deref;
 
 gate! {
     #[diagnostic::on_unimplemented(
@@ -35,6 +37,36 @@ gate! {
 
 pub fn parsing<'de, T: IfParses<'de, J>, J>(_: Type<T>) -> T::Then<Type<Parsed<T>>> {
     T::pass(Type::UNKNOWN)
+}
+
+/// Tells a source its record type. One that [`parsing`] reports derefs to [`Reported`], for no second error.
+pub struct Expected<T>(PhantomData<T>);
+
+pub struct Reported;
+
+impl<T> Expected<T> {
+    pub const RECORD: Self = Self(PhantomData);
+}
+
+impl<'de, T: Deserialize<'de>> Expected<T> {
+    pub fn by<S: IntoParsingFeed>(&self, mut source: S) -> S {
+        source.expect::<T>();
+        source
+    }
+}
+
+impl<T> Deref for Expected<T> {
+    type Target = Reported;
+
+    fn deref(&self) -> &Reported {
+        &Reported
+    }
+}
+
+impl Reported {
+    pub fn by<S>(&self, source: S) -> S {
+        source
+    }
 }
 
 gate! {

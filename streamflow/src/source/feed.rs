@@ -123,6 +123,9 @@ pub trait IntoParsingFeed {
     /// The feed that this becomes.
     type Feed: Feed;
 
+    /// Learns the record type, while it is still known.
+    fn expect<'de, R: serde::Deserialize<'de>>(&mut self) {}
+
     /// Makes the feed.
     fn into_parsing_feed(self) -> Self::Feed;
 }
