@@ -84,7 +84,9 @@ impl<E: Encoder> Writer<E> {
 
     /// Drains the records that the encoder was holding back, too.
     fn drain_all(&mut self) -> Result<(), Error> {
-        self.append(E::release);
+        self.buffer.truncate(self.whole);
+        self.encoder.release(&mut self.buffer)?;
+        self.whole = self.buffer.len();
         self.drain()
     }
 

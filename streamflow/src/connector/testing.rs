@@ -22,6 +22,7 @@ pub(crate) const BOUNDED: JobInfo = JobInfo {
     pool: None,
     metrics: None,
     watch: crate::job::control::Watch::NONE,
+    claims: crate::sink::Claims::NONE,
     checkpoint_folder: None,
 };
 pub(crate) const ENDLESS: JobInfo = JobInfo {
@@ -31,6 +32,7 @@ pub(crate) const ENDLESS: JobInfo = JobInfo {
     pool: None,
     metrics: None,
     watch: crate::job::control::Watch::NONE,
+    claims: crate::sink::Claims::NONE,
     checkpoint_folder: None,
 };
 

@@ -1,11 +1,9 @@
 //! One record per line, as it stands.
 
 use super::block::{end_of_record, valid_prefix};
-use super::{Block, Encode, Format, Framing, Scratch};
-use crate::Error;
+use super::{Block, Format, Framing, Scratch};
 use crate::source::Row;
 use crate::text::lanes::{mask_64, window};
-use std::fmt::{self, Display, Write};
 
 /// Plain lines of text: the format of [`Place::lines`](crate::connector::Place::lines).
 #[derive(Clone, Copy, Debug)]
@@ -81,22 +79,4 @@ fn find_line_feeds<'a>(bytes: &[u8], found: &'a mut Vec<u32>) -> &'a [u32] {
         }
     }
     &found[..count]
-}
-
-impl<R: Display> Encode<R> for Lines {
-    #[inline]
-    fn encode((): &mut (), record: &R, out: &mut Vec<u8>) -> Result<(), Error> {
-        writeln!(Utf8(out), "{record}").map_err(Error::new)
-    }
-}
-
-/// Lets `write!` append to bytes, and report a failing `Display` where `io::Write` would panic.
-pub(super) struct Utf8<'a>(pub(super) &'a mut Vec<u8>);
-
-impl Write for Utf8<'_> {
-    #[inline]
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.extend_from_slice(text.as_bytes());
-        Ok(())
-    }
 }

@@ -6,12 +6,14 @@
 
 mod block;
 mod csv;
+mod encode;
 mod json;
 mod lines;
 mod protocol;
 
 pub(crate) use block::Block;
 pub use csv::Csv;
+pub(crate) use encode::{Encode, Encoder};
 pub use json::Json;
 pub use lines::Lines;
-pub(crate) use protocol::{Encode, Encoder, Format, Framing, Header, Parse, Scratch};
+pub(crate) use protocol::{Format, Framing, Header, Parse, Scratch};

@@ -1,6 +1,6 @@
 //! What a connector needs of a format.
 
-use super::Block;
+use super::{Block, Encoder};
 use crate::Error;
 use crate::source::Row;
 use serde::de::DeserializeOwned;
@@ -53,23 +53,6 @@ pub trait Parse: Format {
         header: &'r Header<Self>,
         scratch: &'r mut Scratch,
     ) -> impl Iterator<Item = Row<T>>;
-}
-
-/// The state of writing one stream. A checkpoint keeps all of it.
-pub trait Encoder: Serialize + DeserializeOwned {
-    /// Appends the records that were held back.
-    fn release(&mut self, _out: &mut Vec<u8>) {}
-
-    /// Appends what the stream began with, if it has begun, for a new part to begin with too.
-    fn repeat_header(&self, _out: &mut Vec<u8>) {}
-}
-
-impl Encoder for () {}
-
-/// A format that can write an `R`.
-pub trait Encode<R>: Format {
-    /// Appends whole records to `out`. After an error, the caller discards what was appended.
-    fn encode(encoder: &mut Self::Encoder, record: &R, out: &mut Vec<u8>) -> Result<(), Error>;
 }
 
 /// Memory that a batch keeps for parsing, so that parsing allocates none.

@@ -46,6 +46,7 @@ impl<T: Send, J: Job<Output = Vec<T>>> Source for Chain<J> {
         let Some(job) = self.job.take() else { return Ok(()) };
         let mut job = job.parallelism(outer.parallelism).manual_clock(Timestamp::from_millis(splits.now));
         job.settings_mut().pool.clone_from(&outer.pool);
+        job.settings_mut().claims = Some(outer.claims.clone());
         job.settings_mut().metrics = Metrics::within(outer.metrics.clone());
         self.driver.insert(Box::new(Driver::new(job)?)).erased().start()
     }

@@ -95,6 +95,12 @@ pub struct Wiring {
 }
 
 impl Plan {
+    /// How many places take the job's results. All `print` steps share one.
+    pub(crate) fn ends(&self) -> usize {
+        let count = |names: &[&str]| self.steps.iter().filter(|step| names.contains(&step.operation)).count();
+        count(&["collect", "for_each", "try_for_each", "sink"]) + count(&["print"]).min(1)
+    }
+
     /// The source that passes time on as `clock`, if that is an async step's.
     pub(crate) fn relay_of(&self, clock: usize) -> Option<(usize, &RelayPlan)> {
         let relays = self

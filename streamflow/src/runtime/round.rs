@@ -12,7 +12,7 @@ use crate::job::control::Watch;
 use crate::key::Seed;
 use crate::metrics::Metrics;
 use crate::operator::{Census, END, NO_TIME};
-use crate::sink::{JobInfo, Prepared};
+use crate::sink::{Claims, JobInfo, Prepared};
 use crate::source::Origin;
 use crate::time::clock::{Clock, Crest, Gauge, Tide};
 use crate::time::watermark::{Late, Watermark};
@@ -93,6 +93,7 @@ pub struct Round {
     pub(crate) sink_states: BTreeMap<usize, Saved>,
     pub(crate) prepared: Vec<(usize, Prepared)>,
     pub(super) watch: Watch,
+    pub(super) claims: Claims,
     pub(super) checkpoint_folder: Option<std::path::PathBuf>,
     pub(super) stages: Stages,
     pub(super) streak: Streak,
@@ -146,6 +147,7 @@ impl Round {
             sink_states: BTreeMap::new(),
             prepared: Vec::new(),
             watch: Watch::NONE,
+            claims: Claims::NONE,
             checkpoint_folder: None,
             stages: Stages::new(plan.stages.len()),
             streak: Streak::default(),
@@ -166,6 +168,7 @@ impl Round {
             pool: self.crew.borrowed(),
             metrics: Some(self.metrics.clone()),
             watch: self.watch.clone(),
+            claims: self.claims.clone(),
             checkpoint_folder: self.checkpoint_folder.clone(),
         }
     }

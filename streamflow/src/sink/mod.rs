@@ -1,11 +1,16 @@
 //! Where results go.
 
 mod channel;
+#[allow(dead_code)]
+mod claims;
 mod prepared;
+pub(crate) mod specimen;
 #[cfg(feature = "tokio")]
 mod tokio;
 
+pub(crate) use claims::Claims;
 pub use prepared::Prepared;
+pub(crate) use specimen::Specimen;
 #[cfg(feature = "tokio")]
 pub use tokio::{Results, stream};
 
@@ -156,5 +161,6 @@ pub struct JobInfo {
     pub(crate) pool: Option<std::sync::Arc<rayon::ThreadPool>>,
     pub(crate) metrics: Option<crate::Metrics>,
     pub(crate) watch: crate::job::control::Watch,
+    pub(crate) claims: Claims,
     pub(crate) checkpoint_folder: Option<std::path::PathBuf>,
 }

@@ -7,7 +7,7 @@ use super::formula::needs_guard;
 use super::ser::{Field, Refusal};
 use super::shape::Shape;
 use crate::Error;
-use crate::format::Encoder;
+use crate::format::{Csv, Encode, Encoder};
 use serde::{Deserialize, Serialize};
 
 /// How much memory the rows that wait for the header may take.
@@ -36,9 +36,16 @@ enum Mark {
     EndOfRow,
 }
 
+impl<R: Serialize> Encode<R> for Csv {
+    #[inline]
+    fn encode(table: &mut Table, record: &R, out: &mut Vec<u8>) -> Result<(), Error> {
+        table.write(record, out)
+    }
+}
+
 impl Table {
-    pub(super) fn new(verbatim: bool) -> Self {
-        Self { shape: Shape::new(), verbatim, held: Some(Held::default()) }
+    pub(super) fn new(format: &Csv) -> Self {
+        Self { shape: Shape::new(), verbatim: format.verbatim, held: Some(Held::default()) }
     }
 
     #[inline]
@@ -48,14 +55,14 @@ impl Table {
         if self.held.is_none() {
             end_row(out, start);
         } else {
-            self.hold(out, start);
+            self.hold(out, start)?;
         }
         Ok(())
     }
 
     /// Moves the row at `start` out of `out`, to wait for the header.
-    fn hold(&mut self, out: &mut Vec<u8>, start: usize) {
-        let Some(held) = &mut self.held else { return };
+    fn hold(&mut self, out: &mut Vec<u8>, start: usize) -> Result<(), Error> {
+        let Some(held) = &mut self.held else { return Ok(()) };
         for (at, _) in &mut held.marks[held.whole..] {
             *at = *at - start + held.cells.len();
         }
@@ -63,8 +70,9 @@ impl Table {
         held.marks.push((held.cells.len(), Mark::EndOfRow));
         held.whole = held.marks.len();
         if self.shape.is_known() || held.cells.len() + size_of_val(&held.marks[..]) > MAX_HELD {
-            self.release(out);
+            self.release(out)?;
         }
+        Ok(())
     }
 
     /// Leaves the columns of `node` empty.
@@ -108,8 +116,8 @@ impl Encoder for Table {
         end_row(out, row);
     }
 
-    fn release(&mut self, out: &mut Vec<u8>) {
-        let Some(held) = self.held.take_if(|held| held.whole > 0) else { return };
+    fn release(&mut self, out: &mut Vec<u8>) -> Result<(), Error> {
+        let Some(held) = self.held.take_if(|held| held.whole > 0) else { return Ok(()) };
         self.shape.settle();
         self.repeat_header(out);
         let mut row = out.len();
@@ -125,6 +133,7 @@ impl Encoder for Table {
                 }
             }
         }
+        Ok(())
     }
 }
 

@@ -16,11 +16,10 @@ mod tests;
 
 use super::block::{count_lines, valid_prefix};
 use super::protocol::Arena;
-use super::{Block, Encode, Format, Parse, Scratch};
-use crate::Error;
+use super::{Block, Format, Parse, Scratch};
 use crate::source::{BadRecord, Row};
 use columns::Heading;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use split::Splitter;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -40,14 +39,7 @@ impl Format for Csv {
     }
 
     fn encoder(&self) -> Self::Encoder {
-        encoder::Table::new(self.verbatim)
-    }
-}
-
-impl<R: Serialize> Encode<R> for Csv {
-    #[inline]
-    fn encode(table: &mut encoder::Table, record: &R, out: &mut Vec<u8>) -> Result<(), Error> {
-        table.write(record, out)
+        encoder::Table::new(self)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::encoder::Table;
 use super::shape::{Kind, Shape};
-use crate::format::lines::Utf8;
+use crate::format::encode::Utf8;
 use serde::ser::{self, Impossible, Serialize, Serializer};
 use std::borrow::Cow;
 use std::fmt::{self, Write};

@@ -15,11 +15,10 @@ mod tests;
 use super::block::{end_of_record, valid_prefix};
 use super::lines::LineFeeds;
 use super::protocol::Arena;
-use super::{Block, Encode, Format, Parse, Scratch};
-use crate::Error;
+use super::{Block, Format, Parse, Scratch};
 use crate::source::{BadRecord, Row};
 use scanner::Scanner;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use std::marker::PhantomData;
 
 /// JSON Lines: the format of [`Place::json`](crate::connector::Place::json).
@@ -114,15 +113,6 @@ impl<'r, T: Deserialize<'r>> Records<'r, T> {
             let bad = self.block.bad(offset, line.as_bytes(), fault.cause);
             if fault.field.is_empty() { bad } else { bad.in_field(fault.field) }
         })
-    }
-}
-
-impl<R: Serialize> Encode<R> for Json {
-    #[inline]
-    fn encode((): &mut (), record: &R, out: &mut Vec<u8>) -> Result<(), Error> {
-        serde_json::to_writer(&mut *out, record).map_err(Error::new)?;
-        out.push(b'\n');
-        Ok(())
     }
 }
 

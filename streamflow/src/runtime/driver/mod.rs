@@ -22,6 +22,7 @@ use crate::job::{Control, Job, Shutdown};
 use crate::metrics::{Metrics, Observer, Phase};
 use crate::operator::END;
 use crate::operator::keeping::Keep;
+use crate::sink::Claims;
 use crate::source::{Origin, Splits, Status, Wake};
 use crate::time::Timestamp;
 use pushing::Pushing;
@@ -61,6 +62,8 @@ pub struct Settings {
     pub(crate) checkpoints: Policy,
     pub(crate) control: Control,
     pub(crate) metrics: Metrics,
+    /// Those of the job that this one is a source of.
+    pub(crate) claims: Option<Claims>,
 }
 
 /// How many CPUs the process may use. Asking reads several files, which takes longer than a small job.
@@ -156,6 +159,8 @@ impl State {
         }
         round.is_now_behind = round.has_manual_clock;
         round.watch = settings.control.watch();
+        round.claims = settings.claims.unwrap_or_else(Claims::new);
+        round.claims.add_ends(plan.ends());
         Ok(Self {
             round,
             pools: Pools::new(parallelism, plan),
