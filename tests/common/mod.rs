@@ -2,6 +2,9 @@
 
 #![allow(dead_code, reason = "each test target uses its own part")]
 
+pub mod kills;
+pub mod lives;
+
 use streamflow::{Error, Job};
 
 /// How a job's work is cut into rounds and shared between threads.

@@ -16,6 +16,7 @@ pages! {
     joins: "docs/joins.md",
     observing: "docs/observing.md",
     pipelines: "docs/pipelines.md",
+    recovery: "docs/recovery.md",
     settings: "docs/settings.md",
     state: "docs/state.md",
     time: "docs/time.md",

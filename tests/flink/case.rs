@@ -1,11 +1,13 @@
 //! One recorded case: how it is read, and how an answer is compared with it.
 
 use crate::common::Schedule;
-use serde::{Deserialize, Deserializer};
+use crate::common::lives::{Life, in_lives};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
+use streamflow::checkpoint::Durable;
 use streamflow::time::{Interval, millis};
 use streamflow::window::{Session, Sliding, Tumbling, session, sliding, tumbling};
 
@@ -13,7 +15,7 @@ use streamflow::window::{Session, Sliding, Tumbling, session, sliding, tumbling}
 pub type Outputs = BTreeMap<String, Vec<Value>>;
 pub type Outcome = Result<Outputs, streamflow::Error>;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
     pub id: i64,
     pub key: String,
@@ -23,7 +25,7 @@ pub struct Event {
     side: Side,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, PartialEq)]
 enum Side {
     #[default]
     L,
@@ -128,7 +130,25 @@ impl Case {
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
     pub case: &'a Case,
-    pub schedule: Schedule,
+    pub way: Way,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Way {
+    Whole(Schedule),
+    /// With a checkpoint after each record, and a restart after so many.
+    Lives {
+        records: usize,
+    },
+}
+
+impl Way {
+    pub fn run<J: Durable>(self, job: impl Fn(&Life) -> J) -> Result<J::Output, streamflow::Error> {
+        match self {
+            Self::Whole(schedule) => schedule.run(job(&Life::of(usize::MAX))),
+            Self::Lives { records } => in_lives(records, 1, job),
+        }
+    }
 }
 
 impl Run<'_> {

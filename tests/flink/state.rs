@@ -35,7 +35,7 @@ pub fn rolling_reduce(run: Run<'_>) -> Outcome {
     })
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 struct Tallies {
     previous: Option<i64>,
     batch: Vec<i64>,

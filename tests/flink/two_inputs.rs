@@ -68,7 +68,7 @@ pub fn interval_join(run: Run<'_>) -> Outcome {
     })
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 struct Ledger {
     credits: HashMap<i64, i64>,
     debits: HashMap<i64, i64>,

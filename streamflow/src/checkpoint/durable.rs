@@ -72,7 +72,7 @@ pub trait Durable: Job {
     }
 
     /// Lets go of what a checkpoint holds under `name`, if that no longer fits or belongs to no step. State that
-    /// fits is kept, so this can stay in the program.
+    /// fits is kept, so this can stay in the program. A source or a sink starts anew, the first time only.
     fn drop_state(mut self, name: impl Into<String>) -> Self {
         self.settings_mut().checkpoints.droppable.push(name.into());
         self

@@ -11,6 +11,8 @@ pub(crate) struct Manifest {
     /// The job's clock, in epoch milliseconds.
     pub(crate) taken_at: i64,
     pub(crate) parts: Vec<Part>,
+    /// What `drop_state` named in the program that took it.
+    pub(crate) dropped: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -151,8 +151,7 @@ impl<J: Erasable + ?Sized> OpenJob<J> {
             batch.clear();
             batch.extend(records.by_ref().take(BATCH));
             let count = batch.len();
-            self.driver().swap_buffer(source, &mut batch);
-            self.driver().push_buffer(source, count)?;
+            self.driver().push_buffer(source, &mut batch, count)?;
             if count < BATCH {
                 return Ok(());
             }

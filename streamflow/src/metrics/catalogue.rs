@@ -65,6 +65,21 @@ pub(super) const FAMILIES: &[Family] = &[
         read: Read::Job(Snapshot::progress),
     },
     Family {
+        name: "streamflow_checkpoint_taken_total",
+        help: "Checkpoints that have been begun.",
+        read: Read::Job(|job| job.checkpoints.if_any(job.checkpoints.taken as f64)),
+    },
+    Family {
+        name: "streamflow_checkpoint_last_bytes",
+        help: "How much state the last checkpoint had to write.",
+        read: Read::Job(|job| job.checkpoints.if_any(job.checkpoints.last_bytes as f64)),
+    },
+    Family {
+        name: "streamflow_checkpoint_last_pause_seconds",
+        help: "How long the job stood still for the last checkpoint.",
+        read: Read::Job(|job| job.checkpoints.if_any(job.checkpoints.last_pause.as_secs_f64())),
+    },
+    Family {
         name: "streamflow_source_records_total",
         help: "Records that the source has given, bad ones included.",
         read: Read::Source(|source| Some(source.records as f64)),

@@ -100,6 +100,13 @@ pub struct CheckpointMetrics {
     pub last_pause: Duration,
 }
 
+impl CheckpointMetrics {
+    #[cfg(any(feature = "metrics", feature = "status"))]
+    pub(super) fn if_any(&self, figure: f64) -> Option<f64> {
+        (self.taken > 0).then_some(figure)
+    }
+}
+
 /// The figures of one `source(..)`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -1,7 +1,9 @@
 //! The workloads on streamflow, with its public API and default settings.
 //!
-//! With `BENCH_LIMITS` set, it prints a workload's [`limits`] in place of its speed.
+//! With `BENCH_LIMITS` set, it prints a workload's [`limits`] in place of its speed. With
+//! `BENCH_CHECKPOINTS` set to milliseconds, it prints what [`checkpoints`] at that interval cost `ysb` or `json`.
 
+mod checkpoints;
 mod limits;
 
 use rustc_hash::FxHashMap;
@@ -19,6 +21,20 @@ type Checksum = Vec<Wrapping<u64>>;
 
 fn main() {
     let args = Args::parse();
+    if let Ok(every) = std::env::var("BENCH_CHECKPOINTS") {
+        let every = millis(every.parse().expect("BENCH_CHECKPOINTS is a number"));
+        return match args.workload.as_str() {
+            "ysb" => {
+                let events = args.ad_events();
+                checkpoints::report(&args, every, || ysb(&events, args.campaigns().collect()))
+            }
+            "json" => {
+                let path = args.json_file();
+                checkpoints::report(&args, every, || json(&path))
+            }
+            _ => args.unsupported(),
+        };
+    }
     match args.workload.as_str() {
         "chain" => measure(&args, &args.numbers()[..], chain),
         "wordcount" => measure(&args, args.text_file().as_path(), wordcount),
@@ -77,7 +93,7 @@ fn rolling(pairs: &[Pair]) -> impl Job<Output = Checksum> {
     })
 }
 
-fn ysb(events: &[AdEvent], campaigns: FxHashMap<u64, u64>) -> impl Job<Output = Checksum> {
+fn ysb(events: &[AdEvent], campaigns: FxHashMap<u64, u64>) -> impl Durable<Output = Checksum> {
     pipeline!(move || {
         source(events)
             .filter(|event| event.event_type == VIEW)
@@ -148,7 +164,7 @@ fn window_join(left: &[Event], right: &[Event]) -> impl Job<Output = Checksum> {
     })
 }
 
-fn json(path: &Path) -> impl Job<Output = Checksum> {
+fn json(path: &Path) -> impl Durable<Output = Checksum> {
     pipeline!({
         source(file(path).json::<Order<&str>>())
             .filter(|order| order.status != "cancelled")

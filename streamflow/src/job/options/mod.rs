@@ -87,6 +87,13 @@ options! {
     /// Use at most this many threads.
     "parallelism" parallelism: NonZero<usize>, value("THREADS"), |job, threads| job.parallelism(threads.get());
 
+    /// Start from this savepoint, unless the job has a checkpoint of its own.
+    "start-from" start_from: std::path::PathBuf, value("SAVEPOINT"), |job, savepoint| {
+        let mut job = job;
+        job.settings_mut().checkpoints.savepoint = Some(savepoint);
+        job
+    };
+
     /// Show progress on stderr, if that is a terminal.
     #[cfg(feature = "progress")]
     "progress-bar" progress_bar: bool, switch, |job, is_shown| {

@@ -151,9 +151,11 @@ impl Driver<dyn Program + '_> {
         self.program.inlets_mut().get_mut(source).swap_buffer(records);
     }
 
-    /// Runs the `size` records in the buffer of an input.
-    pub(crate) fn push_buffer(&mut self, source: usize, size: usize) -> Flow {
+    /// Runs `records`, which is a `Vec` of `size` of an input's records, and leaves it as the input's buffer.
+    pub(crate) fn push_buffer(&mut self, source: usize, records: &mut dyn Any, size: usize) -> Flow {
+        // This may read the input, which must still be empty then.
         let first = self.announce(source)?;
+        self.swap_buffer(source, records);
         self.call(|driver| {
             driver.note_change();
             driver.job.splits[source].count_read(size);

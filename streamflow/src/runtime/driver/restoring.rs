@@ -37,12 +37,14 @@ impl Driver<dyn Program + '_> {
         }
         let (store, loaded) = Store::open(folder)?;
         self.job.round.checkpoint_folder = Some(std::path::absolute(folder)?);
+        let is_own = loaded.is_some();
         let loaded = loaded.map(Ok).or_else(|| policy.savepoint.as_deref().map(store::load)).transpose()?;
         if let Some(loaded) = loaded {
-            self.restore(&loaded, &mut slots, &policy)?;
+            self.restore(&loaded, is_own, &mut slots, &policy)?;
             tracing::info!(checkpoint = loaded.number, "the job has resumed");
         }
-        self.job.checkpoints = Some(Checkpoints::new(store, Duration::from_millis(every), slots));
+        self.job.checkpoints =
+            Some(Checkpoints::new(store, Duration::from_millis(every), slots, policy.droppable));
         Ok(())
     }
 
@@ -58,7 +60,7 @@ impl Driver<dyn Program + '_> {
         Err(Error::setup(problem).in_step(source.step))
     }
 
-    fn restore(&mut self, loaded: &Loaded, slots: &mut [Slot], policy: &Policy) -> Flow {
+    fn restore(&mut self, loaded: &Loaded, is_own: bool, slots: &mut [Slot], policy: &Policy) -> Flow {
         let manifest: Manifest = Decoder::new(&loaded.manifest).take()?;
         let stored: Vec<_> = manifest.parts.iter().map(|part| part.identity.clone()).collect();
         let matches = match_up(&slots.iter().map(|slot| slot.identity.clone()).collect::<Vec<_>>(), &stored);
@@ -78,8 +80,18 @@ impl Driver<dyn Program + '_> {
             slots.iter_mut().zip(matches).filter_map(|(slot, index)| Some((slot, &manifest.parts[index?])))
         {
             let step = self.plan().steps[slot.node].label;
+            let request = [&slot.identity, &part.identity]
+                .into_iter()
+                .find(|identity| may_drop(identity))
+                .map(Identity::key);
+            // Sources and sinks learn whether their part fits only as they open, so theirs goes once, untried.
+            let is_new = request.as_ref().is_some_and(|name| !is_own || !manifest.dropped.contains(name));
+            if !matches!(part.kept, Kept::State(_)) && is_new {
+                tracing::warn!(step, "the step starts without its state");
+                continue;
+            }
             match blame::attempt(step, || self.restore_part(slot, &part.kept, loaded, policy)) {
-                Err(cause) if may_drop(&slot.identity) || may_drop(&part.identity) => {
+                Err(cause) if request.is_some() => {
                     tracing::warn!(%cause, "the step starts without its state");
                 }
                 flow => flow?,

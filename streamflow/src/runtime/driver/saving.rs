@@ -68,6 +68,7 @@ struct Writing(JoinHandle<Result<Store, Error>>, Receiver<()>);
 pub(super) struct Checkpoints {
     every: Duration,
     slots: Vec<Slot>,
+    dropped: Vec<String>,
     /// One of the two, unless writing has failed.
     store: Option<Store>,
     writing: Option<Writing>,
@@ -79,10 +80,11 @@ pub(super) struct Checkpoints {
 }
 
 impl Checkpoints {
-    pub(super) fn new(store: Store, every: Duration, slots: Vec<Slot>) -> Self {
+    pub(super) fn new(store: Store, every: Duration, slots: Vec<Slot>, dropped: Vec<String>) -> Self {
         Self {
             every,
             slots,
+            dropped,
             store: Some(store),
             writing: None,
             last: Instant::now(),
@@ -201,7 +203,8 @@ impl Driver<dyn Program + '_> {
             kept,
         };
         let parts = self.checkpoints().slots.iter().zip(kept).map(part).collect();
-        draft.manifest = Saved::of(&Manifest { taken_at: self.job.round.now, parts })?.0;
+        let dropped = self.checkpoints().dropped.clone();
+        draft.manifest = Saved::of(&Manifest { taken_at: self.job.round.now, parts, dropped })?.0;
 
         let (bytes, pause) = (draft.fresh.iter().map(Vec::len).sum::<usize>(), start.elapsed());
         self.job.reporter.note_checkpoint(bytes as u64, pause);
