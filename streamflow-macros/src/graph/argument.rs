@@ -169,7 +169,7 @@ pub(super) fn parsed_type(input: &Expr) -> Option<TokenStream> {
 }
 
 fn is_a_place(receiver: &Expr) -> bool {
-    called(receiver).is_some_and(|(name, _)| name == "file" || name == "stdin")
+    called(receiver).is_some_and(|(name, _)| name == "file" || name == "stdin" || name == "kafka")
 }
 
 /// The name and arguments of a call such as `count()` or `window::session_by(f)`.

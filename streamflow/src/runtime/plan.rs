@@ -95,6 +95,11 @@ pub struct Wiring {
 }
 
 impl Plan {
+    /// Whether a record that has been read may still be in some step, with results to come.
+    pub(crate) fn holds_records(&self) -> bool {
+        !self.kept.is_empty() || self.sources.iter().any(|source| source.relay.is_some())
+    }
+
     /// How many places take the job's results. All `print` steps share one.
     pub(crate) fn ends(&self) -> usize {
         let count = |names: &[&str]| self.steps.iter().filter(|step| names.contains(&step.operation)).count();

@@ -126,6 +126,10 @@ pub trait Source {
     }
 
     /// The checkpoint with the last position is durable, so nothing before that will be read again.
+    ///
+    /// In a job without checkpoints, it says that every record so far has had all of its results published. It
+    /// comes after the sinks' commit, unless the job was stopped with state. If the job has no state and no
+    /// `sink`, it also comes whenever output is flushed.
     fn commit(&mut self) -> Result<(), Error> {
         Ok(())
     }

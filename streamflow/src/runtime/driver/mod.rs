@@ -112,6 +112,8 @@ struct State {
     /// The first until the job is opened, and the second from then on.
     policy: Policy,
     checkpoints: Option<Checkpoints>,
+    /// Whether it is the source of another job, whose sinks it knows nothing of.
+    is_inner: bool,
 }
 
 impl<J: Job> Driver<J> {
@@ -179,6 +181,7 @@ impl State {
             pushing: Pushing::default(),
             policy: settings.checkpoints,
             checkpoints: None,
+            is_inner: false,
         })
     }
 }
@@ -208,6 +211,7 @@ impl Driver<dyn Program + '_> {
     /// Gives each source that is ready one turn at the time `now`, and finishes the job if that was the last.
     pub(crate) fn poll(&mut self, now: i64) -> Result<Status, Error> {
         self.job.round.now = self.job.round.now.max(now);
+        self.job.is_inner = true;
         self.guarded(|driver| {
             let status = driver.sweep()?;
             match status {
@@ -273,6 +277,9 @@ impl Driver<dyn Program + '_> {
         if self.job.checkpoints.is_none() {
             self.perform(Task::Sinks(SinkTask::Finish))?;
             self.perform(Task::Sinks(SinkTask::Commit))?;
+            if !self.job.is_inner && !(is_stopped && self.plan().holds_records()) {
+                self.commit_sources()?;
+            }
         } else if is_stopped {
             self.save()?;
         } else {
@@ -360,7 +367,13 @@ impl Driver<dyn Program + '_> {
 
     fn flush(&mut self) -> Flow {
         self.job.flushed_at = Some(Instant::now());
-        if self.plan().needs_flushing { self.perform(Task::Sinks(SinkTask::Flush)) } else { Ok(()) }
+        let plan = self.plan();
+        if plan.needs_flushing {
+            self.perform(Task::Sinks(SinkTask::Flush))?;
+        }
+        // A `sink` need not have published what it has flushed.
+        let is_settled = self.job.checkpoints.is_none() && plan.sinks.is_empty() && !plan.holds_records();
+        if is_settled && !self.job.is_inner { self.commit_sources() } else { Ok(()) }
     }
 
     /// Sleeps until a source may have input, the job is told to end, or time alone has made something due.

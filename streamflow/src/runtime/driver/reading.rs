@@ -218,8 +218,9 @@ impl Driver<dyn Program + '_> {
         }
         // A source that is waiting for a call is not idle.
         splits.apply(if is_busy && status == Status::Quiet { Status::More } else { status });
-        let has_caught_up =
-            status == Status::Quiet && !standing.is_bounded && splits.has_given_records() && !is_busy;
+        standing.awaits_backlog = status == Status::Quiet && !is_busy && splits.furthest_behind().is_some();
+        let is_idle = status == Status::Quiet && !is_busy && !standing.awaits_backlog;
+        let has_caught_up = is_idle && !standing.is_bounded && splits.has_given_records();
         standing.is_preloading &= status != Status::End && !has_caught_up;
         if let Some((plan, relay)) = self.plan().sources[source].relay.as_ref().zip(self.relay(source)) {
             // Even if the watermark has not risen, the round starts the calls that there is now room for.

@@ -172,6 +172,10 @@ impl Driver<dyn Program + '_> {
         self.checkpoints().store =
             Some(thread.join().unwrap_or_else(|_| Err(Error::new("writing a checkpoint panicked")))?);
         self.perform(Task::Sinks(SinkTask::Commit))?;
+        self.commit_sources()
+    }
+
+    pub(super) fn commit_sources(&mut self) -> Flow {
         for (index, source) in self.plan().sources.iter().enumerate() {
             blame::attempt(source.step, || self.program.inlets_mut().get_mut(index).commit())?;
         }

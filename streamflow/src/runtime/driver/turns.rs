@@ -15,6 +15,8 @@ pub(super) struct Standing {
     pub(super) status: Status,
     pub(super) is_bounded: bool,
     pub(super) is_preloading: bool,
+    /// Whether it is quiet only because records that it knows of are still on their way.
+    pub(super) awaits_backlog: bool,
     /// When it last gave a record.
     pub(super) heard_at: i64,
     /// Its own watermark, if it has one.
@@ -25,7 +27,15 @@ pub(super) struct Standing {
 
 impl Standing {
     pub(super) fn new(is_bounded: bool, is_preloading: bool, now: i64) -> Self {
-        Self { status: Status::More, is_bounded, is_preloading, heard_at: now, progress: None, quota: None }
+        Self {
+            status: Status::More,
+            is_bounded,
+            is_preloading,
+            awaits_backlog: false,
+            heard_at: now,
+            progress: None,
+            quota: None,
+        }
     }
 
     /// For an input: the one who would push its records is waiting for the others to be read.
@@ -48,6 +58,7 @@ pub(super) fn may_read(source: usize, standings: &[Standing], plan: &Plan, now: 
         is_behind
             && match peer.status {
                 Status::More => true,
+                Status::Quiet if peer.awaits_backlog => true,
                 Status::Quiet => own.is_bounded && now.saturating_sub(peer.heard_at) < PATIENCE_MILLIS,
                 Status::End => false,
             }
@@ -87,6 +98,7 @@ mod tests {
             status,
             is_bounded: true,
             is_preloading: false,
+            awaits_backlog: false,
             heard_at: 0,
             progress: Some(progress),
         }
@@ -99,6 +111,8 @@ mod tests {
         assert!(may_read(1, &[ahead, at(5, Status::More)], &PLAN, 0));
         assert!(!may_read(0, &[ahead, at(5, Status::Quiet)], &PLAN, 0));
         assert!(may_read(0, &[ahead, at(5, Status::Quiet)], &PLAN, PATIENCE_MILLIS));
+        let fetching = Standing { awaits_backlog: true, ..at(5, Status::Quiet) };
+        assert!(!may_read(0, &[ahead, fetching], &PLAN, PATIENCE_MILLIS));
         assert!(may_read(0, &[ahead, at(5, Status::End)], &PLAN, 0));
     }
 }
