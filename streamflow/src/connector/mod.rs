@@ -19,6 +19,8 @@ mod file;
 mod fingerprint;
 mod formats;
 mod input;
+#[cfg(feature = "kafka")]
+pub mod kafka;
 mod local;
 #[allow(dead_code, unused_imports, reason = "what is used of it depends on the features")]
 mod outbox;
@@ -39,4 +41,6 @@ mod tickets;
 
 pub use file::{File, Parts, file};
 pub use formats::{Connector, Place};
+#[cfg(feature = "kafka")]
+pub use kafka::kafka;
 pub use stdio::{Stdin, Stdout, stdin, stdout};

@@ -18,6 +18,8 @@ pub struct BadRecord(Box<Details>);
 struct Details {
     input: String,
     line: u64,
+    /// The topic, partition and offset of a message.
+    message: Option<(String, i32, i64)>,
     field: Option<String>,
     cause: String,
     bytes: Vec<u8>,
@@ -28,7 +30,7 @@ impl BadRecord {
     #[cold]
     pub fn new(input: impl Into<String>, line: u64, bytes: &[u8], cause: impl fmt::Display) -> Self {
         let (input, cause) = (input.into(), cause.to_string());
-        Self(Box::new(Details { input, line, field: None, cause, bytes: bytes.to_vec() }))
+        Self(Box::new(Details { input, line, message: None, field: None, cause, bytes: bytes.to_vec() }))
     }
 
     /// Names the field that is at fault.
@@ -38,12 +40,26 @@ impl BadRecord {
         self
     }
 
+    /// Makes it about the message with the value `bytes`.
+    #[cfg(feature = "kafka")]
+    pub(crate) fn in_message(mut self, topic: &str, partition: i32, offset: i64, bytes: &[u8]) -> Self {
+        let Details { input, line, message, bytes: own_bytes, .. } = &mut *self.0;
+        (*input, *line) = (format!("topic {topic}, partition {partition}"), offset.unsigned_abs());
+        (*message, *own_bytes) = (Some((topic.to_owned(), partition, offset)), bytes.to_vec());
+        self
+    }
+
+    /// The topic, partition and offset of the record, if it is a Kafka message.
+    pub fn message(&self) -> Option<(&str, i32, i64)> {
+        self.0.message.as_ref().map(|(topic, partition, offset)| (topic.as_str(), *partition, *offset))
+    }
+
     /// The path of the file, or the name of the other input that held the record.
     pub fn input(&self) -> &str {
         &self.0.input
     }
 
-    /// The line that the record starts on, from 1.
+    /// The line that the record starts on, from 1, or the offset of a message.
     pub fn line(&self) -> u64 {
         self.0.line
     }
@@ -66,7 +82,8 @@ impl BadRecord {
 
 impl fmt::Display for BadRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, line {}", self.input(), self.line())?;
+        let unit = if self.0.message.is_some() { "offset" } else { "line" };
+        write!(f, "{}, {unit} {}", self.input(), self.line())?;
         if let Some(field) = self.field() {
             write!(f, ", field `{field}`")?;
         }

@@ -1,5 +1,8 @@
 //! What the tests of connectors share. `scripts/test-services` starts their servers.
 
+#[cfg(feature = "kafka")]
+pub mod kafka;
+
 use std::process::Command;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
