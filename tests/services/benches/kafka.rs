@@ -33,9 +33,13 @@ fn order(id: i64, customers: &[String]) -> Order<'_> {
 
 fn consumer(brokers: &str) -> BaseConsumer {
     let mut config = config(brokers);
-    config.set("group.id", "bench").set("enable.auto.commit", "false").set("enable.auto.offset.store", "false");
+    config
+        .set("group.id", "bench")
+        .set("enable.auto.commit", "false")
+        .set("enable.auto.offset.store", "false");
     // By default, a consumer that has once had a full queue rests for a second.
-    let consumer: BaseConsumer = config.set("fetch.queue.backoff.ms", "1").set("fetch.wait.max.ms", "10").create().unwrap();
+    let consumer: BaseConsumer =
+        config.set("fetch.queue.backoff.ms", "1").set("fetch.wait.max.ms", "10").create().unwrap();
     let mut list = TopicPartitionList::new();
     list.add_partition_range("orders", 0, PARTITIONS - 1);
     list.set_all_offsets(Offset::Offset(0)).unwrap();
@@ -63,7 +67,8 @@ fn consume_batches(brokers: &str, measure: impl Fn(&[u8]) -> i64) -> i64 {
     unsafe {
         let queue = c::rd_kafka_queue_get_consumer(consumer.client().native_ptr());
         while left > 0 {
-            let count = c::rd_kafka_consume_batch_queue(queue, 10, batch.as_mut_ptr(), BATCH.min(left)) as usize;
+            let count =
+                c::rd_kafka_consume_batch_queue(queue, 10, batch.as_mut_ptr(), BATCH.min(left)) as usize;
             for &message in &batch[..count] {
                 assert_eq!((*message).err as i32, 0);
                 sum += measure(slice::from_raw_parts((*message).payload.cast(), (*message).len));
@@ -81,7 +86,11 @@ fn consume_batches(brokers: &str, measure: impl Fn(&[u8]) -> i64) -> i64 {
 fn producer(brokers: &str) -> BaseProducer {
     let mut config = config(brokers);
     config.set("enable.idempotence", "true").set("partitioner", "murmur2_random");
-    config.set("delivery.report.only.error", "true").set("queue.buffering.max.messages", "0").create().unwrap()
+    config
+        .set("delivery.report.only.error", "true")
+        .set("queue.buffering.max.messages", "0")
+        .create()
+        .unwrap()
 }
 
 fn send_each(brokers: &str, customers: &[String]) -> i64 {
@@ -109,9 +118,16 @@ fn produce_batches(brokers: &str, customers: &[String]) -> i64 {
                 value.clear();
                 serde_json::to_writer(&mut *value, &order).unwrap();
                 (message.payload, message.len) = (value.as_mut_ptr().cast(), value.len());
-                (message.key, message.key_len) = (order.customer.as_ptr().cast_mut().cast(), order.customer.len());
+                (message.key, message.key_len) =
+                    (order.customer.as_ptr().cast_mut().cast(), order.customer.len());
             }
-            let taken = c::rd_kafka_produce_batch(topic, -1, c::RD_KAFKA_MSG_F_COPY, batch.as_mut_ptr(), BATCH as i32);
+            let taken = c::rd_kafka_produce_batch(
+                topic,
+                -1,
+                c::RD_KAFKA_MSG_F_COPY,
+                batch.as_mut_ptr(),
+                BATCH as i32,
+            );
             assert_eq!(taken as usize, BATCH);
         }
         c::rd_kafka_topic_destroy(topic);
@@ -159,7 +175,11 @@ fn idle(brokers: &str) {
     let (share, start) = ((cpu_time() - before).div_duration_f64(time), Instant::now());
     job.stop();
     job.join().unwrap();
-    println!("An idle job and the mock use {:.2}% of a core. Stopping takes {:.1?}.", share * 100.0, start.elapsed());
+    println!(
+        "An idle job and the mock use {:.2}% of a core. Stopping takes {:.1?}.",
+        share * 100.0,
+        start.elapsed()
+    );
 }
 
 fn main() {
@@ -169,26 +189,37 @@ fn main() {
     let (brokers, customers) = (&*mock.brokers, &(0..1000).map(|n| format!("c{n}")).collect::<Vec<_>>());
     let orders = || kafka(brokers, "orders").end_at_latest();
     if is_chosen("read") || is_chosen("parse") {
-        let message = |id| ((id % i64::from(PARTITIONS)) as i32, serde_json::to_vec(&order(id, customers)).unwrap());
+        let message =
+            |id| ((id % i64::from(PARTITIONS)) as i32, serde_json::to_vec(&order(id, customers)).unwrap());
         mock.fill("orders", (0..MESSAGES).map(message));
     }
     if is_chosen("read") {
         let length = |value: &[u8]| value.len() as i64;
-        let ours = || pipeline! { source(orders().bytes()).at_end().sum(|value| length(value)).collect() }.run();
-        race("Reading bytes", &[
-            ("rdkafka, poll", &|| poll_each(brokers, length)),
-            ("rdkafka, consume_batch", &|| consume_batches(brokers, length)),
-            ("streamflow", &|| ours().unwrap()[0]),
-        ]);
+        let ours =
+            || pipeline! { source(orders().bytes()).at_end().sum(|value| length(value)).collect() }.run();
+        race(
+            "Reading bytes",
+            &[
+                ("rdkafka, poll", &|| poll_each(brokers, length)),
+                ("rdkafka, consume_batch", &|| consume_batches(brokers, length)),
+                ("streamflow", &|| ours().unwrap()[0]),
+            ],
+        );
     }
     if is_chosen("parse") {
         let cents = |value: &[u8]| serde_json::from_slice::<Order<'_>>(value).unwrap().cents;
-        let ours = || pipeline! { source(orders().json::<Order<'_>>()).at_end().sum(|order| order.cents).collect() }.run();
-        race("Reading JSON", &[
-            ("rdkafka, poll", &|| poll_each(brokers, cents)),
-            ("rdkafka, consume_batch", &|| consume_batches(brokers, cents)),
-            ("streamflow", &|| ours().unwrap()[0]),
-        ]);
+        let ours = || {
+            pipeline! { source(orders().json::<Order<'_>>()).at_end().sum(|order| order.cents).collect() }
+                .run()
+        };
+        race(
+            "Reading JSON",
+            &[
+                ("rdkafka, poll", &|| poll_each(brokers, cents)),
+                ("rdkafka, consume_batch", &|| consume_batches(brokers, cents)),
+                ("streamflow", &|| ours().unwrap()[0]),
+            ],
+        );
     }
     if is_chosen("write") {
         let ours = || {
@@ -203,12 +234,15 @@ fn main() {
             let folder = tempfile::tempdir().unwrap();
             ours().checkpoint(folder.path(), millis(200)).run()
         };
-        race("Writing keyed JSON", &[
-            ("rdkafka, send", &|| send_each(brokers, customers)),
-            ("rdkafka, produce_batch", &|| produce_batches(brokers, customers)),
-            ("streamflow", &|| ours().run().map(|()| MESSAGES).unwrap()),
-            ("streamflow, exactly once", &|| exactly_once().map(|()| MESSAGES).unwrap()),
-        ]);
+        race(
+            "Writing keyed JSON",
+            &[
+                ("rdkafka, send", &|| send_each(brokers, customers)),
+                ("rdkafka, produce_batch", &|| produce_batches(brokers, customers)),
+                ("streamflow", &|| ours().run().map(|()| MESSAGES).unwrap()),
+                ("streamflow, exactly once", &|| exactly_once().map(|()| MESSAGES).unwrap()),
+            ],
+        );
     }
     if is_chosen("idle") {
         idle(brokers);
