@@ -22,16 +22,17 @@ impl<P> Place<P> {
     /// Reads or writes CSV with a header row. Name the record type to read; leave it out to write.
     ///
     /// Columns match the fields of a struct by name, and those of a tuple by position. Nested
-    /// structs and tuples take a column for each field, such as `value.count`.
+    /// structs and tuples take a column for each field, such as `value.count`. The fields also show
+    /// the reader which row is the header and what separates its cells.
     ///
     /// ```
     /// let prices = streamflow::connector::file("prices.csv").csv::<(String, f64)>();
     /// ```
     pub fn csv<T>(self) -> Connector<P, Csv, T> {
-        Connector::new(self.0, Csv { verbatim: false })
+        Connector::new(self.0, Csv::default())
     }
 
-    /// Reads or writes JSON Lines. Name the record type to read; leave it out to write.
+    /// Reads JSON Lines or a JSON array, or writes JSON Lines. Name the record type to read; leave it out to write.
     ///
     /// ```
     /// #[derive(serde::Deserialize)]
@@ -40,7 +41,7 @@ impl<P> Place<P> {
     /// let orders = streamflow::connector::stdin().json::<Order<'_>>();
     /// ```
     pub fn json<T>(self) -> Connector<P, Json, T> {
-        Connector::new(self.0, Json)
+        Connector::new(self.0, Json::default())
     }
 }
 
@@ -84,6 +85,19 @@ impl<P, T> Connector<P, Csv, T> {
     /// ```
     pub fn verbatim(mut self) -> Self {
         self.reader.format.verbatim = true;
+        self
+    }
+}
+
+impl<P, T> Connector<P, Json, T> {
+    /// Says whether the records are the elements of an array, or else one to a line. By default, the
+    /// record type and the start of the input show that.
+    ///
+    /// ```
+    /// let rows = streamflow::connector::file("rows.jsonl").json::<serde_json::Value>().array(false);
+    /// ```
+    pub fn array(mut self, is_array: bool) -> Self {
+        self.reader.format.is_array = Some(is_array);
         self
     }
 }

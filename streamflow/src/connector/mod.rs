@@ -14,6 +14,7 @@
 //! }
 //! ```
 
+mod csv_options;
 mod cutter;
 mod file;
 mod fingerprint;

@@ -5,6 +5,12 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// Each file may start with one, so files that were joined have it at the start of any line.
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
+
+/// A buffer beyond this size is for a giant record.
+const USUAL_SIZE: usize = 4 << 20;
+
 /// Whole records. The last one ends in a line feed, even if the input did not.
 #[derive(Default)]
 pub struct Block {
@@ -26,7 +32,7 @@ impl Block {
     /// Empties the block, and lets go of the memory that a giant record needed.
     pub(crate) fn clear(&mut self) {
         self.range = 0..0;
-        if self.buffer.len() > 4 << 20 {
+        if self.buffer.len() > USUAL_SIZE {
             self.buffer = Vec::new();
         }
     }
@@ -34,7 +40,10 @@ impl Block {
     /// Room for `size` more bytes after the contents.
     pub(crate) fn room(&mut self, size: usize) -> &mut [u8] {
         let end = self.range.end + size;
-        if self.buffer.len() < end {
+        if self.buffer.len() < end && end > USUAL_SIZE {
+            // The allocator can grow this without a second copy.
+            self.buffer.resize(end, 0);
+        } else if self.buffer.len() < end {
             // Fresh zero pages cost nothing until they are written, and a pipe fills few of them.
             let mut larger = vec![0; end.next_power_of_two()];
             larger[self.range.clone()].copy_from_slice(self.bytes());
@@ -74,7 +83,12 @@ impl Block {
             return Err(self.bad(offset, &record[..limit.min(1024)], cause));
         }
         str::from_utf8(record).map_err(|error| {
-            self.bad(offset, record, format_args!("invalid UTF-8 at byte {}", error.valid_up_to() + 1))
+            let at = error.valid_up_to() + 1;
+            self.bad(
+                offset,
+                record,
+                format_args!("invalid UTF-8 at byte {at}; `.encoding(..)` names another encoding"),
+            )
         })
     }
 }

@@ -1,8 +1,8 @@
 //! One record per line, as it stands.
 
 use super::block::{end_of_record, valid_prefix};
-use super::{Block, Format, Framing, Scratch};
-use crate::source::Row;
+use super::{BYTE_ORDER_MARK, Block, Format, Framing, Scratch};
+use crate::source::{BadRecord, Row};
 use crate::text::lanes::{mask_64, window};
 
 /// Plain lines of text: the format of [`Place::lines`](crate::connector::Place::lines).
@@ -32,8 +32,12 @@ impl Framing for LineFeeds {
 
     fn resume(&mut self, (): ()) {}
 
-    fn scan(&mut self, bytes: &[u8]) -> Option<(usize, usize)> {
-        Some((memchr::memchr(b'\n', bytes)? + 1, memchr::memrchr(b'\n', bytes)? + 1))
+    fn scan(&mut self, pending: &[u8], seen: usize, _: usize) -> usize {
+        memchr::memrchr(b'\n', &pending[seen..]).map_or(0, |last| seen + last + 1)
+    }
+
+    fn skip(&mut self, bytes: &[u8]) -> Option<usize> {
+        Some(memchr::memchr(b'\n', bytes)? + 1)
     }
 }
 
@@ -50,12 +54,17 @@ impl Lines {
             let start = std::mem::replace(&mut next, line_feed as usize + 1);
             let end = end_of_record(bytes, start, line_feed as usize);
             let line = match valid.get(start..end) {
-                Some(line) if line.len() <= limit => Ok(line),
-                _ => block.check(offset as u32, &bytes[start..end]),
+                Some(line) if line.len() <= limit && !line.starts_with('\u{FEFF}') => Ok(line),
+                _ => unusual(block, offset as u32, &bytes[start..end]),
             };
             (offset as u32, line)
         })
     }
+}
+
+#[cold]
+fn unusual<'r>(block: &Block, offset: u32, line: &'r [u8]) -> Result<&'r str, BadRecord> {
+    block.check(offset, line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line))
 }
 
 /// Lists the line feeds in a pass of its own, where no branch depends on the length of a line.

@@ -9,11 +9,13 @@ mod csv;
 mod encode;
 mod json;
 mod lines;
+mod outline;
 mod protocol;
 
-pub(crate) use block::Block;
+pub(crate) use block::{BYTE_ORDER_MARK, Block};
 pub use csv::Csv;
+pub(crate) use csv::Decimal;
 pub(crate) use encode::{Encode, Encoder};
 pub use json::Json;
 pub use lines::Lines;
-pub(crate) use protocol::{Format, Framing, Header, Parse, Scratch};
+pub(crate) use protocol::{Ending, Format, Framing, Header, Parse, Scratch};

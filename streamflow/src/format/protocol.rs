@@ -15,25 +15,54 @@ pub trait Format {
     fn encoder(&self) -> Self::Encoder;
 }
 
-/// Finds the ends of records. It is shown every byte of a stream once, in order.
+/// What comes after some bytes of a stream.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// More may follow.
+    Open,
+    /// More follows, but these are too many to hold.
+    Overlong,
+    /// The input ends here.
+    Input,
+}
+
+/// Finds the ends of records. What it finds never depends on how many bytes it is shown at once.
 pub trait Framing: Send + 'static {
-    /// What parsing needs from the start of the stream.
+    /// What parsing a block needs from the rest of the stream.
     type Header: Default + Send;
     /// What a checkpoint keeps, so that scanning can start in the middle of the stream.
     type Context: Serialize + DeserializeOwned;
 
-    /// Scans the next `bytes`, and returns the ends of the first and last record that end in them.
-    fn scan(&mut self, bytes: &[u8]) -> Option<(usize, usize)>;
+    /// Whether a carriage return ends a line by itself, given as much of the first line as has arrived.
+    fn has_lone_returns(first_line: &[u8], is_only_line: bool) -> bool {
+        is_only_line && first_line.contains(&b'\r')
+    }
 
-    /// The context at the end of the last whole record, or with `is_mid_record`, after all that was scanned.
+    /// How much of one record it may need to see at once.
+    fn reach(max_record_size: usize) -> usize {
+        max_record_size
+    }
+
+    /// How many bytes come before the first record, unless that takes more than the `start` of `block` to tell.
+    fn begin(&mut self, _block: &Block, _start: &[u8], _ending: Ending) -> Result<Option<usize>, Error> {
+        Ok(Some(0))
+    }
+
+    /// How many bytes of `pending` are whole records. The first `seen` were left over by the last call.
+    fn scan(&mut self, pending: &[u8], seen: usize, max_record_size: usize) -> usize;
+
+    /// Where a record that was too long ends, if it does in these further `bytes`.
+    fn skip(&mut self, bytes: &[u8]) -> Option<usize>;
+
+    /// The header for `block`. If its ending is open, `None` asks to have it again with more records.
+    fn header(&mut self, _block: &mut Block, _ending: Ending) -> Option<Self::Header> {
+        Some(Self::Header::default())
+    }
+
+    /// The context at the end of the last block, or with `is_mid_record`, after all that was scanned.
     fn context(&self, is_mid_record: bool) -> Self::Context;
 
     fn resume(&mut self, context: Self::Context);
-
-    /// The header for `block`, which loses it if it holds it.
-    fn header(&mut self, _block: &mut Block) -> Result<Self::Header, Error> {
-        Ok(Self::Header::default())
-    }
 }
 
 pub type Header<F> = <<F as Format>::Framing as Framing>::Header;

@@ -6,6 +6,7 @@ mod interval;
 pub(crate) mod late;
 mod parse;
 mod serde;
+mod spelling;
 mod timestamp;
 #[allow(missing_docs, reason = "most of it is public only for emitted code")]
 pub(crate) mod watermark;

@@ -1,5 +1,6 @@
 //! Reads a [`Timestamp`] from text. A time that names no zone is in UTC.
 
+use super::spelling::{self, Unclear};
 use super::{EventTime, Timestamp, millis, secs};
 use crate::Error;
 use jiff::civil::{DateTime, Time};
@@ -39,7 +40,8 @@ fn at_offset(time: DateTime, offset: Offset) -> Timestamp {
     time.timestamp() - secs(offset.seconds().into())
 }
 
-/// Reads epoch milliseconds, ISO 8601 (which includes RFC 3339) or RFC 2822.
+/// Reads epoch milliseconds, ISO 8601 (which includes RFC 3339), RFC 2822, or a date that is spelled in another
+/// way and can mean only one day, such as `31/01/2013 9:30`, `03.04.2013` or `Apr 3, 2013`.
 ///
 /// ```
 /// use streamflow::time::Timestamp;
@@ -56,12 +58,20 @@ impl FromStr for Timestamp {
         if let Some(time) = plain_utc(text.as_bytes()).or_else(|| text.parse().ok().map(Self::from_millis)) {
             return Ok(time);
         }
-        iso_8601(text.strip_suffix(" UTC").unwrap_or(text)).or_else(|cause| match rfc2822::parse(text) {
-            Ok(time) => Ok(EventTime::timestamp(&time)),
-            Err(_) => Err(Error::new(format!(
-                "{text:?} is neither epoch milliseconds nor a time like 2024-05-17T09:30:00Z ({cause}); \
-                 read other spellings with `Timestamp::parse`"
-            ))),
+        let unzoned = text.strip_suffix(" UTC").unwrap_or(text);
+        let cause = match spelling::to_iso_8601(unzoned) {
+            Err(Unclear(what)) => format!("is ambiguous: {what}"),
+            Ok(respelled) => match iso_8601(respelled.as_deref().unwrap_or(unzoned)) {
+                Ok(time) => return Ok(time),
+                Err(cause) => {
+                    format!("is neither epoch milliseconds nor a time like 2024-05-17T09:30:00Z ({cause})")
+                }
+            },
+        };
+        rfc2822::parse(text).map(|time| EventTime::timestamp(&time)).map_err(|_| {
+            Error::new(format!(
+                "{text:?} {cause}; give its format to `.time_format(..)` of CSV, or to `Timestamp::parse`"
+            ))
         })
     }
 }
@@ -116,12 +126,43 @@ mod tests {
             "2023-11-14T17:13:20-05:00",
             "2023-11-14T17:13:20-0500",
             "Tue, 14 Nov 2023 22:13:20 GMT",
+            "14 Nov 2023 17:13:20 EST",
+            "14 Nov 23 22:13:20 +0000",
+            "2023-11-14 23:13:20 +0100",
+            "2023-11-14 22:13:20,000",
+            "2023/11/14 22:13:20",
+            "14.11.2023 22:13:20",
+            "14/11/2023, 22:13:20",
+            "11/14/2023 10:13:20 PM",
+            "11-14-2023 5:13:20 pm -05:00",
+            "14-NOV-2023 22:13:20 GMT",
+            "14/Nov/2023:23:13:20 +0100",
+            "November 14, 2023 22:13:20Z",
         ] {
             assert_eq!(text.parse::<Timestamp>().unwrap(), TIME, "{text}");
         }
         assert_eq!("1970-01-02".parse::<Timestamp>().unwrap().as_millis(), 86_400_000);
         for text in ["", "soon", "2023-02-30T00:00:00Z", "01/02/2023", "2023-11-14 22:13:20 EST", "1.5"] {
             assert!(text.parse::<Timestamp>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn reads_a_date_only_if_it_can_mean_one_day() {
+        let read =
+            |text: &str| text.parse::<Timestamp>().map(|time| time.to_string()).map_err(|e| e.to_string());
+        for text in ["03.04.2013", "3 Apr 2013", "2013-4-3", "Apr 3, 2013 12:00 AM", "3. April 2013"] {
+            assert_eq!(read(text).unwrap(), "2013-04-03T00:00:00Z");
+        }
+        assert_eq!(read("4/4/2013 12:05 PM").unwrap(), "2013-04-04T12:05:00Z");
+        for text in ["03/04/2013", "3-4-2013 10:00", "13/04/13", "03.04.13", "3-Apr-13"] {
+            assert!(
+                read(text).is_err_and(|e| e.contains("ambiguous") && e.contains("time_format")),
+                "{text}"
+            );
+        }
+        for text in ["13/13/2013", "31.02.2013", "4/4/2013 13:00 PM", "3 Apx 2013", "1.2.3.4", "4/4/2013 9"] {
+            assert!(read(text).is_err(), "{text}");
         }
     }
 

@@ -1,87 +1,155 @@
 //! Presents one cell to serde. A value with parts is JSON inside the cell.
 
-use crate::format::json::field_named_in;
+use super::fault::{Fault, Result};
+use super::heading::Heading;
+use super::missing::word_in;
+use super::number::{Decimal, Notation, Unread};
+use crate::format::outline::is_time;
+use crate::time::Timestamp;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{Deserializer, Error, Visitor};
-use std::fmt;
+use std::any::type_name;
 use std::str::FromStr;
 
-pub(super) type Result<T> = std::result::Result<T, Fault>;
-
-/// Why a row does not fit its type.
-#[derive(Debug)]
-pub(super) struct Fault(Box<Details>);
-
-#[derive(Debug)]
-struct Details {
-    cause: String,
-    cell: Option<usize>,
-    /// The prefix of the innermost struct that failed.
-    prefix: Option<String>,
+/// One try at reading a row.
+pub(super) struct Attempt<'a, 'de> {
+    pub(super) cells: &'a [&'de str],
+    pub(super) heading: &'a Heading,
+    pub(super) notation: Notation,
+    /// The cells that earlier tries have shown not to be text.
+    pub(super) not_text: &'a [usize],
+    /// Set when a cell has turned out to be missing, so that the row has to be read again.
+    pub(super) is_outdated: std::cell::Cell<bool>,
 }
 
-impl Fault {
-    #[cold]
-    pub(super) fn in_cell(mut self, index: usize) -> Self {
-        self.0.cell.get_or_insert(index);
-        self
+impl<'de> Attempt<'_, 'de> {
+    #[inline(always)]
+    pub(super) fn cell(&self, index: usize) -> Cell<'_, 'de> {
+        Cell { text: self.cells[index], index, row: self }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Cell<'a, 'de> {
+    text: &'de str,
+    index: usize,
+    row: &'a Attempt<'a, 'de>,
+}
+
+impl<'de> Cell<'_, 'de> {
+    #[inline]
+    fn integer<T: FromStr>(self) -> Result<T> {
+        self.text.parse().or_else(|_| self.spelled_out(true))
     }
 
-    #[cold]
-    pub(super) fn within(mut self, prefix: &str) -> Self {
-        self.0.prefix.get_or_insert_with(|| prefix.to_owned());
-        self
-    }
-
-    /// The cause, and the column at fault.
-    #[cold]
-    pub(super) fn explain(self, names: &[String]) -> (String, Option<String>) {
-        let Details { cause, cell, prefix } = *self.0;
-        match (cell, field_named_in(&cause)) {
-            (Some(index), _) => (cause, Some(names[index].clone())),
-            (None, Some(field)) => {
-                (format!("{cause}; the header has {names:?}"), Some(prefix.unwrap_or_default() + field))
-            }
-            (None, None) => (cause, None),
+    #[inline]
+    fn float<T: FromStr>(self) -> Result<T> {
+        match self.row.notation.is_plain().then(|| self.text.parse()) {
+            Some(Ok(number)) => Ok(number),
+            _ => self.spelled_out(false),
         }
     }
-}
 
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.cause)
-    }
-}
-
-impl std::error::Error for Fault {}
-
-impl Error for Fault {
-    #[cold]
-    fn custom<T: fmt::Display>(cause: T) -> Self {
-        Self(Box::new(Details { cause: cause.to_string(), cell: None, prefix: None }))
-    }
-}
-
-pub(super) struct Cell<'de>(pub(super) &'de str);
-
-impl<'de> Cell<'de> {
-    #[inline]
-    fn parse<T: FromStr>(&self) -> Result<T> {
-        self.0.parse().or_else(|_| self.parse_trimmed())
-    }
-
-    #[cold]
-    fn parse_trimmed<T: FromStr>(&self) -> Result<T> {
-        self.0.trim_ascii().parse().map_err(|_| self.is_not(std::any::type_name::<T>()))
-    }
-
-    #[cold]
-    fn is_not(&self, kind: &str) -> Fault {
-        match self.0 {
-            "" => {
-                Fault::custom(format_args!("expected {kind}, found an empty cell; an `Option` allows that"))
+    #[inline(never)]
+    fn spelled_out<T: FromStr>(self, is_integer: bool) -> Result<T> {
+        let text = self.text;
+        let number = match self.row.notation.read(text, is_integer) {
+            Ok(plain) => plain.parse(),
+            // This is for `inf`, `NaN`, and numbers with very many digits.
+            Err(Unread::NoNumber) => text.trim_ascii().parse(),
+            Err(Unread::Ambiguous) => {
+                return Err(Fault::custom(format_args!(
+                    "{text:?} is ambiguous, since its mark may set off decimals or thousands; \
+                     name the decimal mark with `.decimal('.')` or `.decimal(',')`"
+                )));
             }
-            text => Fault::custom(format_args!("expected {kind}, found {text:?}")),
+            Err(Unread::Contradicts(decimal)) => {
+                let mark = if decimal == Decimal::Point { "point" } else { "comma" };
+                return Err(Fault::custom(format_args!(
+                    "expected {} with a decimal {mark}, found {text:?}; `.decimal(..)` sets the mark of an input",
+                    type_name::<T>()
+                )));
+            }
+        };
+        number.map_err(|_| self.is_not(type_name::<T>()))
+    }
+
+    #[cold]
+    fn is_not(self, kind: &str) -> Fault {
+        let advice =
+            if self.is_missing() || self.word().is_some() { "; an `Option` allows that" } else { "" };
+        match self.text {
+            "" => Fault::custom(format_args!("expected {kind}, found an empty cell{advice}")),
+            text => Fault::custom(format_args!("expected {kind}, found {text:?}{advice}")),
+        }
+    }
+
+    /// Whether it is `None`, whatever the type.
+    #[inline]
+    pub(super) fn is_missing(self) -> bool {
+        let words = self.row.heading.format.missing.as_deref();
+        self.text.is_empty()
+            || words.is_some_and(|words| words.iter().any(|word| word == self.text.trim_ascii()))
+    }
+
+    /// The word that makes it `None` if its type cannot read it.
+    #[inline]
+    fn word(self) -> Option<u32> {
+        word_in(self.text).filter(|_| self.row.heading.format.missing.is_none())
+    }
+
+    /// Reads an `Option` that is `None` if this cell is missing, and else holds `value`.
+    #[inline]
+    pub(super) fn optional<V: Visitor<'de>>(
+        self,
+        value: impl Deserializer<'de, Error = Fault>,
+        visitor: V,
+    ) -> Result<V::Value> {
+        let (word, rejections) = (self.word(), &self.row.heading.rejections);
+        if self.is_missing() || word.is_some_and(|word| rejections.has(self.index, word)) {
+            return visitor.visit_none();
+        }
+        visitor.visit_some(value).inspect_err(|_| {
+            if let Some(word) = word {
+                rejections.add(self.index, word);
+                self.row.is_outdated.set(true);
+            }
+        })
+    }
+
+    #[inline]
+    fn time(self) -> Result<Timestamp> {
+        let time = match &self.row.heading.format.time_format {
+            Some(format) => Timestamp::parse(self.text.trim_ascii(), format),
+            None => self.text.parse(),
+        };
+        time.or_else(|cause| match () {
+            () if self.is_missing() || self.word().is_some() => Err(self.is_not("a time")),
+            // pandas writes the integers of a column with gaps as `1.0`.
+            () if self.row.heading.format.time_format.is_none() => {
+                self.spelled_out(true).map(Timestamp::from_millis).map_err(|_| Fault::custom(cause))
+            }
+            () => Err(Fault::custom(cause)),
+        })
+    }
+
+    fn boolean(self) -> Option<bool> {
+        let is_among =
+            |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(self.text.trim_ascii()));
+        let is_true = is_among(["true", "1", "t", "yes", "y"]);
+        (is_true || is_among(["false", "0", "f", "no", "n"])).then_some(is_true)
+    }
+
+    /// Presents a cell whose type is known only not to be text.
+    #[cold]
+    fn other_than_text<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match (self.spelled_out::<f64>(false), self.spelled_out(true), self.boolean()) {
+            _ if self.is_missing() => visitor.visit_unit(),
+            (Ok(_), Ok(integer), _) => visitor.visit_i64(integer),
+            (Ok(float), ..) => visitor.visit_f64(float),
+            (.., Some(boolean)) => visitor.visit_bool(boolean),
+            _ if self.word().is_some() => visitor.visit_unit(),
+            (Err(fault), ..) => Err(fault),
         }
     }
 
@@ -89,33 +157,39 @@ impl<'de> Cell<'de> {
         self,
         read: impl FnOnce(&mut serde_json::Deserializer<serde_json::de::StrRead<'de>>) -> serde_json::Result<T>,
     ) -> Result<T> {
-        let mut json = serde_json::Deserializer::from_str(self.0);
+        let mut json = serde_json::Deserializer::from_str(self.text);
         let value = read(&mut json).and_then(|value| json.end().map(|()| value));
         value.map_err(|cause| Fault::custom(format_args!("expected JSON for a value with parts: {cause}")))
     }
 }
 
 macro_rules! parsed {
-    ($($method:ident $visit:ident)*) => {$(
+    ($parse:ident: $($method:ident $visit:ident)*) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-            visitor.$visit(self.parse()?)
+            visitor.$visit(self.$parse()?)
         }
     )*};
 }
 
-impl<'de> Deserializer<'de> for Cell<'de> {
+impl<'de> Deserializer<'de> for Cell<'_, 'de> {
     type Error = Fault;
 
-    parsed!(deserialize_i8 visit_i8 deserialize_i16 visit_i16 deserialize_i32 visit_i32 deserialize_i64 visit_i64);
-    parsed!(deserialize_u8 visit_u8 deserialize_u16 visit_u16 deserialize_u32 visit_u32 deserialize_u64 visit_u64);
-    parsed!(deserialize_i128 visit_i128 deserialize_u128 visit_u128);
-    parsed!(deserialize_f32 visit_f32 deserialize_f64 visit_f64 deserialize_char visit_char);
+    parsed!(integer: deserialize_i8 visit_i8 deserialize_i16 visit_i16 deserialize_i32 visit_i32);
+    parsed!(integer: deserialize_u8 visit_u8 deserialize_u16 visit_u16 deserialize_u32 visit_u32);
+    parsed!(integer: deserialize_i64 visit_i64 deserialize_i128 visit_i128);
+    parsed!(integer: deserialize_u64 visit_u64 deserialize_u128 visit_u128);
+    parsed!(float: deserialize_f32 visit_f32 deserialize_f64 visit_f64);
 
     /// Guesses the type, but never so that text is lost: `007` and `nan` stay strings.
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let text = self.0;
+        if is_time::<V::Value>() {
+            return visitor.visit_i64(self.time()?.as_millis());
+        } else if self.row.not_text.contains(&self.index) {
+            return self.other_than_text(visitor);
+        }
+        let (text, notation) = (self.text, self.row.notation);
         let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
         if matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.', ..]) {
             if let Ok(number) = text.parse() {
@@ -124,6 +198,8 @@ impl<'de> Deserializer<'de> for Cell<'de> {
                 return visitor.visit_i64(number);
             } else if !digits.iter().all(u8::is_ascii_digit)
                 && let Some(number) = text.parse().ok().filter(|number: &f64| number.is_finite())
+                && (notation.is_plain()
+                    || notation.read(text, false).is_ok_and(|plain| plain.as_str() == text))
             {
                 return visitor.visit_f64(number);
             }
@@ -137,16 +213,17 @@ impl<'de> Deserializer<'de> for Cell<'de> {
 
     #[inline]
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        match self.0.trim_ascii() {
-            "true" | "True" | "TRUE" | "1" => visitor.visit_bool(true),
-            "false" | "False" | "FALSE" | "0" => visitor.visit_bool(false),
-            _ => Err(self.is_not("true or false")),
-        }
+        visitor.visit_bool(self.boolean().ok_or_else(|| self.is_not("true or false"))?)
+    }
+
+    fn deserialize_char<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        let letter = self.text.parse().or_else(|_| self.text.trim_ascii().parse());
+        visitor.visit_char(letter.map_err(|_| self.is_not("char"))?)
     }
 
     #[inline]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_borrowed_str(self.0)
+        visitor.visit_borrowed_str(self.text)
     }
 
     #[inline]
@@ -159,7 +236,7 @@ impl<'de> Deserializer<'de> for Cell<'de> {
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_borrowed_bytes(self.0.as_bytes())
+        visitor.visit_borrowed_bytes(self.text.as_bytes())
     }
 
     fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -168,7 +245,7 @@ impl<'de> Deserializer<'de> for Cell<'de> {
 
     #[inline]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        if self.0.is_empty() { visitor.visit_none() } else { visitor.visit_some(self) }
+        self.optional(self, visitor)
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -226,10 +303,10 @@ impl<'de> Deserializer<'de> for Cell<'de> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        if self.0.starts_with('{') {
+        if self.text.starts_with('{') {
             self.json(|json| json.deserialize_enum(name, variants, visitor))
         } else {
-            visitor.visit_enum(BorrowedStrDeserializer::new(self.0))
+            visitor.visit_enum(BorrowedStrDeserializer::new(self.text))
         }
     }
 }

@@ -1,27 +1,12 @@
 //! Works out once which columns belong to which field.
 //!
 //! A column `value.count` is the field of that name if there is one, and otherwise the field `count`
-//! of the field `value`.
+//! of the field `value`. A field with no column of exactly its name takes one that is spelled alike.
 
+use crate::format::outline::{Names, Outline};
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::OnceLock;
-
-/// The header row.
-pub struct Heading {
-    pub(super) names: Vec<String>,
-    pub(super) columns: Columns,
-    pub(super) verbatim: bool,
-}
-
-impl Heading {
-    pub(super) fn new(names: &[impl AsRef<str>], verbatim: bool) -> Self {
-        let names: Vec<String> = names.iter().map(|name| name.as_ref().to_owned()).collect();
-        let columns = Columns { all: names.iter().cloned().zip(0..).collect(), ..Columns::default() };
-        Self { names, columns, verbatim }
-    }
-}
-
-type Fields = &'static [&'static str];
 
 /// The columns of a record, or of one nested value in it.
 #[derive(Clone, Default)]
@@ -30,8 +15,9 @@ pub(super) struct Columns {
     pub(super) prefix: String,
     /// The rest of each name, and the index of its cell.
     pub(super) all: Vec<(String, usize)>,
-    by_name: OnceLock<(Fields, Vec<Member>)>,
+    by_name: OnceLock<(Names, Vec<Member>)>,
     by_position: OnceLock<Vec<Member>>,
+    named_by_position: OnceLock<Vec<Member>>,
 }
 
 #[derive(Clone)]
@@ -46,56 +32,163 @@ pub(super) enum Content {
     Nested(Box<Columns>),
 }
 
+/// A column's cell, the member that it belongs to, and its name within that member if it is nested.
+type Placed<'a> = (usize, &'a str, Option<&'a str>);
+
 impl Columns {
-    /// The members of a struct with these `fields`. Columns that match none are members too.
-    #[inline]
-    pub(super) fn by_name(&self, fields: Fields) -> Cow<'_, [Member]> {
-        let plan = || self.group(|name| field_holding(name, fields));
-        let (planned, members) = self.by_name.get_or_init(|| (fields, plan()));
-        if std::ptr::eq(*planned, fields) || *planned == fields { members.into() } else { plan().into() }
+    pub(super) fn new(names: Vec<String>) -> Self {
+        Self { all: names.into_iter().zip(0..).collect(), ..Self::default() }
     }
 
-    /// The members of a tuple: one for each column, except that `1.count` and `1.mean` make one.
+    /// The members of a struct with these `fields`. Named columns that match none are members too.
+    #[inline]
+    pub(super) fn by_name(&self, fields: Names) -> Cow<'_, [Member]> {
+        let (planned, members) = self.by_name.get_or_init(|| (fields, self.match_up(fields)));
+        if std::ptr::eq(*planned, fields) || *planned == fields {
+            members.into()
+        } else {
+            self.match_up(fields).into()
+        }
+    }
+
+    fn match_up(&self, fields: Names) -> Vec<Member> {
+        let matches: Vec<_> = self.all.iter().map(|(name, _)| field_of(name, fields)).collect();
+        let mut closest = HashMap::new();
+        for found in matches.iter().flatten() {
+            let distance = closest.entry(found.field).or_insert(found.distance);
+            *distance = found.distance.min(*distance);
+        }
+        self.group(self.all.iter().zip(matches).filter_map(|((name, cell), found)| {
+            match found.filter(|found| closest[found.field] == found.distance) {
+                Some(found) => Some((*cell, found.field, found.rest)),
+                None => (fields.is_empty() || !name.is_empty()).then_some((*cell, name, None)),
+            }
+        }))
+    }
+
+    /// The members of a list: one for each column, except that `1.count` and `1.mean` make one.
     #[inline]
     pub(super) fn by_position(&self) -> &[Member] {
         self.by_position.get_or_init(|| {
-            let index = |name: &str| name.split('.').next().and_then(|head| head.parse::<usize>().ok());
-            let indices: Option<Vec<usize>> = self.all.iter().map(|(name, _)| index(name)).collect();
-            let counts_up = indices.is_some_and(|indices| {
-                indices.first() == Some(&0)
-                    && indices.windows(2).all(|pair| (pair[0]..=pair[0] + 1).contains(&pair[1]))
-            });
-            self.group(|name| name.find('.').filter(|_| counts_up))
+            let last_named = self.all.iter().rposition(|(name, _)| !name.is_empty());
+            self.in_order(self.all.iter().take(last_named.map_or(usize::MAX, |last| last + 1)))
         })
     }
 
-    /// Gathers the columns whose names agree up to the dot that `dot_in` picks.
-    fn group(&self, dot_in: impl Fn(&str) -> Option<usize>) -> Vec<Member> {
-        let mut members: Vec<Member> = Vec::new();
-        for (name, cell) in &self.all {
-            let Some(dot) = dot_in(name) else {
-                members.push(Member { name: name.clone(), content: Content::Cell(*cell) });
+    /// The members of a tuple. Columns with no name, such as an index, are left out if the others are enough.
+    #[inline]
+    pub(super) fn for_tuple(&self, length: usize) -> Cow<'_, [Member]> {
+        let named = self
+            .named_by_position
+            .get_or_init(|| self.in_order(self.all.iter().filter(|(name, _)| !name.is_empty())));
+        match () {
+            () if named.len() == length => named.into(),
+            () if self.by_position().len() >= length => self.by_position().into(),
+            () => self.in_order(self.all.iter()).into(),
+        }
+    }
+
+    fn in_order<'a>(&self, columns: impl Iterator<Item = &'a (String, usize)> + Clone) -> Vec<Member> {
+        let is_nested = counts_up(columns.clone().map(|(name, _)| name));
+        self.group(columns.map(|(name, cell)| match name.split_once('.').filter(|_| is_nested) {
+            Some((head, rest)) => (*cell, head, Some(rest)),
+            None => (*cell, name.as_str(), None),
+        }))
+    }
+
+    fn group<'a>(&self, columns: impl Iterator<Item = Placed<'a>>) -> Vec<Member> {
+        let (mut members, mut nested) = (Vec::new(), HashMap::new());
+        for (cell, name, rest) in columns {
+            let Some(rest) = rest else {
+                members.push(Member { name: name.to_owned(), content: Content::Cell(cell) });
                 continue;
             };
-            let (head, column) = (&name[..dot], (name[dot + 1..].to_owned(), *cell));
-            let known = members.iter_mut().find_map(|member| match &mut member.content {
-                Content::Nested(columns) if member.name == head => Some(columns),
-                _ => None,
+            let index = *nested.entry(name).or_insert_with(|| {
+                let columns = Self { prefix: format!("{}{name}.", self.prefix), ..Self::default() };
+                members.push(Member { name: name.to_owned(), content: Content::Nested(Box::new(columns)) });
+                members.len() - 1
             });
-            if let Some(columns) = known {
-                columns.all.push(column);
-            } else {
-                let columns =
-                    Self { prefix: format!("{}{head}.", self.prefix), all: vec![column], ..Self::default() };
-                members.push(Member { name: head.to_owned(), content: Content::Nested(Box::new(columns)) });
+            if let Content::Nested(columns) = &mut members[index].content {
+                columns.all.push((rest.to_owned(), cell));
             }
         }
         members
     }
 }
 
-/// The length of the field that the column `name` is a part of, unless it is a field itself.
-fn field_holding(name: &str, fields: Fields) -> Option<usize> {
-    let mut dots = name.match_indices('.').map(|(dot, _)| dot);
-    dots.find(|&dot| fields.contains(&&name[..dot])).filter(|_| !fields.contains(&name))
+/// Whether these are the names that a tuple is written with: `0`, `1.count`, `1.mean`.
+pub(super) fn counts_up<'a>(names: impl Iterator<Item = &'a String>) -> bool {
+    let mut indices = names.map(|name| name.split('.').next().and_then(|head| head.parse::<usize>().ok()));
+    let follows = |previous: usize, index: Option<usize>| {
+        index.filter(|index| (previous..=previous + 1).contains(index))
+    };
+    indices.next() == Some(Some(0)) && indices.try_fold(0, follows).is_some()
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Match<'a> {
+    pub(super) field: &'static str,
+    /// What follows the dot, if the column is a part of the field.
+    rest: Option<&'a str>,
+    distance: u8,
+}
+
+/// The field that the column `name` is closest to.
+pub(super) fn field_of(name: &str, fields: Names) -> Option<Match<'_>> {
+    let find = |is_same: fn(&str, &str) -> bool, distance| {
+        let parts = name.match_indices('.').take(8).map(|(dot, _)| (&name[..dot], Some(&name[dot + 1..])));
+        [(name, None)].into_iter().chain(parts).find_map(|(head, rest)| {
+            let field = fields.iter().find(|field| is_same(head, field))?;
+            Some(Match { field, rest, distance: distance + u8::from(rest.is_some()) })
+        })
+    };
+    find(|head, field| head == field, 0).or_else(|| find(is_alike, 2))
+}
+
+/// Whether two names differ only in letter case, and in what is between their words.
+pub(super) fn is_alike(name: &str, field: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        let is_gap = |letter: char| letter.is_whitespace() || matches!(letter, '_' | '-' | '.' | '\u{FEFF}');
+        name.trim_start_matches('#')
+            .chars()
+            .filter(move |&letter| !is_gap(letter))
+            .flat_map(char::to_lowercase)
+    }
+    letters(name).eq(letters(field)) && letters(name).next().is_some()
+}
+
+pub(super) fn snake_case(name: &str) -> String {
+    let mut snake = String::new();
+    let mut previous = '_';
+    for letter in name.trim().chars().map(|letter| if matches!(letter, ' ' | '-') { '_' } else { letter }) {
+        if letter.is_uppercase() && previous.is_lowercase() {
+            snake.push('_');
+        }
+        snake.extend(letter.to_lowercase());
+        previous = letter;
+    }
+    snake
+}
+
+/// The header that a `record` would be written with. Empty if its type does not show that.
+pub(super) fn positional_names(record: &Outline) -> Vec<String> {
+    fn add(outline: &Outline, path: String, names: &mut Vec<String>) {
+        let join = |name: &dyn std::fmt::Display| {
+            if path.is_empty() { name.to_string() } else { format!("{path}.{name}") }
+        };
+        match outline.present() {
+            Outline::Struct(_, fields) => {
+                fields.iter().for_each(|field| add(&field.outline, join(&field.names[0]), names))
+            }
+            Outline::Tuple(elements) => {
+                elements.iter().enumerate().for_each(|(index, element)| add(element, join(&index), names));
+            }
+            Outline::Unit => {}
+            Outline::List(_) | Outline::Map(_) | Outline::Any if path.is_empty() => {}
+            _ => names.push(if path.is_empty() { "value".to_owned() } else { path }),
+        }
+    }
+    let mut names = Vec::new();
+    add(record, String::new(), &mut names);
+    names
 }

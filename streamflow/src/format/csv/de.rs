@@ -1,20 +1,21 @@
 //! Presents the cells of a row to serde as a struct, map, tuple or single value.
 
-use super::cell::{Cell, Fault, Result};
+use super::cell::{Attempt, Cell};
 use super::columns::{Columns, Content, Member};
+use super::fault::{Fault, Result};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 /// Some columns of one row.
 #[derive(Clone, Copy)]
 pub(super) struct Group<'a, 'de> {
     pub(super) columns: &'a Columns,
-    pub(super) cells: &'a [&'de str],
+    pub(super) row: &'a Attempt<'a, 'de>,
 }
 
 impl<'de> Group<'_, 'de> {
-    fn single<T>(self, read: impl FnOnce(Cell<'de>) -> Result<T>) -> Result<T> {
+    fn single<T>(self, read: impl FnOnce(Cell<'_, 'de>) -> Result<T>) -> Result<T> {
         match self.columns.all[..] {
-            [(_, index)] => read(Cell(self.cells[index])).map_err(|fault| fault.in_cell(index)),
+            [(_, index)] => read(self.row.cell(index)).map_err(|fault| fault.in_cell(index)),
             ref all => Err(Fault::custom(format_args!("expected one column, found {}", all.len()))),
         }
     }
@@ -52,36 +53,49 @@ impl<'de> Deserializer<'de> for Group<'_, 'de> {
         visitor: V,
     ) -> Result<V::Value> {
         let members = self.columns.by_name(fields);
-        let value = visitor.visit_map(Members { rest: &members, cells: self.cells });
+        let value = visitor.visit_map(Members { rest: &members, row: self.row });
         value.map_err(|fault| fault.within(&self.columns.prefix))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        if self.columns.all.is_empty() {
+            return Err(Fault::custom(
+                "this type needs the names of the columns; give them with `.columns(..)`",
+            ));
+        }
         self.deserialize_struct("", &[], visitor)
     }
 
     #[inline]
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_seq(Members { rest: self.columns.by_position(), cells: self.cells })
+        if self.columns.all.is_empty() {
+            return visitor.visit_seq(Unnamed { next: 0, row: self.row });
+        }
+        visitor.visit_seq(Members { rest: self.columns.by_position(), row: self.row })
     }
 
     #[inline]
-    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value> {
-        self.deserialize_seq(visitor)
+    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value> {
+        visitor.visit_seq(Members { rest: &self.columns.for_tuple(length), row: self.row })
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
-        _: usize,
+        length: usize,
         visitor: V,
     ) -> Result<V::Value> {
-        self.deserialize_seq(visitor)
+        self.deserialize_tuple(length, visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let is_empty = self.columns.all.iter().all(|&(_, index)| self.cells[index].is_empty());
-        if is_empty { visitor.visit_none() } else { visitor.visit_some(self) }
+        match self.columns.all[..] {
+            [(_, index)] if self.columns.prefix.is_empty() => self.row.cell(index).optional(self, visitor),
+            ref all if !all.is_empty() && all.iter().all(|&(_, index)| self.row.cell(index).is_missing()) => {
+                visitor.visit_none()
+            }
+            _ => visitor.visit_some(self),
+        }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value> {
@@ -112,7 +126,7 @@ impl<'de> Deserializer<'de> for Group<'_, 'de> {
 
 struct Members<'a, 'de> {
     rest: &'a [Member],
-    cells: &'a [&'de str],
+    row: &'a Attempt<'a, 'de>,
 }
 
 impl<'de> MapAccess<'de> for Members<'_, 'de> {
@@ -128,9 +142,9 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         match &self.rest.split_off_first().expect("a value is read after its key").content {
             &Content::Cell(index) => {
-                seed.deserialize(Cell(self.cells[index])).map_err(|fault| fault.in_cell(index))
+                seed.deserialize(self.row.cell(index)).map_err(|fault| fault.in_cell(index))
             }
-            Content::Nested(columns) => nested(seed, Group { columns, cells: self.cells }),
+            Content::Nested(columns) => nested(seed, Group { columns, row: self.row }),
         }
     }
 }
@@ -151,5 +165,22 @@ impl<'de> SeqAccess<'de> for Members<'_, 'de> {
 
     fn size_hint(&self) -> Option<usize> {
         Some(self.rest.len())
+    }
+}
+
+/// The cells of a row whose columns have no names.
+struct Unnamed<'a, 'de> {
+    next: usize,
+    row: &'a Attempt<'a, 'de>,
+}
+
+impl<'de> SeqAccess<'de> for Unnamed<'_, 'de> {
+    type Error = Fault;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        let index = self.next;
+        self.next += 1;
+        let cell = (index < self.row.cells.len()).then(|| self.row.cell(index));
+        cell.map(|cell| seed.deserialize(cell).map_err(|fault| fault.in_cell(index))).transpose()
     }
 }

@@ -1,95 +1,137 @@
-//! Finds the line feeds that are outside quotes, and takes the header off the stream.
+//! Finds the line feeds that end rows, and what the start of the stream says about all of it.
 
-use super::Rows;
-use super::columns::Heading;
+use super::dialect::{AfterQuote, Dialect, reach, unquoted};
+use super::heading::{Heading, Layout};
+use super::{Csv, header, survey};
 use crate::Error;
 use crate::format::lines::LineFeeds;
-use crate::format::{Block, Framing};
+use crate::format::{Block, Ending, Framing};
 use crate::text::lanes::{mask_64, window};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 pub struct Quotes {
-    is_quoted: bool,
-    /// Whether a quote would open quotes if it came next. Just after a closing quote it reopens them,
-    /// which is all that a doubled quote means here.
-    may_open: bool,
+    format: Arc<Csv>,
+    /// `None` before the header, and in an input that has none.
     heading: Option<Arc<Heading>>,
-    verbatim: bool,
+    /// How many more bytes of rows may be surveyed.
+    budget: usize,
+    /// How far into the unfinished row scanning has come.
+    at: usize,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Plain,
+    /// Inside the quote at this index of the row.
+    Quoted(usize),
+    /// The row is bad, and ends with its line.
+    Flawed,
 }
 
 impl Quotes {
-    pub(super) fn new(verbatim: bool) -> Self {
-        Self { is_quoted: false, may_open: true, heading: None, verbatim }
+    pub(super) fn new(format: Csv) -> Self {
+        Self { format: Arc::new(format), heading: None, budget: survey::BUDGET, at: 0, state: State::Plain }
     }
-}
 
-#[derive(Serialize, Deserialize)]
-pub struct Context {
-    is_quoted: bool,
-    may_open: bool,
-    names: Option<Vec<String>>,
+    fn adopt(&mut self, layout: Option<Layout>) {
+        self.heading = layout.map(|layout| Arc::new(Heading::new(layout, Arc::clone(&self.format))));
+    }
+
+    fn scan_quoted(&mut self, bytes: &[u8], dialect: Dialect, reach: usize) -> usize {
+        let (mut row, mut state, mut base) = (0, self.state, self.at);
+        'chunks: loop {
+            let mut marks = mask_64(&window(bytes, base), |run| run.equal(b'"').or(run.equal(b'\n')));
+            let mut next = bytes.len().min(base + 64);
+            let mut must_wait = next == bytes.len();
+            while marks != 0 {
+                let at = base + marks.trailing_zeros() as usize;
+                marks &= marks - 1;
+                match (bytes[at], state) {
+                    (b'\n', State::Plain | State::Flawed) => (row, state) = (at + 1, State::Plain),
+                    (b'"', State::Plain) if dialect.opens(&bytes[row..at]) => state = State::Quoted(at - row),
+                    (b'"', State::Quoted(open)) => match dialect.after_quote(bytes, at) {
+                        AfterQuote::Quote => {
+                            (marks, next) = (marks & marks.wrapping_sub(1), next.max(at + 2))
+                        }
+                        AfterQuote::Stop(stop) if stop - row < reach => state = State::Plain,
+                        AfterQuote::Unknown => (marks, next, must_wait) = (0, at, true),
+                        _ => {
+                            (base, state) = (row + open, State::Flawed);
+                            continue 'chunks;
+                        }
+                    },
+                    _ => {}
+                }
+            }
+            base = next;
+            match state {
+                _ if !must_wait => {}
+                State::Quoted(open) if bytes.len() - row >= reach => {
+                    (base, state) = (row + open, State::Flawed)
+                }
+                _ => break,
+            }
+        }
+        (self.at, self.state) = (base - row, state);
+        row
+    }
 }
 
 impl Framing for Quotes {
     type Header = Option<Arc<Heading>>;
-    type Context = Context;
+    type Context = (Option<Layout>, usize);
 
-    fn context(&self, is_mid_record: bool) -> Context {
-        let Self { is_quoted, may_open, .. } = if is_mid_record { self } else { &Self::new(self.verbatim) };
-        let names = self.heading.as_ref().map(|heading| heading.names.clone());
-        Context { is_quoted: *is_quoted, may_open: *may_open, names }
+    fn has_lone_returns(first_line: &[u8], _: bool) -> bool {
+        unquoted(first_line).any(|(_, byte)| byte == b'\r')
     }
 
-    fn resume(&mut self, Context { is_quoted, may_open, names }: Context) {
-        let heading = names.map(|names| Arc::new(Heading::new(&names, self.verbatim)));
-        *self = Self { is_quoted, may_open, heading, verbatim: self.verbatim };
+    fn reach(max_record_size: usize) -> usize {
+        reach(max_record_size)
     }
 
-    fn scan(&mut self, bytes: &[u8]) -> Option<(usize, usize)> {
-        let mut ends = None;
-        let mut reopens_at = self.may_open.then_some(0);
-        let may_open_at =
-            |at: usize, reopens_at| reopens_at == Some(at) || at > 0 && matches!(bytes[at - 1], b',' | b'\n');
-        if memchr::memchr(b'"', bytes).is_none() {
-            ends = LineFeeds.scan(bytes).filter(|_| !self.is_quoted);
-        } else {
-            for base in (0..bytes.len()).step_by(64) {
-                let mut marks = mask_64(&window(bytes, base), |run| run.equal(b'"').or(run.equal(b'\n')));
-                while marks != 0 {
-                    let at = base + marks.trailing_zeros() as usize;
-                    marks &= marks - 1;
-                    match (bytes[at], self.is_quoted) {
-                        (b'"', true) => (self.is_quoted, reopens_at) = (false, Some(at + 1)),
-                        (b'"', false) => self.is_quoted = may_open_at(at, reopens_at),
-                        (_, true) => {}
-                        (_, false) => ends = Some((ends.map_or(at + 1, |(first, _)| first), at + 1)),
-                    }
-                }
+    fn begin(&mut self, block: &Block, start: &[u8], ending: Ending) -> Result<Option<usize>, Error> {
+        Ok(header::find(&self.format, block, start, ending)?.map(|(size, layout)| {
+            self.adopt(layout);
+            size
+        }))
+    }
+
+    fn scan(&mut self, pending: &[u8], seen: usize, limit: usize) -> usize {
+        let dialect = self.heading.as_ref().map(|heading| heading.layout.dialect);
+        let is_plain =
+            matches!(self.state, State::Plain) && memchr::memchr(b'"', &pending[self.at..]).is_none();
+        if let Some(dialect) = dialect.filter(|dialect| dialect.has_quotes && !is_plain) {
+            return self.scan_quoted(pending, dialect, reach(limit));
+        }
+        let whole = LineFeeds.scan(pending, seen, limit);
+        self.at = pending.len() - whole;
+        whole
+    }
+
+    /// Beyond their reach, quotes count for nothing.
+    fn skip(&mut self, bytes: &[u8]) -> Option<usize> {
+        (self.at, self.state) = (0, State::Plain);
+        LineFeeds.skip(bytes)
+    }
+
+    fn header(&mut self, block: &mut Block, ending: Ending) -> Option<Self::Header> {
+        if let Some(heading) = self.heading.as_ref().filter(|_| self.budget > 0) {
+            let (budget, layout) = survey::survey(heading, block, self.budget, ending)?;
+            self.budget = budget;
+            if layout.is_some() {
+                self.adopt(layout);
             }
         }
-        self.may_open = may_open_at(bytes.len(), reopens_at);
-        ends
+        Some(self.heading.clone())
     }
 
-    fn header(&mut self, block: &mut Block) -> Result<Self::Header, Error> {
-        if self.heading.is_none() {
-            let mut space = Vec::new();
-            let mut rows = Rows::new(block, &mut space, self.verbatim);
-            if let Some((offset, row)) = rows.next(None) {
-                let (bytes, names) = (row?, &rows.splitter.cells);
-                // Such a file would otherwise read as one long header and no records.
-                if names.iter().any(|name| name.contains('\r') && !name.contains('\n')) {
-                    return Err(block
-                        .bad(offset, bytes, "lines end in CR alone; convert them to LF or CRLF")
-                        .into());
-                }
-                self.heading = Some(Arc::new(Heading::new(names, self.verbatim)));
-            }
-            let read = block.range.len() - rows.splitter.unread();
-            drop(rows);
-            block.skip(read);
-        }
-        Ok(self.heading.clone())
+    fn context(&self, _: bool) -> Self::Context {
+        (self.heading.as_ref().map(|heading| heading.layout.clone()), self.budget)
+    }
+
+    fn resume(&mut self, (layout, budget): Self::Context) {
+        self.adopt(layout);
+        self.budget = budget;
     }
 }

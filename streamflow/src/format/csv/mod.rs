@@ -1,33 +1,66 @@
-//! Comma-separated values with a header row, as in RFC 4180.
+//! Separated values, quoted as in RFC 4180.
 //!
-//! A quote is special only at the start of a cell, so `5" nail` is plain text.
+//! Reading starts in input order: `header` finds the dialect and the header row, `survey` looks at the first
+//! rows, and `framing` finds where rows end. Their `Heading` then lets any thread read any block.
 
 mod cell;
 mod columns;
 mod de;
+mod dialect;
 mod encoder;
+mod fault;
 mod formula;
 mod framing;
+mod header;
+mod heading;
+mod missing;
+mod number;
+mod records;
 mod ser;
 mod shape;
 mod split;
+mod survey;
 #[cfg(test)]
 mod tests;
 
-use super::block::{count_lines, valid_prefix};
-use super::protocol::Arena;
+pub(crate) use number::Decimal;
+
+use super::outline::Outline;
 use super::{Block, Format, Parse, Scratch};
-use crate::source::{BadRecord, Row};
-use columns::Heading;
+use crate::source::Row;
+use dialect::Dialect;
+use heading::{Heading, Layout};
+use records::Records;
 use serde::Deserialize;
-use split::Splitter;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
-/// CSV with a header row: the format of [`Place::csv`](crate::connector::Place::csv).
-#[derive(Clone, Copy, Debug)]
+/// CSV and its options: the format of [`Place::csv`](crate::connector::Place::csv).
+#[derive(Clone, Debug, Default)]
 pub struct Csv {
     pub(crate) verbatim: bool,
+    pub(crate) separator: Option<u8>,
+    pub(crate) is_unquoted: bool,
+    pub(crate) trims: Option<bool>,
+    pub(crate) header_line: Option<u64>,
+    pub(crate) is_headless: bool,
+    pub(crate) columns: Option<Vec<String>>,
+    pub(crate) decimal: Option<Decimal>,
+    pub(crate) missing: Option<Vec<String>>,
+    pub(crate) time_format: Option<String>,
+    record: Arc<Outline>,
+}
+
+impl Csv {
+    pub(crate) fn can_separate(separator: char) -> bool {
+        separator.is_ascii()
+            && !separator.is_ascii_alphanumeric()
+            && !matches!(separator, '"' | '\r' | '\n' | '\0')
+    }
+
+    /// Whether the input is read as having a header row.
+    fn has_header(&self) -> bool {
+        self.header_line.is_some() || !self.is_headless && self.columns.is_none()
+    }
 }
 
 impl Format for Csv {
@@ -35,7 +68,7 @@ impl Format for Csv {
     type Encoder = encoder::Table;
 
     fn framing(&self) -> Self::Framing {
-        framing::Quotes::new(self.verbatim)
+        framing::Quotes::new(self.clone())
     }
 
     fn encoder(&self) -> Self::Encoder {
@@ -44,92 +77,24 @@ impl Format for Csv {
 }
 
 impl Parse for Csv {
+    fn expect<'de, T: Deserialize<'de>>(&mut self) {
+        self.record = Arc::new(Outline::of::<T>());
+    }
+
+    fn lone_header(&self) -> Option<Arc<Heading>> {
+        let separator = self.separator.unwrap_or(b',');
+        let trims = self.trims == Some(true) && separator != b' ';
+        let layout =
+            Layout::new(Dialect { separator, trims, has_quotes: !self.is_unquoted }, self.own_names());
+        Some(Arc::new(Heading::new(layout, Arc::new(self.clone()))))
+    }
+
     #[inline]
     fn parse<'r, T: Deserialize<'r>>(
         block: &'r Block,
         heading: &'r Option<Arc<Heading>>,
         scratch: &'r mut Scratch,
     ) -> impl Iterator<Item = Row<T>> {
-        let heading = heading.as_deref();
-        let verbatim = heading.is_some_and(|heading| heading.verbatim);
-        Records { heading, rows: Rows::new(block, &mut scratch.text, verbatim), record: PhantomData }
-    }
-}
-
-/// The rows of a block that are not blank, as cells.
-struct Rows<'r> {
-    block: &'r Block,
-    splitter: Splitter<'r>,
-    offset: u32,
-}
-
-impl<'r> Rows<'r> {
-    fn new(block: &'r Block, space: &'r mut Vec<u8>, verbatim: bool) -> Self {
-        let bytes = block.bytes();
-        let splitter = Splitter::new(bytes, valid_prefix(bytes), Arena::new(space, bytes.len()), verbatim);
-        Self { block, splitter, offset: 0 }
-    }
-
-    /// The next row as it was read. Its cells are left in the splitter.
-    fn next(&mut self, heading: Option<&Heading>) -> Option<Row<&'r [u8]>> {
-        loop {
-            let (row, offset) =
-                (self.splitter.next(heading.map_or(usize::MAX, |h| h.names.len()))?, self.offset);
-            self.offset += 1 + if row.may_span_lines { count_lines(row.bytes) as u32 } else { 0 };
-            if !row.is_utf8 || row.bytes.len() > self.block.max_record_size {
-                return Some((offset, self.block.check(offset, row.bytes).map(str::as_bytes)));
-            }
-            if let Some((column, cause)) = row.flaw {
-                let name = heading.and_then(|heading| heading.names.get(column));
-                return Some((offset, Err(in_column(self.block.bad(offset, row.bytes, cause), name))));
-            }
-            match heading {
-                _ if row.bytes.is_empty() => {}
-                Some(heading) if heading.names.len() == row.width => return Some((offset, Ok(row.bytes))),
-                _ if row.bytes.trim_ascii().is_empty() => {}
-                Some(heading) => {
-                    let cause = format!(
-                        "the header has {} cells, but this row has {}",
-                        heading.names.len(),
-                        row.width
-                    );
-                    return Some((offset, Err(self.block.bad(offset, row.bytes, cause))));
-                }
-                None => return Some((offset, Ok(row.bytes))),
-            }
-        }
-    }
-}
-
-fn in_column(bad: BadRecord, name: Option<impl Into<String>>) -> BadRecord {
-    match name {
-        Some(name) => bad.in_field(name),
-        None => bad,
-    }
-}
-
-struct Records<'r, T> {
-    /// `None` only for an empty block that comes before the header.
-    heading: Option<&'r Heading>,
-    rows: Rows<'r>,
-    record: PhantomData<fn() -> T>,
-}
-
-impl<'r, T: Deserialize<'r>> Iterator for Records<'r, T> {
-    type Item = Row<T>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Row<T>> {
-        let heading = self.heading?;
-        let (offset, row) = self.rows.next(Some(heading))?;
-        let record = row.and_then(|bytes| {
-            T::deserialize(de::Group { columns: &heading.columns, cells: &self.rows.splitter.cells }).map_err(
-                |fault| {
-                    let (cause, column) = fault.explain(&heading.names);
-                    in_column(self.rows.block.bad(offset, bytes, cause), column)
-                },
-            )
-        });
-        Some((offset, record))
+        Records::new(block, heading.as_deref(), &mut scratch.text)
     }
 }

@@ -1,34 +1,69 @@
-//! Splits rows into cells. It must agree with the framing on where each row ends.
+//! Splits rows into cells.
 
+use super::dialect::{AfterQuote, Dialect, reach};
 use super::formula::unguard;
-use crate::format::block::{end_of_record, valid_prefix};
+use crate::format::BYTE_ORDER_MARK;
+use crate::format::block::{count_lines, end_of_record, valid_prefix};
 use crate::format::protocol::Arena;
 use crate::text::lanes::{Lanes, window};
+
+const NEVER_CLOSED: &str = "a quote is never closed; `.unquoted()` reads quotes as text";
+const TEXT_FOLLOWS: &str = "text follows a closing quote; write a quote inside quotes as \"\", or read quotes as text with `.unquoted()`";
 
 pub(super) struct Splitter<'r> {
     bytes: &'r [u8],
     /// The start of `bytes`, as far as it is UTF-8.
     text: &'r str,
     at: usize,
+    /// How many lines have been passed.
+    lines: u32,
     arena: Arena<'r>,
+    dialect: Dialect,
+    reach: usize,
     verbatim: bool,
+    /// Whether the search for a closing quote has met the end of the bytes.
+    pub(super) has_run_out: bool,
     /// The cells of the latest row.
     pub(super) cells: smallvec::SmallVec<[&'r str; 32]>,
 }
 
 pub(super) struct RawRow<'r> {
-    /// Without the line ending.
+    /// Without a byte-order mark or the line ending.
     pub(super) bytes: &'r [u8],
+    /// How many lines come before it.
+    pub(super) offset: u32,
     pub(super) width: usize,
+    /// Whether a cell that was not kept has text.
+    pub(super) has_extra: bool,
+    pub(super) has_mark: bool,
     pub(super) is_utf8: bool,
-    pub(super) may_span_lines: bool,
-    /// The first cell whose quotes are wrong, and how.
-    pub(super) flaw: Option<(usize, &'static str)>,
+    /// What is wrong with the quotes of its last cell.
+    pub(super) flaw: Option<&'static str>,
 }
 
 impl<'r> Splitter<'r> {
-    pub(super) fn new(bytes: &'r [u8], text: &'r str, arena: Arena<'r>, verbatim: bool) -> Self {
-        Self { bytes, text, at: 0, arena, verbatim, cells: smallvec::SmallVec::new() }
+    /// `bytes` are empty or end in a line feed.
+    pub(super) fn new(
+        bytes: &'r [u8],
+        space: &'r mut Vec<u8>,
+        dialect: Dialect,
+        limit: usize,
+        verbatim: bool,
+    ) -> Self {
+        let (text, arena, cells) =
+            (valid_prefix(bytes), Arena::new(space, bytes.len()), smallvec::SmallVec::new());
+        Self {
+            bytes,
+            text,
+            at: 0,
+            lines: 0,
+            arena,
+            dialect,
+            reach: reach(limit),
+            verbatim,
+            has_run_out: false,
+            cells,
+        }
     }
 
     pub(super) fn unread(&self) -> usize {
@@ -38,23 +73,37 @@ impl<'r> Splitter<'r> {
     /// Splits the next row, keeping no more than `max_cells` of it.
     #[inline]
     pub(super) fn next(&mut self, max_cells: usize) -> Option<RawRow<'r>> {
-        let (bytes, start) = (self.bytes, self.at);
-        if start == bytes.len() {
-            return None;
-        }
-        let mut row = RawRow { bytes: &[], width: 0, is_utf8: true, may_span_lines: false, flaw: None };
+        let (bytes, Dialect { separator, trims, has_quotes }) = (self.bytes, self.dialect);
+        let has_mark =
+            *bytes.get(self.at)? == BYTE_ORDER_MARK[0] && bytes[self.at..].starts_with(BYTE_ORDER_MARK);
+        let start = self.at + if has_mark { BYTE_ORDER_MARK.len() } else { 0 };
+        let mut row = RawRow {
+            bytes: &[],
+            offset: self.lines,
+            width: 0,
+            has_extra: false,
+            has_mark,
+            is_utf8: true,
+            flaw: None,
+        };
         self.cells.clear();
         let mut at = start;
         let line_feed = loop {
-            let (cell, stop) = if bytes[at] == b'"' {
+            while trims && bytes[at] == b' ' {
+                at += 1;
+            }
+            let (cell, stop) = if bytes[at] == b'"' && has_quotes {
                 self.quoted(at, &mut row)
             } else {
-                let stop = self.find(at, b',');
-                let end = if bytes[stop] == b',' { stop } else { end_of_record(bytes, at, stop) };
-                (self.text.get(at..end).unwrap_or_default(), stop)
+                let stop = self.find(at, separator);
+                let end = if bytes[stop] == separator { stop } else { end_of_record(bytes, at, stop) };
+                let cell = self.text.get(at..end).unwrap_or_default();
+                (if trims { cell.trim_end_matches(' ') } else { cell }, stop)
             };
             if row.width < max_cells {
                 self.cells.push(if bytes[at] <= b'\'' && !self.verbatim { unguard(cell) } else { cell });
+            } else {
+                row.has_extra |= !cell.trim_ascii().is_empty();
             }
             row.width += 1;
             if bytes[stop] == b'\n' {
@@ -63,7 +112,7 @@ impl<'r> Splitter<'r> {
             at = stop + 1;
         };
         row.bytes = &bytes[start..end_of_record(bytes, start, line_feed)];
-        self.at = line_feed + 1;
+        (self.at, self.lines) = (line_feed + 1, self.lines + 1);
         if self.at > self.text.len() {
             row.is_utf8 = false;
             self.bytes = &bytes[self.at..];
@@ -72,7 +121,7 @@ impl<'r> Splitter<'r> {
         Some(row)
     }
 
-    /// The next `byte` or line feed. There always is one, since a block ends in a line feed.
+    /// The next `byte` or line feed. There always is one, since the bytes end in a line feed.
     #[inline(always)]
     fn find(&self, from: usize, byte: u8) -> usize {
         let mut at = from;
@@ -86,40 +135,33 @@ impl<'r> Splitter<'r> {
         }
     }
 
-    /// The cell that opens with the quote at `open`, and the comma or line feed after it.
+    /// The cell that opens with the quote at `open`, and the separator or line feed after it.
     #[inline]
     fn quoted(&mut self, open: usize, row: &mut RawRow<'r>) -> (&'r str, usize) {
-        let (bytes, mut has_quotes) = (self.bytes, false);
+        let (bytes, mut has_quotes, mut spans_lines) = (self.bytes, false, false);
         let mut close = self.find(open + 1, b'"');
-        loop {
-            let resume = match (bytes[close], bytes.get(close + 1)) {
-                (b'"', Some(b'"')) => {
-                    has_quotes = true;
-                    close + 2
-                }
-                (b'"', _) => break,
-                (_, Some(_)) => {
-                    row.may_span_lines = true;
-                    close + 1
-                }
-                (_, None) => {
-                    row.flaw.get_or_insert((row.width, "a quote is never closed"));
-                    return ("", close);
-                }
-            };
-            close = self.find(resume, b'"');
-        }
-        let stop = match bytes[close + 1..] {
-            [b',' | b'\n', ..] => close + 1,
-            [b'\r', b'\n', ..] => close + 2,
-            _ => {
-                row.flaw.get_or_insert((
-                    row.width,
-                    "text follows a closing quote; write a quote inside quotes as \"\"",
-                ));
-                self.find(close + 1, b',')
+        let stop = loop {
+            if bytes[close] == b'\n' {
+                spans_lines = true;
+                let Some(distance) = memchr::memchr(b'"', &bytes[close..]) else {
+                    self.has_run_out = true;
+                    break None;
+                };
+                close += distance;
+            }
+            match self.dialect.after_quote(bytes, close) {
+                AfterQuote::Quote => (has_quotes, close) = (true, self.find(close + 2, b'"')),
+                AfterQuote::Stop(stop) if stop - self.at < self.reach => break Some(stop),
+                _ => break None,
             }
         };
+        let Some(stop) = stop else {
+            row.flaw = Some(if spans_lines { NEVER_CLOSED } else { TEXT_FOLLOWS });
+            return ("", self.find(open, b'\n'));
+        };
+        if spans_lines {
+            self.lines += count_lines(&bytes[open..close]) as u32;
+        }
         let cell = self.text.get(open + 1..close).unwrap_or_default();
         (if has_quotes { self.undouble(cell) } else { cell }, stop)
     }

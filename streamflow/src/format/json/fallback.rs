@@ -32,7 +32,7 @@ fn with_path<'r, T: Deserialize<'r>>(line: &'r str) -> Result<T, Fault> {
 }
 
 fn explain(path: &str, error: &serde_json::Error) -> Fault {
-    // To serde_json, every line is line 1.
+    // To serde_json, every record starts on line 1.
     let message = error.to_string();
     let position = format!(" at line {} column {}", error.line(), error.column());
     let message = message.strip_suffix(&position).unwrap_or(&message);
@@ -41,8 +41,11 @@ fn explain(path: &str, error: &serde_json::Error) -> Fault {
         Some(name) => format!("{path}.{name}"),
         None => path.to_owned(),
     };
-    let cause =
-        if error.is_data() { message.to_owned() } else { format!("{message} at column {}", error.column()) };
+    let cause = match (error.line(), error.column()) {
+        _ if error.is_data() => message.to_owned(),
+        (..2, column) => format!("{message} at column {column}"),
+        (line, column) => format!("{message} at column {column} of the record's line {line}"),
+    };
     Fault { field, cause }
 }
 

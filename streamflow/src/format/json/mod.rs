@@ -1,81 +1,108 @@
-//! JSON Lines: one JSON value per line.
+//! JSON Lines, and arrays whose elements are the records.
 //!
 //! serde_json defines what is valid. A faster parser reads each line first, and may decline it for
 //! any reason; serde_json then reads that line, and supplies the message if it is bad.
 
 mod de;
 mod fallback;
+mod framing;
 mod key;
+mod layout;
 mod lead;
 mod number;
+mod pieces;
 mod scanner;
 #[cfg(test)]
 mod tests;
 
 use super::block::{end_of_record, valid_prefix};
-use super::lines::LineFeeds;
+use super::outline::Outline;
 use super::protocol::Arena;
-use super::{Block, Format, Parse, Scratch};
+use super::{BYTE_ORDER_MARK, Block, Format, Parse, Scratch};
 use crate::source::{BadRecord, Row};
+use framing::{Pieces, Structure};
+use layout::Layout;
+use pieces::{Piece, Walk};
 use scanner::Scanner;
 use serde::Deserialize;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-/// JSON Lines: the format of [`Place::json`](crate::connector::Place::json).
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Json;
+/// JSON Lines, or a JSON array: the format of [`Place::json`](crate::connector::Place::json).
+#[derive(Clone, Debug, Default)]
+pub struct Json {
+    pub(crate) is_array: Option<bool>,
+    record: Arc<Outline>,
+}
 
 impl Format for Json {
-    type Framing = LineFeeds;
+    type Framing = Structure;
     type Encoder = ();
 
-    fn framing(&self) -> LineFeeds {
-        LineFeeds
+    fn framing(&self) -> Structure {
+        Structure::new(self.clone())
     }
 
     fn encoder(&self) {}
 }
 
 impl Parse for Json {
+    fn expect<'de, T: Deserialize<'de>>(&mut self) {
+        self.record = Arc::new(Outline::of::<T>());
+    }
+
+    fn lone_header(&self) -> Pieces {
+        Pieces { layout: Layout::Values, ..Pieces::default() }
+    }
+
     #[inline]
     fn parse<'r, T: Deserialize<'r>>(
         block: &'r Block,
-        (): &'r (),
+        pieces: &'r Pieces,
         scratch: &'r mut Scratch,
     ) -> impl Iterator<Item = Row<T>> {
-        let unread = block.bytes();
+        let walk = (pieces.layout != Layout::Lines).then(|| Walk::new(block, pieces));
+        let unread = if walk.is_some() { &[] } else { block.bytes() };
         // A bad line takes space twice: for its strings, and for the copy that explains it.
-        let arena = Arena::new(&mut scratch.text, 2 * unread.len());
-        let scanner = Scanner::new(valid_prefix(unread), arena);
-        Records { block, unread, scanner, offset: 0, record: PhantomData }
+        let arena = Arena::new(&mut scratch.text, 2 * block.bytes().len());
+        let mut scanner = Scanner::new(valid_prefix(unread), arena);
+        scanner.spans_lines = walk.is_some();
+        Records { block, unread, scanner, offset: 0, walk, piece: "", record: PhantomData }
     }
 }
 
 struct Records<'r, T> {
     block: &'r Block,
-    /// Starts where the scanner's text does, and goes on past invalid UTF-8.
+    /// The lines. They start where the scanner's text does, and go on past invalid UTF-8.
     unread: &'r [u8],
     scanner: Scanner<'r>,
     offset: u32,
+    /// The records if they are not lines, and the one that the scanner's text starts with.
+    walk: Option<Walk<'r>>,
+    piece: &'r str,
     record: PhantomData<fn() -> T>,
 }
 
 impl<'r, T: Deserialize<'r>> Iterator for Records<'r, T> {
     type Item = Row<T>;
 
+    /// Lines and pieces share one call of `deserialize`, so that it is inlined.
     #[inline]
     fn next(&mut self) -> Option<Row<T>> {
         loop {
-            let (start, offset) = (self.scanner.at, self.offset);
-            if start == self.unread.len() {
-                return None;
+            if self.scanner.at >= self.unread.len() {
+                let (offset, piece) = self.walk.as_mut()?.next()?;
+                let Piece { text, onward } = match piece {
+                    Ok(piece) => piece,
+                    Err(bad) => return Some((offset, Err(bad))),
+                };
+                (self.piece, self.scanner.text, self.scanner.at, self.offset) = (text, onward, 0, offset);
             }
+            let (start, offset) = (self.scanner.at, self.offset);
             self.offset += 1;
             self.scanner.begin_line();
             if let Ok(record) = T::deserialize(&mut self.scanner)
-                && self.scanner.end_line()
-                && self.is_within_limit(start)
+                && self.is_complete(start)
             {
                 return Some((offset, Ok(record)));
             }
@@ -87,17 +114,37 @@ impl<'r, T: Deserialize<'r>> Iterator for Records<'r, T> {
 }
 
 impl<'r, T: Deserialize<'r>> Records<'r, T> {
-    /// Whether the line from `start` to the scanner is short enough. Its ending does not count.
+    /// Whether the scanner has read all of the record at `start`, and that is short enough.
     #[inline(always)]
-    fn is_within_limit(&self, start: usize) -> bool {
-        let (line_feed, limit) = (self.scanner.at - 1, self.block.max_record_size);
-        line_feed - start <= limit || end_of_record(self.unread, start, line_feed) - start <= limit
+    fn is_complete(&mut self, start: usize) -> bool {
+        if self.scanner.spans_lines {
+            return self.scanner.ends_at(self.piece.len());
+        }
+        let (is_whole, limit) = (self.scanner.end_line(), self.block.max_record_size);
+        let line_feed = self.scanner.at.wrapping_sub(1);
+        is_whole
+            && (line_feed - start <= limit || end_of_record(self.unread, start, line_feed) - start <= limit)
     }
 
-    /// Reads a line that the scanner declined. A blank one is no record.
+    /// Reads a record that the scanner declined. A blank line is none.
     #[cold]
     #[inline(never)]
     fn reread(&mut self, start: usize, offset: u32) -> Result<Option<T>, BadRecord> {
+        let text = if self.walk.is_some() { self.piece } else { self.pass_line(start, offset)? };
+        if text.trim_ascii().is_empty() {
+            return Ok(None);
+        } else if text.as_bytes().starts_with(BYTE_ORDER_MARK) && self.walk.is_none() {
+            (self.scanner.at, self.offset) = (start + BYTE_ORDER_MARK.len(), offset);
+            return Ok(None);
+        }
+        fallback::parse(text, &mut self.scanner.arena).map(Some).map_err(|fault| {
+            let bad = self.block.bad(offset, text.as_bytes(), fault.cause);
+            if fault.field.is_empty() { bad } else { bad.in_field(fault.field) }
+        })
+    }
+
+    /// Moves the scanner to the next line, and returns the one at `start`.
+    fn pass_line(&mut self, start: usize, offset: u32) -> Result<&'r str, BadRecord> {
         let bytes = self.unread;
         let line_feed = memchr::memchr(b'\n', &bytes[start..]).map_or(bytes.len() - 1, |at| start + at);
         self.scanner.at = line_feed + 1;
@@ -105,14 +152,7 @@ impl<'r, T: Deserialize<'r>> Records<'r, T> {
             self.unread = &bytes[line_feed + 1..];
             (self.scanner.text, self.scanner.at) = (valid_prefix(self.unread), 0);
         }
-        let line = self.block.check(offset, &bytes[start..end_of_record(bytes, start, line_feed)])?;
-        if line.trim_ascii().is_empty() {
-            return Ok(None);
-        }
-        fallback::parse(line, &mut self.scanner.arena).map(Some).map_err(|fault| {
-            let bad = self.block.bad(offset, line.as_bytes(), fault.cause);
-            if fault.field.is_empty() { bad } else { bad.in_field(fault.field) }
-        })
+        self.block.check(offset, &bytes[start..end_of_record(bytes, start, line_feed)])
     }
 }
 

@@ -1,7 +1,8 @@
 //! The tokens of JSON, read straight from a block of lines.
 //!
 //! A line feed is neither white space nor part of a string, so no value runs into the next line,
-//! and nobody has to look for line ends first. Past the end of the text, every byte reads as zero.
+//! and nobody has to look for line ends first. Only records whose ends are known may span lines.
+//! Past the end of the text, every byte reads as zero.
 
 use super::lead::Lead;
 use crate::format::protocol::Arena;
@@ -39,6 +40,7 @@ pub(super) struct Scanner<'de> {
     pub(super) text: &'de str,
     pub(super) at: usize,
     pub(super) arena: Arena<'de>,
+    pub(super) spans_lines: bool,
     depth: u8,
     /// Outlives the error, which a `Deserialize` may swallow.
     declined: bool,
@@ -49,7 +51,16 @@ pub(super) struct Scanner<'de> {
 
 impl<'de> Scanner<'de> {
     pub(super) fn new(text: &'de str, arena: Arena<'de>) -> Self {
-        Self { text, at: 0, arena, depth: 0, declined: false, keys_read: 0, leads: [Lead::NONE; LEADS] }
+        Self {
+            text,
+            at: 0,
+            arena,
+            spans_lines: false,
+            depth: 0,
+            declined: false,
+            keys_read: 0,
+            leads: [Lead::NONE; LEADS],
+        }
     }
 
     #[inline(always)]
@@ -61,6 +72,11 @@ impl<'de> Scanner<'de> {
     #[inline(always)]
     pub(super) fn end_line(&mut self) -> bool {
         self.eat(b'\n') && !self.declined
+    }
+
+    #[inline(always)]
+    pub(super) fn ends_at(&self, end: usize) -> bool {
+        self.at == end && !self.declined
     }
 
     #[inline(always)]
@@ -85,7 +101,7 @@ impl<'de> Scanner<'de> {
     pub(super) fn peek(&mut self) -> u8 {
         loop {
             let byte = self.byte(self.at);
-            if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\r') {
+            if byte > b' ' || !(matches!(byte, b' ' | b'\t' | b'\r') || byte == b'\n' && self.spans_lines) {
                 return byte;
             }
             self.at += 1;
