@@ -4,4 +4,5 @@ mod reading;
 mod recovering;
 mod resuming;
 mod rolling;
+mod saved;
 mod writing;

@@ -9,7 +9,7 @@ use std::fmt::Debug;
 use std::fs;
 
 /// Opens `source` at `position`, reads one batch into `rows`, and moves `position` on.
-fn step<S: Source>(
+pub(super) fn step<S: Source>(
     mut source: S,
     position: &mut Option<Saved>,
     rows: &mut Numbered<S::Record>,

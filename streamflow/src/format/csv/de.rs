@@ -3,6 +3,7 @@
 use super::cell::{Attempt, Cell};
 use super::columns::{Columns, Content, Member};
 use super::fault::{Fault, Result};
+use crate::format::outline::is_time;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 /// Some columns of one row.
@@ -41,6 +42,7 @@ impl<'de> Deserializer<'de> for Group<'_, 'de> {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match &self.columns.all[..] {
             [(name, _)] if name == "value" => self.single(|cell| cell.deserialize_any(visitor)),
+            _ if is_time::<V::Value>() => self.single(|cell| cell.deserialize_any(visitor)),
             _ => self.deserialize_map(visitor),
         }
     }

@@ -56,10 +56,10 @@ fn errors_name_the_line_and_the_column() {
             "input, line 2, field `cents`: expected i64, found \"lots\"",
             "input, line 3, field `cents`: expected i64, found an empty cell; an `Option` allows that",
             "input, line 4: the header has 2 cells, but this row has 1",
-            "input, line 5, field `customer`: text follows a closing quote; write a quote inside quotes as \"\"",
-            "input, line 6: invalid UTF-8 at byte 1",
+            "input, line 5, field `customer`: text follows a closing quote; write a quote inside quotes as \"\", or read quotes as text with `.unquoted()`",
+            "input, line 6: invalid UTF-8 at byte 1; `.encoding(..)` names another encoding",
             "f",
-            "input, line 8, field `customer`: a quote is never closed",
+            "input, line 8, field `customer`: a quote is never closed; `.unquoted()` reads quotes as text",
         ]
     );
     assert_eq!(
@@ -150,13 +150,15 @@ fn whatever_is_written_reads_back() {
 fn the_csv_crate_reads_what_we_write_and_we_what_it_writes() {
     for mut random in seeds(200) {
         let width = random.usize(2..40);
-        let rows: Vec<Vec<_>> =
+        let mut rows: Vec<Vec<String>> =
             (0..4).map(|_| (0..width).map(|_| awkward_text(&mut random)).collect()).collect();
 
         let ours = written(|place| place.csv().verbatim(), &rows).unwrap();
         let read = ::csv::Reader::from_reader(ours.as_bytes()).into_deserialize::<Vec<String>>();
         assert_eq!(read.map(Result::unwrap).collect::<Vec<_>>(), rows);
 
+        // The crate does not quote what then looks like a byte-order mark or an empty row.
+        rows.retain(|row| !row[0].starts_with('\u{FEFF}') && !row.concat().trim().is_empty());
         let ending = random.choice([::csv::Terminator::CRLF, ::csv::Terminator::Any(b'\n')]).unwrap();
         let mut writer = ::csv::WriterBuilder::new().terminator(ending).from_writer(Vec::new());
         writer.write_record((0..width).map(|column| format!("c{column}"))).unwrap();
