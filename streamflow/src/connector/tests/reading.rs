@@ -25,7 +25,13 @@ fn a_bad_line_does_not_harm_the_next() {
     let too_long = "input, line 4: the record is longer than 8 bytes; `max_record_size` sets that limit";
     assert_eq!(
         lines(b"a\nb\xFF\n12345678\r\n123456789\nc"),
-        ["a", "input, line 2: invalid UTF-8 at byte 2; `.encoding(..)` names another encoding", "12345678", too_long, "c"]
+        [
+            "a",
+            "input, line 2: invalid UTF-8 at byte 2; `.encoding(..)` names another encoding",
+            "12345678",
+            too_long,
+            "c"
+        ]
     );
 }
 

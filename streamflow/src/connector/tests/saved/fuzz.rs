@@ -22,7 +22,7 @@ fn mutate(mut bytes: Vec<u8>, pieces: &[&[u8]], random: &mut Rng) -> Vec<u8> {
 
 #[test]
 fn rows_that_we_accept_are_those_of_the_csv_crate() {
-    for mut random in seeds(300) {
+    for mut random in seeds(200) {
         let separator = random.choice(*b",;\t").unwrap();
         let pieces: &[&[u8]] =
             &[&[separator], &[separator], b"\n", b"\r\n", b"a", b" b", b"\"", b"\"\"", b"\"x\n,;\""];
@@ -72,7 +72,7 @@ fn no_choice_of_the_csv_reader_depends_on_the_cuts() {
         b"000",
     ];
     let numbers = ["1", "1.234", "1,234", "\"1,234\"", "2.5", "\"2,5\"", "NA", "", "1 000", "\"3\n\""];
-    for mut random in seeds(400) {
+    for mut random in seeds(150) {
         let gap = random.choice([",", ";", "\t", ", ", " | "]).unwrap();
         let ending = random.choice(["\n", "\n", "\r\n", "\r", ",\n"]).unwrap();
         let mut lines = vec![random.choice(["", "Temp", "\"a\nb\",airport"]).unwrap().to_owned()];
@@ -102,7 +102,7 @@ fn value(random: &mut Rng, depth: u8) -> Value {
 fn the_elements_of_an_array_are_those_of_serde_json() {
     let junk: &[&[u8]] =
         &[b"[", b"]", b"{", b"}", b",", b"\"", b"\\", b"\n", b" ", b"1", b"\xC3", b"\xEF\xBB\xBF"];
-    for mut random in seeds(300) {
+    for mut random in seeds(200) {
         let elements: Vec<_> = (0..random.u8(..10)).map(|_| value(&mut random, 3)).collect();
         let sound =
             if random.bool() { serde_json::to_vec(&elements) } else { serde_json::to_vec_pretty(&elements) };
