@@ -19,7 +19,7 @@ async fn jitter<T>(seed: u64, value: T) -> T {
     for _ in 0..seed.wrapping_mul(0x9E37_79B9) % 23 {
         tokio::task::yield_now().await;
     }
-    if seed % 97 == 0 {
+    if seed.is_multiple_of(97) {
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
     value

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use streamflow::prelude::*;
 
 fn collatz(n: u64) -> u64 {
-    if n % 2 == 0 { n / 2 } else { 3 * n + 1 }
+    if n.is_multiple_of(2) { n / 2 } else { 3 * n + 1 }
 }
 
 #[test]

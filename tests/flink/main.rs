@@ -83,7 +83,8 @@ fn check_all(ways: &[Way]) {
         .collect();
     // The test harness captures `eprintln!`, but not the stream itself.
     let (ran, ways, failed) = (cases.len(), ways.len(), failures.len());
-    writeln!(std::io::stderr(), "{ran} Flink cases ran, in {ways} ways each; {failed} failed").unwrap();
+    let summary = format!("{ran} Flink cases ran, in {ways} ways each; {failed} failed\n");
+    std::io::stderr().write_all(summary.as_bytes()).unwrap();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
