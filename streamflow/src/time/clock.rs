@@ -4,11 +4,12 @@
 //! after they have been ([`Clock::review`]).
 
 use super::Timestamp;
+use super::tracks::Tracks;
 use super::watermark::{Late, Watermark};
 use crate::metrics::Hold;
 use crate::operator::{END, NO_TIME};
 use crate::runtime::plan::WatermarkPlan;
-use crate::source::{Origin, Splits, Supply};
+use crate::source::{Origin, Splits};
 
 /// How often a quiet source that follows the wall clock moves on.
 const QUIET_STEP_MILLIS: i64 = 100;
@@ -130,31 +131,6 @@ impl Gauge {
     }
 }
 
-struct Track {
-    highest: i64,
-    mark: Mark,
-    holds: bool,
-}
-
-struct Tracks {
-    source: usize,
-    splits: Vec<Track>,
-    /// Where the source stands while none of its splits holds time.
-    resting: Mark,
-}
-
-impl Tracks {
-    fn lowest(&self, except: Option<usize>) -> Option<(usize, Mark)> {
-        let holding =
-            self.splits.iter().enumerate().filter(|&(index, track)| track.holds && Some(index) != except);
-        holding.map(|(index, track)| (index, track.mark)).min_by_key(|(_, mark)| mark.at)
-    }
-
-    fn level(&self) -> Mark {
-        self.lowest(None).map_or(self.resting, |(_, mark)| mark)
-    }
-}
-
 pub(crate) struct Clock {
     id: usize,
     step: &'static str,
@@ -169,7 +145,7 @@ pub(crate) struct Clock {
 
 impl Clock {
     pub(crate) fn new(id: usize, plan: &WatermarkPlan, settings: Watermark) -> Self {
-        let tracks = |&source| Tracks { source, splits: Vec::new(), resting: Mark::START };
+        let tracks = |&source| Tracks::new(source);
         let (sources, alarms) = (plan.sources.iter().map(tracks).collect(), vec![END; plan.sources.len()]);
         Self { id, step: plan.step, settings, sources, current: NO_TIME, stall: (END, END), alarms }
     }
@@ -195,13 +171,13 @@ impl Clock {
     }
 
     pub(crate) fn level_of_split(&self, source: usize, split: usize) -> Option<i64> {
-        Some(self.sources[self.index_of(source)?].splits.get(split)?.mark.at)
+        Some(self.sources[self.index_of(source)?].get(split)?.1.at)
     }
 
     /// The split that keeps the watermark from rising, or the one that has come furthest if all are idle.
     pub(crate) fn hold_up(&self) -> Option<Hold> {
         let tracks = self.sources.iter().min_by_key(|tracks| tracks.level().at)?;
-        let furthest = || (0..tracks.splits.len()).max_by_key(|&split| tracks.splits[split].mark.at);
+        let furthest = || (0..tracks.count()).max_by_key(|&split| tracks.get(split).map(|(_, mark)| mark.at));
         let split = tracks.lowest(None).map(|(split, _)| split).or_else(furthest)?;
         Some(Hold::Split { source: tracks.source, split, delay: self.settings.delay })
     }
@@ -218,32 +194,30 @@ impl Clock {
     }
 
     pub(crate) fn highest_of(&self, source: usize, split: usize) -> Option<i64> {
-        Some(self.sources[self.index_of(source)?].splits.get(split)?.highest)
+        Some(self.sources[self.index_of(source)?].get(split)?.0)
     }
 
     /// Puts a split back where a checkpoint had it, as of the next [`review`](Self::review).
     pub(crate) fn resume(&mut self, source: usize, split: usize, highest: i64) {
         let (Some(index), lag) = (self.index_of(source), self.lag()) else { return };
-        let track = &mut self.sources[index].splits[split];
-        (track.highest, track.mark) = (highest, Mark::unmoved(highest.saturating_sub(lag)));
+        self.sources[index].set(split, highest, Mark::unmoved(highest.saturating_sub(lag)));
     }
 
     /// Raises the watermark of every split of `source` to `at`, as of the next [`review`](Self::review).
     pub(crate) fn lift(&mut self, source: usize, at: i64) {
         let (Some(index), lag) = (self.index_of(source), self.lag()) else { return };
-        for track in self.sources[index].splits.iter_mut().filter(|track| track.mark.at < at) {
-            (track.highest, track.mark) = (at.saturating_add(lag), Mark::unmoved(at));
+        let tracks = &mut self.sources[index];
+        for split in 0..tracks.count() {
+            if tracks.get(split).is_some_and(|(_, mark)| mark.at < at) {
+                tracks.set(split, at.saturating_add(lag), Mark::unmoved(at));
+            }
         }
     }
 
     /// Makes every split that is new, or has been read from, hold time back.
     pub(crate) fn hold(&mut self, source: usize, splits: &Splits) {
         let Some(index) = self.index_of(source) else { return };
-        let tracks = &mut self.sources[index].splits;
-        tracks.resize_with(splits.all.len(), || Track { highest: NO_TIME, mark: Mark::START, holds: true });
-        for (track, split) in tracks.iter_mut().zip(&splits.all) {
-            track.holds |= split.is_fresh || split.supply == Supply::Backlog;
-        }
+        self.sources[index].hold(splits);
     }
 
     /// `first` is the first record of a morsel of one of this clock's sources.
@@ -251,7 +225,7 @@ impl Clock {
         let (mut crest, mut others) = (self.crest(now), Mark::END);
         for tracks in &self.sources {
             if tracks.source == first.source as usize {
-                crest.highest = tracks.splits[first.split.index()].highest;
+                crest.highest = tracks.get(first.split.index()).expect("the split is held").0;
                 others =
                     tracks.lowest(Some(first.split.index())).map_or(others, |(_, mark)| others.min(mark));
             } else {
@@ -265,10 +239,9 @@ impl Clock {
         let (Some(offset), Some(index)) = (gauge.offset, self.index_of(gauge.first.source as usize)) else {
             return;
         };
-        let track = &mut self.sources[index].splits[gauge.first.split.index()];
-        track.highest = gauge.crest.highest;
-        track.mark =
-            Mark { at: track.highest.saturating_sub(gauge.crest.lag), mover: gauge.first.plus(offset) };
+        let Crest { highest, lag, .. } = gauge.crest;
+        let mark = Mark { at: highest.saturating_sub(lag), mover: gauge.first.plus(offset) };
+        self.sources[index].set(gauge.first.split.index(), highest, mark);
         self.current = gauge.current;
     }
 
@@ -295,27 +268,18 @@ impl Clock {
     fn release(&mut self, index: usize, splits: &Splits, now: i64) {
         let (lag, ceiling) = (self.lag(), self.crest((now, false)).ceiling);
         let (tracks, alarm) = (&mut self.sources[index], &mut self.alarms[index]);
-        let mut last_heard = NO_TIME;
-        *alarm = END;
-        for (track, split) in tracks.splits.iter_mut().zip(&splits.all) {
-            track.holds = match split.supply {
-                Supply::Backlog => true,
-                Supply::Finished => false,
-                Supply::CaughtUp { since } => {
-                    let idle_at = since.saturating_add(self.settings.idle_after.as_millis());
-                    last_heard = last_heard.max(since);
-                    if now < idle_at {
-                        *alarm = idle_at.min(*alarm);
-                    }
-                    now < idle_at
-                }
-            };
-        }
-        let furthest = tracks.splits.iter().map(|track| track.mark).max_by_key(|mark| mark.at);
-        tracks.resting = furthest.unwrap_or(Mark::START);
+        let idle_after = self.settings.idle_after.as_millis();
+        *alarm = tracks.release(splits, now, idle_after);
+        tracks.resting = tracks.furthest;
+        let last_heard = tracks.last_heard;
         if splits.has_ended {
             tracks.resting = Mark::END;
         } else if self.settings.advances_when_quiet && last_heard > NO_TIME && tracks.lowest(None).is_none() {
+            // A source whose splits have all finished, such as a watched folder, may soon have another.
+            if now < last_heard.saturating_add(idle_after) {
+                *alarm = last_heard.saturating_add(idle_after);
+                return;
+            }
             let at = match tracks.resting.at {
                 NO_TIME => now.saturating_sub(lag),
                 at => at.saturating_add(now - last_heard),

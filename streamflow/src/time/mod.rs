@@ -8,6 +8,7 @@ mod parse;
 mod serde;
 mod spelling;
 mod timestamp;
+mod tracks;
 #[allow(missing_docs, reason = "most of it is public only for emitted code")]
 pub(crate) mod watermark;
 

@@ -243,6 +243,7 @@ impl Driver<dyn Program + '_> {
         let job = round.job_info();
         for (index, splits) in splits.iter_mut().enumerate() {
             splits.now = round.now;
+            splits.is_timed = round.clocks.iter().any(|clock| clock.level_of(index).is_some());
             blame::attempt(round.plan.sources[index].step, || inlets.get_mut(index).open(splits, &job))?;
             if splits.all.is_empty() {
                 splits.add_sole("");

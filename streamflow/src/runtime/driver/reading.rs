@@ -244,10 +244,10 @@ impl Driver<dyn Program + '_> {
         }
         let State { round, splits, standings, .. } = &mut self.job;
         standings[source].progress = round.clocks.iter().filter_map(|clock| clock.level_of(source)).min();
-        for (index, split) in splits[source].all.iter_mut().enumerate() {
-            let levels = round.clocks.iter().filter_map(|clock| clock.level_of_split(source, index));
-            split.progress = levels.min().unwrap_or(i64::MIN);
-        }
+        splits[source].settle(|split| {
+            let levels = round.clocks.iter().filter_map(|clock| clock.level_of_split(source, split));
+            levels.min().unwrap_or(i64::MIN)
+        });
         Ok(())
     }
 

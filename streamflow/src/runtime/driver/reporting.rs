@@ -234,8 +234,9 @@ impl Driver<dyn Program + '_> {
                 },
             })
             .collect();
-        let (step, records) =
-            (self.plan().sources[source].node, splits.iter().map(|split| split.records).sum());
+        let step = self.plan().sources[source].node;
+        let records =
+            splits.iter().map(|split| split.records).sum::<u64>() + self.job.splits[source].retired_records;
         SourceMetrics { step, records, progress: self.progress_of(source), splits }
     }
 
