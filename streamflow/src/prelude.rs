@@ -4,7 +4,7 @@ pub use crate::aggregate::Aggregate;
 pub use crate::checkpoint::Durable;
 #[cfg(feature = "kafka")]
 pub use crate::connector::kafka;
-pub use crate::connector::{file, stdin, stdout};
+pub use crate::connector::{file, files, socket, stdin, stdout};
 pub use crate::process::{Context, Process};
 pub use crate::sink::Sink;
 pub use crate::source::{IntoSource, Source, input, iter};

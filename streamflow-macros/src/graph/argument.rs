@@ -169,7 +169,12 @@ pub(super) fn parsed_type(input: &Expr) -> Option<TokenStream> {
 }
 
 fn is_a_place(receiver: &Expr) -> bool {
-    called(receiver).is_some_and(|(name, _)| name == "file" || name == "stdin" || name == "kafka")
+    match receiver {
+        Expr::MethodCall(option) => is_a_place(&option.receiver),
+        _ => called(receiver).is_some_and(|(name, _)| {
+            ["file", "files", "kafka", "socket", "stdin"].iter().any(|place| name == place)
+        }),
+    }
 }
 
 /// The name and arguments of a call such as `count()` or `window::session_by(f)`.

@@ -293,3 +293,23 @@ fn read(input: &mut dyn Read, amount: Amount, block: &mut Block) -> io::Result<N
     }
     Ok(Next::More)
 }
+
+/// Makes the cutter for the input of a given name.
+pub(super) type Cutters<F> = Arc<dyn Fn(&str) -> Cutter<F> + Send + Sync>;
+
+impl<F> Cutter<F> {
+    /// The bytes that have been read beyond the seam.
+    pub(super) fn carry(&self) -> &[u8] {
+        &self.carry
+    }
+
+    /// The line that the carry starts on.
+    pub(super) fn next_line(&self) -> u64 {
+        self.next_line
+    }
+
+    /// Says that the input goes on in another file.
+    pub(super) fn restart_lines(&mut self) {
+        self.next_line = 1;
+    }
+}

@@ -8,7 +8,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use twox_hash::XxHash3_64;
 
-const SAMPLE_SIZE: u64 = 16 << 10;
+pub(super) const SAMPLE_SIZE: u64 = 16 << 10;
 
 /// The default is that of an empty stretch.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,8 +20,13 @@ pub struct Fingerprint {
 impl Fingerprint {
     /// Leaves the cursor of `file` at the end of `range`.
     pub(super) fn of(file: &mut (impl Read + Seek), range: Range<u64>) -> io::Result<Self> {
+        Self::sampling(file, range, SAMPLE_SIZE)
+    }
+
+    /// From `size` bytes at each end.
+    pub(super) fn sampling(file: &mut (impl Read + Seek), range: Range<u64>, size: u64) -> io::Result<Self> {
         let length = range.end - range.start;
-        let size = length.min(SAMPLE_SIZE);
+        let size = length.min(size);
         let (mut sample, mut hash) = (vec![0; size as usize], 0);
         for start in [range.start, range.end - size] {
             file.seek(SeekFrom::Start(start))?;

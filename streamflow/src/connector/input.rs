@@ -1,15 +1,22 @@
 //! What a connector needs of a place that it reads.
 
+use super::listing::Listed;
 use super::place::Named;
+use super::socket::Dialer;
+use crate::sink::JobInfo;
 use std::io::{self, Read, Seek};
 
 /// A place that can be read.
 pub trait Input: Named {
-    fn open(&self) -> io::Result<Stream>;
+    fn open(&self, job: &JobInfo) -> io::Result<Stream>;
 
-    /// Whether it opens as a [`Stream::Stored`].
+    /// Whether it opens as a [`Stream::Stored`] or a [`Stream::Listed`].
     fn can_replay(&self) -> bool {
         false
+    }
+
+    fn is_bounded(&self) -> bool {
+        true
     }
 }
 
@@ -20,8 +27,12 @@ pub trait Seekable: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Seekable for T {}
 
 pub enum Stream {
-    /// Never waits for a writer, so workers can read it. It has at most `length` bytes, if that is known.
+    /// Never waits for a writer, so workers can read it. It is read up to `length`, if that is known.
     Stored { bytes: Box<dyn Seekable>, length: Option<u64> },
+    /// Any number of those, each a split.
+    Listed(Listed),
     /// May wait for ever, even to be opened, so it gets a thread of its own.
     Live(Box<dyn FnOnce() -> io::Result<Bytes> + Send>),
+    /// One connection after another.
+    Dialed(Dialer),
 }

@@ -1,6 +1,6 @@
 //! Sources and sinks made of a place and a format.
 //!
-//! The places are [`file()`], [`stdin`] and [`stdout`]. The formats are the methods of [`Place`].
+//! The places are [`file()`], [`files`], [`socket()`], [`stdin`] and [`stdout`]. The formats are the methods of [`Place`].
 //!
 //! ```
 //! use streamflow::connector::{file, stdout};
@@ -14,24 +14,32 @@
 //! }
 //! ```
 
+mod bookmark;
 mod csv_options;
 mod cutter;
+mod decode;
 mod file;
 mod fingerprint;
 mod formats;
+mod handle;
 mod input;
 #[cfg(feature = "kafka")]
 pub mod kafka;
+mod listing;
 mod local;
+mod many;
 #[allow(dead_code, unused_imports, reason = "what is used of it depends on the features")]
 mod outbox;
+mod passage;
 mod place;
 mod pledge;
 mod read_ahead;
 #[allow(dead_code, reason = "what is used of it depends on the features")]
 mod retry;
 mod roll;
+mod single;
 mod sink;
+mod socket;
 mod source;
 mod stdio;
 #[cfg(test)]
@@ -39,9 +47,12 @@ pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 mod tickets;
+mod transcode;
 
 pub use file::{File, Parts, file};
 pub use formats::{Connector, Place};
 #[cfg(feature = "kafka")]
 pub use kafka::kafka;
+pub use local::{Files, Watched, files};
+pub use socket::{Socket, socket};
 pub use stdio::{Stdin, Stdout, stdin, stdout};

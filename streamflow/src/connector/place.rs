@@ -31,6 +31,9 @@ pub trait Outlet: Send {
     /// Passes on one or more whole records.
     fn write(&mut self, records: &[u8]) -> io::Result<()>;
 
+    /// Says what the stream began with, for an outlet that may have to begin again.
+    fn set_header(&mut self, _header: &[u8]) {}
+
     /// Whether the output stays out of sight until it is committed. Only such output is prepared.
     fn is_staged(&self) -> bool {
         false

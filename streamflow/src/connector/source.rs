@@ -1,20 +1,27 @@
 //! A connector as a source: a [`Feed`] for records that borrow, and a [`Source`] for those that do not.
 
 use super::Connector;
-use super::cutter::{Cut, Cutter, MAX_READ};
+use super::bookmark::Bookmark;
+use super::cutter::{Cut, Cutter, Cutters, MAX_READ};
+use super::decode::Declared;
 use super::input::{Input, Stream};
+use super::many::{Inventory, Many, Recipe};
 use super::place::{cannot, changed};
 use super::read_ahead::ReadAhead;
-use super::tickets::{Ticket, Tickets};
+use super::single::Single;
+use super::tickets::Ticket;
 use crate::Error;
 use crate::Shutdown;
 use crate::checkpoint::Saved;
 use crate::format::{Format, Header, Lines, Parse, Scratch};
 use crate::sink::JobInfo;
 use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Lend, Parsed, UsePushTo};
-use crate::source::{Batch, Remainder, Request, Row, Rows, Source, Splits, Status, Wake};
-use serde::de::{Deserialize, DeserializeOwned};
+use crate::source::{BadRecord, Batch, Remainder, Request, Row, Rows, Source, Splits, Status, Wake};
+use encoding_rs::Encoding;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 /// Converts between bytes and records before anything has been parsed.
 const TYPICAL_RECORD_SIZE: usize = 64;
@@ -23,19 +30,58 @@ pub struct Reader<P, F: Format> {
     pub(super) place: P,
     pub(super) format: F,
     pub(super) max_record_size: usize,
+    pub(super) encoding: Option<String>,
     /// What `restore` was given, as a source or as a sink, until `open`.
     pub(super) restored: Option<Saved>,
     supply: Option<Supply<F>>,
 }
 
 enum Supply<F: Format> {
-    Stored(Tickets<F::Framing>),
+    Single(Single<F::Framing>),
+    Many(Box<Many<F::Framing>>),
     Live(ReadAhead<Header<F>>),
+}
+
+#[derive(Serialize, Deserialize)]
+enum Position {
+    Nowhere,
+    Single(Option<Bookmark>),
+    Many(Inventory),
+}
+
+impl<P: Input, F: Format, T> Connector<P, F, T> {
+    /// Reads text in the encoding called `label`, such as `"windows-1252"`, `"latin1"`, `"shift_jis"` or
+    /// `"utf-16le"`, unless it starts with a byte-order mark. Output is always UTF-8.
+    ///
+    /// ```
+    /// let names = streamflow::connector::file("names.txt").lines().encoding("windows-1252");
+    /// ```
+    pub fn encoding(mut self, label: &str) -> Self {
+        self.reader.encoding = Some(label.to_owned());
+        self
+    }
 }
 
 impl<P, F: Format> Reader<P, F> {
     pub(super) fn new(place: P, format: F) -> Self {
-        Self { place, format, max_record_size: 64 << 20, restored: None, supply: None }
+        Self { place, format, max_record_size: 64 << 20, encoding: None, restored: None, supply: None }
+    }
+
+    fn declared(&self) -> Result<Declared, Error> {
+        let Some(label) = &self.encoding else { return Ok(None) };
+        let spellings = [label.clone(), label.replace('_', "-"), label.replace(['-', '_'], "")];
+        let found = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+        let problem = || {
+            format!(
+                "there is no encoding called {label:?}; try \"windows-1252\", \"shift_jis\" or \"utf-16le\""
+            )
+        };
+        found.map(Some).ok_or_else(|| Error::setup(problem()))
+    }
+
+    fn cutters(&self) -> Cutters<F::Framing> {
+        let (format, max_record_size) = (self.format.clone(), self.max_record_size);
+        Arc::new(move |name| Cutter::new(format.framing(), name.into(), max_record_size))
     }
 }
 
@@ -45,25 +91,38 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
     type PushedAfter<Earlier> = UsePushTo;
 
     fn is_bounded(&self) -> bool {
-        true
+        self.place.is_bounded()
     }
 
-    fn open(&mut self, splits: &mut Splits, _: &JobInfo) -> Result<(), Error> {
-        let name = self.place.name();
-        splits.add_sole(&name);
-        let stream = self.place.open().map_err(|cause| cannot("read", &name, &cause))?;
-        let cutter = Cutter::new(self.format.framing(), name.as_str().into(), self.max_record_size);
-        let supply = self.supply.insert(match stream {
-            Stream::Stored { bytes, length } => Supply::Stored(Tickets::new(cutter, bytes, length)),
-            Stream::Live(open) => Supply::Live(ReadAhead::new(cutter, open)),
-        });
-        let bookmark = self.restored.take().map(|position| position.get::<Option<_>>()).transpose()?;
-        match (supply, bookmark.flatten()) {
-            (_, None) => Ok(()),
-            (Supply::Stored(tickets), Some(bookmark)) => tickets.resume(bookmark),
-            (Supply::Live(_), Some(_)) => Err(changed("it is no longer a regular file")),
+    fn open(&mut self, splits: &mut Splits, job: &JobInfo) -> Result<(), Error> {
+        let (name, declared, cutter) = (self.place.name(), self.declared()?, self.cutters());
+        let stream = self.place.open(job).map_err(|cause| cannot("read", &name, &cause))?;
+        let (mark, inventory) = match (self.restored.take().map(|saved| saved.get()).transpose()?, &stream) {
+            (None | Some(Position::Nowhere), _) => (None, None),
+            (Some(Position::Single(mark)), Stream::Stored { .. }) => (mark, None),
+            (Some(Position::Many(inventory)), Stream::Listed(_)) => (None, Some(inventory)),
+            _ => {
+                let problem =
+                    changed("whether it is one regular file, read once, has changed since the checkpoint");
+                return Err(cannot("resume reading", &name, &problem));
+            }
+        };
+        if !matches!(stream, Stream::Listed(_)) {
+            splits.add_sole(&name);
         }
-        .map_err(|cause| cannot("resume reading", &name, &cause))
+        self.supply = Some(match stream {
+            Stream::Stored { bytes, length } => {
+                Supply::Single(Single::open(cutter(&name), (bytes, length), declared, mark)?)
+            }
+            Stream::Listed(listed) => {
+                let &JobInfo { has_checkpoints, parallelism, .. } = job;
+                let recipe = Recipe { cutter, declared, has_checkpoints, parallelism };
+                Supply::Many(Box::new(Many::open(&name, listed, recipe, inventory, splits)?))
+            }
+            Stream::Live(open) => Supply::Live(ReadAhead::of(cutter(&name), declared, open)),
+            Stream::Dialed(dialer) => Supply::Live(dialer.read_ahead(cutter, declared)),
+        });
+        Ok(())
     }
 
     fn can_replay(&self) -> bool {
@@ -71,11 +130,11 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
     }
 
     fn position(&mut self) -> Result<Saved, Error> {
-        let bookmark = match &self.supply {
-            Some(Supply::Stored(tickets)) => Some(tickets.bookmark()),
-            _ => None,
-        };
-        Saved::of(&bookmark.transpose().map_err(|cause| cannot("read", &self.place.name(), &cause))?)
+        Saved::of(&match &mut self.supply {
+            Some(Supply::Single(file)) => Position::Single(file.bookmark()?),
+            Some(Supply::Many(files)) => Position::Many(files.inventory()?),
+            _ => Position::Nowhere,
+        })
     }
 
     fn restore(&mut self, position: Saved) -> Result<(), Error> {
@@ -86,20 +145,19 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
     fn read(&mut self, batch: &mut TextBatch<F>, request: &mut Request<'_>) -> Result<Status, Error> {
         batch.cut.block.clear();
         batch.given = 0;
-        match self.supply.as_mut().expect("a source is opened before it is read") {
-            Supply::Stored(tickets) => {
-                let (ticket, status) =
-                    tickets.issue(request.limit.saturating_mul(TYPICAL_RECORD_SIZE).min(MAX_READ));
-                batch.unread = ticket.as_ref().map_or(0, |ticket| ticket.size);
-                batch.ticket = ticket;
-                Ok(status)
-            }
+        let size = request.limit.saturating_mul(TYPICAL_RECORD_SIZE).min(MAX_READ);
+        let (ticket, status) = match self.supply.as_mut().expect("a source is opened before it is read") {
+            Supply::Single(file) => file.issue(size),
+            Supply::Many(files) => files.issue(size, request.splits)?,
             Supply::Live(thread) => {
-                let status = thread.take(&mut batch.cut);
-                batch.unread = batch.cut.block.range.len();
-                status
+                let status = thread.take(&mut batch.cut, &mut batch.bad);
+                batch.unread = batch.cut.block.range.len() + usize::from(batch.bad.is_some());
+                return status;
             }
-        }
+        };
+        batch.unread = ticket.as_ref().map_or(0, |ticket| ticket.estimate);
+        batch.ticket = ticket;
+        Ok(status)
     }
 
     fn size(batch: &TextBatch<F>) -> usize {
@@ -107,8 +165,10 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
     }
 
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
-        if let Some(Supply::Live(thread)) = &self.supply {
-            thread.wake_on(wake);
+        match &self.supply {
+            Some(Supply::Live(thread)) => thread.wake_on(wake),
+            Some(Supply::Many(files)) => files.wake_on(wake),
+            _ => {}
         }
     }
 
@@ -128,13 +188,14 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
 
     fn progress(&self) -> Option<f64> {
         match &self.supply {
-            Some(Supply::Stored(tickets)) => tickets.progress(),
+            Some(Supply::Single(file)) => file.progress(),
+            Some(Supply::Many(files)) => files.progress(),
             _ => None,
         }
     }
 
-    fn describe(&self, _: &str, number: u64) -> String {
-        format!("{}, line {number}", self.place.name())
+    fn describe(&self, split: &str, number: u64) -> String {
+        format!("{split}, line {number}")
     }
 }
 
@@ -142,6 +203,8 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
 pub struct TextBatch<F: Format> {
     ticket: Option<Ticket<F::Framing>>,
     cut: Cut<Header<F>>,
+    /// What stands in for the block, if a connection was lost in the middle of a record.
+    bad: Option<BadRecord>,
     scratch: Scratch,
     /// About how many bytes have yet to be lent.
     unread: usize,
@@ -151,7 +214,14 @@ pub struct TextBatch<F: Format> {
 
 impl<F: Format> Default for TextBatch<F> {
     fn default() -> Self {
-        Self { ticket: None, cut: Cut::default(), scratch: Scratch::default(), unread: 0, given: 0 }
+        Self {
+            ticket: None,
+            cut: Cut::default(),
+            bad: None,
+            scratch: Scratch::default(),
+            unread: 0,
+            given: 0,
+        }
     }
 }
 
@@ -168,15 +238,27 @@ impl<F: Format> TextBatch<F> {
         if let Some(ticket) = self.ticket.take() {
             ticket.redeem(&mut self.cut)?;
         }
-        Ok(Some(self.cut.block.first_line))
+        Ok(Some(self.bad.as_ref().map_or(self.cut.block.first_line, BadRecord::line)))
     }
 }
 
+/// The `rows` and then the `bad` one, which costs the others nothing.
 #[inline(always)]
-fn counted<R>(rows: impl Iterator<Item = R>, count: &mut usize) -> impl Iterator<Item = R> {
-    rows.inspect(
+fn counted<T>(
+    mut rows: impl Iterator<Item = Row<T>>,
+    bad: &mut Option<BadRecord>,
+    count: &mut usize,
+) -> impl Iterator<Item = Row<T>> {
+    std::iter::from_fn(
         #[inline(always)]
-        |_| *count += 1,
+        move || {
+            let row = match rows.next() {
+                Some(row) => row,
+                None => (0, Err(bad.take()?)),
+            };
+            *count += 1;
+            Some(row)
+        },
     )
 }
 
@@ -187,7 +269,7 @@ impl<'round> Lend<'round> for TextBatch<Lines> {
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<&'round str>>>, Error> {
         Ok(Rows {
             first_number: self.load()?,
-            rows: counted(Lines::split(&self.cut.block, &mut self.scratch), &mut self.given),
+            rows: counted(Lines::split(&self.cut.block, &mut self.scratch), &mut self.bad, &mut self.given),
         })
     }
 }
@@ -199,7 +281,11 @@ impl<'round, F: Parse, T: Deserialize<'round>> Lend<'round, Parsed<T>> for TextB
     fn lend(&'round mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
         Ok(Rows {
             first_number: self.load()?,
-            rows: counted(F::parse(&self.cut.block, &self.cut.header, &mut self.scratch), &mut self.given),
+            rows: counted(
+                F::parse(&self.cut.block, &self.cut.header, &mut self.scratch),
+                &mut self.bad,
+                &mut self.given,
+            ),
         })
     }
 }

@@ -41,7 +41,8 @@ impl Named for Stdin {
 }
 
 impl Input for Stdin {
-    fn open(&self) -> io::Result<Stream> {
+    fn open(&self, job: &JobInfo) -> io::Result<Stream> {
+        job.claims.read_file("/dev/stdin".as_ref());
         Ok(Stream::Live(Box::new(|| Ok(Box::new(io::stdin())))))
     }
 }

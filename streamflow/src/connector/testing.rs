@@ -82,7 +82,7 @@ impl Named for Memory {
 }
 
 impl Input for Memory {
-    fn open(&self) -> io::Result<Stream> {
+    fn open(&self, _: &JobInfo) -> io::Result<Stream> {
         let bytes = Cursor::new(self.bytes.clone());
         Ok(match self.drip {
             Some(size) => Stream::Live(Box::new(move || Ok(Box::new(Drip(bytes, size))))),

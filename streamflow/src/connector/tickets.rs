@@ -3,107 +3,76 @@
 //! Tickets are redeemed in the order they were issued. That cannot deadlock, because a job starts
 //! every batch, in the order it read them, and a turn passes on even after an error or a panic.
 
-use super::cutter::{Amount, Cut, Cutter, Seam};
-use super::fingerprint::{Fingerprint, require_length};
-use super::input::Seekable;
+use super::cutter::Cut;
+use super::passage::Passage;
 use crate::Error;
 use crate::format::Framing;
-use crate::source::Status;
-use serde::{Deserialize, Serialize};
-use std::io::{self, SeekFrom};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 pub(super) struct Tickets<F> {
     shared: Arc<Shared<F>>,
     issued: u64,
-    /// How many bytes no ticket covers yet. Each ticket reads at least its share.
+    /// How many bytes no ticket covers yet, if that is known. Each ticket reads at least its share.
     unclaimed: Option<u64>,
-    length: Option<u64>,
 }
-
-type Stream<F> = (Cutter<F>, Box<dyn Seekable>);
 
 struct Shared<F> {
-    stream: Mutex<Stream<F>>,
+    passage: Mutex<Passage<F>>,
     turn: AtomicU64,
-    has_ended: AtomicBool,
-}
-
-impl<F> Shared<F> {
-    fn lock(&self) -> io::Result<MutexGuard<'_, Stream<F>>> {
-        self.stream.lock().map_err(|_| io::Error::other("an earlier read panicked"))
-    }
 }
 
 pub(super) struct Ticket<F> {
     shared: Arc<Shared<F>>,
     number: u64,
-    pub(super) size: usize,
-}
-
-/// A place in a stored stream, and the means to tell that it is still the same stream.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Bookmark<C> {
-    read: Fingerprint,
-    length: Option<u64>,
-    seam: Seam<C>,
+    size: usize,
+    /// About how many bytes it will give.
+    pub(super) estimate: usize,
 }
 
 impl<F: Framing> Tickets<F> {
-    pub(super) fn new(cutter: Cutter<F>, bytes: Box<dyn Seekable>, length: Option<u64>) -> Self {
-        let shared = Shared { stream: Mutex::new((cutter, bytes)), turn: 0.into(), has_ended: false.into() };
+    pub(super) fn new(passage: Passage<F>) -> Self {
+        Self {
+            shared: Arc::new(Shared { passage: Mutex::new(passage), turn: 0.into() }),
+            issued: 0,
+            unclaimed: None,
+        }
+    }
+
+    pub(super) fn passage(&self) -> MutexGuard<'_, Passage<F>> {
+        self.shared.passage.lock()
+    }
+
+    pub(super) fn are_all_redeemed(&self) -> bool {
+        self.shared.turn.load(Ordering::Acquire) == self.issued
+    }
+
+    /// Takes the file to be `length` long. Every ticket so far has been redeemed.
+    pub(super) fn expect(&mut self, length: u64) {
+        let left = self.passage().left_of(length);
         // The last ticket asks for one byte too many, and so meets the end.
-        Self { shared: Arc::new(shared), issued: 0, unclaimed: length.map(|length| length + 1), length }
+        self.unclaimed = left.map(|left| left + 1);
     }
 
-    /// Where the next ticket starts. Every earlier one has been redeemed.
-    pub(super) fn bookmark(&self) -> io::Result<Bookmark<F::Context>> {
-        let (cutter, bytes) = &mut *self.shared.lock()?;
-        let ((seam, read_ahead), cursor) = (cutter.seam(), bytes.stream_position()?);
-        let read = Fingerprint::of(bytes, 0..cursor - read_ahead)?;
-        bytes.seek(SeekFrom::Start(cursor))?;
-        Ok(Bookmark { read, length: self.length, seam })
+    pub(super) fn unclaimed(&self) -> Option<u64> {
+        self.unclaimed
     }
 
-    /// Goes to `bookmark`, before any ticket is issued.
-    pub(super) fn resume(&mut self, bookmark: Bookmark<F::Context>) -> io::Result<()> {
-        let (cutter, bytes) = &mut *self.shared.lock()?;
-        require_length(self.length.unwrap_or(0), bookmark.length.unwrap_or(0), "it")?;
-        bookmark.read.verify(bytes, 0, "it")?;
-        cutter.resume(bookmark.seam);
-        self.unclaimed = self.unclaimed.map(|unclaimed| unclaimed - bookmark.read.length);
-        Ok(())
-    }
-
-    pub(super) fn progress(&self) -> Option<f64> {
-        Some(1.0 - self.unclaimed? as f64 / (self.length? + 1) as f64)
-    }
-
-    /// A ticket for about `size` bytes, unless there are none left.
-    pub(super) fn issue(&mut self, mut size: usize) -> (Option<Ticket<F>>, Status) {
-        if self.unclaimed == Some(0) || self.shared.has_ended.load(Ordering::Relaxed) {
-            return (None, Status::End);
-        }
-        if let Some(unclaimed) = &mut self.unclaimed {
-            size = (size as u64).min(*unclaimed) as usize;
-            *unclaimed -= size as u64;
-        }
-        let ticket = Ticket { shared: Arc::clone(&self.shared), number: self.issued, size };
+    /// A ticket for about `size` bytes.
+    pub(super) fn issue(&mut self, size: usize) -> Ticket<F> {
+        let estimate = self.unclaimed.map_or(size, |unclaimed| unclaimed.clamp(1, size as u64) as usize);
+        self.unclaimed = self.unclaimed.map(|unclaimed| unclaimed.saturating_sub(size as u64));
         self.issued += 1;
-        (Some(ticket), if self.unclaimed == Some(0) { Status::End } else { Status::More })
+        Ticket { shared: Arc::clone(&self.shared), number: self.issued - 1, size, estimate }
     }
 }
 
 impl<F: Framing> Ticket<F> {
     pub(super) fn redeem(self, cut: &mut Cut<F::Header>) -> Result<(), Error> {
         let _turn = Turn::wait(&self.shared.turn, self.number);
-        let mut stream = self.shared.lock()?;
-        let (cutter, bytes) = &mut *stream;
-        let result = cutter.cut(bytes, Amount::Exactly(self.size), cut);
-        self.shared.has_ended.store(cutter.has_ended(), Ordering::Relaxed);
-        result
+        self.shared.passage.lock().cut(self.size, cut)
     }
 }
 

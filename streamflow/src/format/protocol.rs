@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// The options of a format, from which each stream gets its own state.
-pub trait Format {
+pub trait Format: Clone + Send + Sync + 'static {
     type Framing: Framing;
     type Encoder: Encoder;
 
