@@ -86,7 +86,6 @@ fn utf_16_is_known_by_its_mark() {
 }
 
 #[test]
-#[ignore = "the other half has yet to land"]
 fn an_option_names_another_encoding() {
     assert_eq!(text(b"caf\xE9 \x80\n", Some("latin-1")), "café €\n");
     assert_eq!(text(b"\x93\xFA\x96\x7B\n", Some("Shift_JIS")), "日本\n");

@@ -28,6 +28,9 @@ pub(super) struct Cut<H> {
     pub(super) header: H,
 }
 
+/// Makes the cutter for the input of a given name.
+pub(super) type Cutters<F> = Arc<dyn Fn(&str) -> Cutter<F> + Send + Sync>;
+
 pub(super) struct Cutter<F> {
     framing: F,
     pub(super) name: Arc<str>,
@@ -114,6 +117,16 @@ impl<F: Framing> Cutter<F> {
         &self.carry
     }
 
+    /// The line that the carry starts on.
+    pub(super) fn next_line(&self) -> u64 {
+        self.next_line
+    }
+
+    /// Says that the input goes on in another file.
+    pub(super) fn restart_lines(&mut self) {
+        self.next_line = 1;
+    }
+
     pub(super) fn resume(&mut self, seam: Seam<F::Context>) {
         self.framing.resume(seam.context);
         (self.next_line, self.has_lone_returns, self.state) =
@@ -151,7 +164,7 @@ impl<F: Framing> Cutter<F> {
                 read(input, amount, &mut cut.block).map_err(|cause| cannot("read", &self.name, &cause))?;
             let has_ended = next == Next::End;
             if self.state == State::Start {
-                self.start(&mut cut.block, has_ended)?;
+                self.start(&mut cut.block, has_ended);
             }
             if self.state == State::Preamble {
                 self.pass_preamble(&mut cut.block, has_ended)?;
@@ -174,13 +187,8 @@ impl<F: Framing> Cutter<F> {
     }
 
     /// Finds out how lines end, once there is enough to tell, and passes a byte-order mark.
-    fn start(&mut self, block: &mut Block, has_ended: bool) -> Result<(), Error> {
+    fn start(&mut self, block: &mut Block, has_ended: bool) {
         let bytes = &block.bytes()[..block.range.len().min(FIRST_LINE)];
-        if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] = bytes {
-            // Most of its lines would pass for UTF-8 with a zero after every letter.
-            let cause = io::Error::new(io::ErrorKind::InvalidData, "it is UTF-16; convert it to UTF-8");
-            return Err(cannot("read", &self.name, &cause));
-        }
         let line_feed = memchr::memchr(b'\n', bytes);
         let line = &bytes[..line_feed.unwrap_or(bytes.len())];
         let is_only_line = line_feed.is_none() && (has_ended || bytes.len() == FIRST_LINE);
@@ -191,7 +199,6 @@ impl<F: Framing> Cutter<F> {
             }
             self.state = State::Preamble;
         }
-        Ok(())
     }
 
     fn pass_preamble(&mut self, block: &mut Block, has_ended: bool) -> Result<(), Error> {
@@ -292,24 +299,4 @@ fn read(input: &mut dyn Read, amount: Amount, block: &mut Block) -> io::Result<N
         }
     }
     Ok(Next::More)
-}
-
-/// Makes the cutter for the input of a given name.
-pub(super) type Cutters<F> = Arc<dyn Fn(&str) -> Cutter<F> + Send + Sync>;
-
-impl<F> Cutter<F> {
-    /// The bytes that have been read beyond the seam.
-    pub(super) fn carry(&self) -> &[u8] {
-        &self.carry
-    }
-
-    /// The line that the carry starts on.
-    pub(super) fn next_line(&self) -> u64 {
-        self.next_line
-    }
-
-    /// Says that the input goes on in another file.
-    pub(super) fn restart_lines(&mut self) {
-        self.next_line = 1;
-    }
 }

@@ -123,10 +123,18 @@ impl Dialer {
             return Err(self.retry.error(loss));
         }
         self.line.lock().stream = None;
-        let half = if start.is_empty() { cutter.carry() } else { &start };
+        let rest = if start.is_empty() { cutter.carry() } else { &start };
+        // A format may have been holding whole lines back, to see what follows them.
+        let (mut lines, half) = rest.split_at(memchr::memrchr2(b'\n', b'\r', rest).map_or(0, |end| end + 1));
+        let line = cutter.next_line() + memchr::memchr_iter(b'\n', lines).count() as u64;
+        if !lines.is_empty() {
+            let mut last = cutters(name);
+            last.resume(cutter.seam().0);
+            while !last.has_ended() && post.cut(&mut last, &mut lines)? {}
+        }
         if !half.is_empty() {
             let cause = format_args!("the connection was lost in the middle of this record: {loss}");
-            post.bad(BadRecord::new(name, cutter.next_line(), half, cause));
+            post.bad(BadRecord::new(name, line, half, cause));
         }
         Ok(Some(loss))
     }

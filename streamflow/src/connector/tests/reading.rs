@@ -1,7 +1,7 @@
 use crate::ErrorKind;
 use crate::connector::input::{Input, Stream};
 use crate::connector::place::Named;
-use crate::connector::testing::{drive, numbered, piped, read_lines, stored, wait_for};
+use crate::connector::testing::{drive, numbered, read_lines, stored, wait_for};
 use crate::connector::{Place, file};
 use crate::sink::JobInfo;
 use crate::source::feed::{Feed, IntoFeed, Lend};
