@@ -35,6 +35,8 @@ struct Details {
 
 enum Place {
     Unknown,
+    /// The failure is not about any one record.
+    Nowhere,
     /// Only the source can put an origin into words, so that waits until the job has stopped.
     At(Origin),
     Described(String),
@@ -117,6 +119,12 @@ impl Error {
         self
     }
 
+    /// Keeps the record at hand from being named.
+    pub(crate) fn nowhere(mut self) -> Self {
+        self.0.place = Place::Nowhere;
+        self
+    }
+
     /// Names the record that this is about.
     #[cfg(feature = "tokio")]
     pub(crate) fn on(mut self, place: String) -> Self {
@@ -164,3 +172,15 @@ impl From<io::Error> for Error {
         Self::of(ErrorKind::Io, cause)
     }
 }
+
+/// The cause with which a closed pipe unwinds a job. One that was run or spawned then ends without an error.
+#[derive(Debug)]
+pub(crate) struct ClosedPipe(pub(crate) String);
+
+impl fmt::Display for ClosedPipe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "nobody reads {} any more", self.0)
+    }
+}
+
+impl StdError for ClosedPipe {}

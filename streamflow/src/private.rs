@@ -14,6 +14,7 @@ pub use crate::operator::feedback::{Feedback, Limits};
 pub use crate::operator::keyed::Keyed;
 pub use crate::operator::ledger::Located;
 pub use crate::operator::partition::Partition;
+pub use crate::operator::sheets::{Delivery, Filled, Pen, Sheets, scribe};
 pub use crate::operator::stateless::*;
 pub use crate::operator::terminal::*;
 pub use crate::operator::total::{Deposits, Folding, Subtotal, Total};
@@ -35,6 +36,7 @@ pub use crate::runtime::plan::{
 pub use crate::runtime::round::{Round, Task};
 pub use crate::runtime::scatter::{Claim, Parcel, scatter, serial_source};
 pub use crate::runtime::streak::Push;
+pub use crate::sink::specimen::probe::probe;
 pub use crate::source::BadRecord;
 pub use crate::time::clock::{Crest, Gauge, Tide};
 pub use crate::time::watermark::Watermark;

@@ -152,14 +152,6 @@ fn a_missing_input_or_folder_is_named_and_nothing_is_touched() {
 }
 
 #[test]
-fn a_file_can_be_rewritten_from_itself() {
-    let folder = Folder::new();
-    let path = folder.with("words.txt", "a\nb\n");
-    pipeline! { source(file(&path).lines()).map(str::to_uppercase).sink(file(&path).lines()) }.run().unwrap();
-    assert_eq!(fs::read_to_string(path).unwrap(), "A\nB\n");
-}
-
-#[test]
 fn an_endless_job_publishes_as_it_goes() {
     let folder = Folder::new();
     let (path, (sender, numbers)) = (folder.with("out.txt", "old"), crossbeam::channel::unbounded());

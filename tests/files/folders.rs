@@ -112,7 +112,6 @@ fn each_file_has_its_own_header_and_line_numbers() {
 }
 
 #[test]
-#[ignore = "the other half has yet to land"]
 fn a_sink_may_not_write_where_the_job_reads() {
     let site = Site::with(&[("a.txt", "a\n")]);
     let copy = |to: &str| {

@@ -96,7 +96,6 @@ fn an_unreachable_server_is_named_and_never_delays_a_stop() {
 }
 
 #[test]
-#[ignore = "the other half has yet to land"]
 fn a_sink_connects_again_and_repeats_its_header() {
     let (port, address) = port();
     let (server, (job, rows)) = (listen(port), writer(socket(address)));

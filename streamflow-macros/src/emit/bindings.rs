@@ -171,7 +171,7 @@ impl Emitter<'_> {
         if let Some(print) = self.first_print() {
             let ((span, sf), label, printer) = (self.at(print.name.span()), print.label(), Resource::Printer);
             tokens.extend(
-                quote_spanned!(span=> #sf::tend(#sf::PRINTED, (#label, usize::MAX), #printer, round)?;),
+                quote_spanned!(span=> #sf::tend((#sf::PRINTED, #sf::Type::<()>::UNKNOWN), (#label, usize::MAX), #printer, round)?;),
             );
         }
         tokens
@@ -220,7 +220,7 @@ impl Emitter<'_> {
             }
             Kind::Sink(Sink::Custom(_)) => {
                 let input = type_of(node.inputs[0].port);
-                quote_spanned!(span=> #sf::tend(#input, (#label, #id), #state, round)?;)
+                quote_spanned!(span=> #sf::tend((#input, #sf::probe(#input, &*#state).specimen()), (#label, #id), #state, round)?;)
             }
             _ => TokenStream::new(),
         };

@@ -13,6 +13,7 @@ mod morsels;
 mod names;
 mod operator;
 mod push;
+mod sinks;
 mod staged;
 
 use crate::graph::{Graph, Hoisted, Kind, Node, NodeId, Outcome, Port, Sink};
@@ -192,6 +193,10 @@ impl Emitter<'_> {
                 Resource::Dealer(id) => {
                     let spreads = matches!(self.graph.nodes[id].kind, Kind::Cut { spreads: true, .. });
                     quote_spanned!(span=> #sf::Dealer::new(pools, #spreads))
+                }
+                Resource::Pen(id) => {
+                    let sheets = local("sheets", id);
+                    quote_spanned!(span=> #sf::Sheets::pen(#sheets))
                 }
                 Resource::Count(counter) => {
                     after.extend(quote_spanned!(span=> #sf::Count::#hand_in(#resource, #counter, pools);));

@@ -13,7 +13,10 @@ impl Emitter<'_> {
     pub(super) fn scatter(&self, source: NodeId) -> TokenStream {
         let (span, sf) = self.at(self.graph.nodes[source].name.span());
         let mut glue = Glue::staged(self, Stage::Morsels);
-        let (mut work, resources) = glue.tracking(|glue| glue.each_record(source));
+        let (mut work, resources) = glue.tracking(|glue| {
+            let work = glue.each_record(source);
+            glue.with_last_runs(work)
+        });
         let mut before = glue.closures();
         for &resource in &resources {
             match resource {

@@ -39,13 +39,15 @@ pub(super) enum Resource {
     /// The queue of an `iterate`. This and what follows are local to each loop over records.
     Feedback(NodeId),
     Dealer(NodeId),
+    /// Encodes for a sink.
+    Pen(NodeId),
     /// By its index among the plan's counters.
     Count(usize),
 }
 
 impl Resource {
     pub(super) fn is_local(self) -> bool {
-        matches!(self, Self::Gauge(_) | Self::Feedback(_) | Self::Dealer(_) | Self::Count(_))
+        matches!(self, Self::Gauge(_) | Self::Feedback(_) | Self::Dealer(_) | Self::Pen(_) | Self::Count(_))
     }
 
     pub(super) fn name(self) -> Ident {
@@ -57,6 +59,7 @@ impl Resource {
             Self::Drafts(node) => local("drafts", node),
             Self::Feedback(node) => local("feedback", node),
             Self::Dealer(node) => local("dealer", node),
+            Self::Pen(node) => local("pen", node),
             Self::Count(counter) => local("count", counter),
             Self::Printer => Ident::new("printer", Span::mixed_site()),
             Self::Out => Ident::new("out", Span::mixed_site()),

@@ -25,8 +25,10 @@ impl Emitter<'_> {
         let (deposits, folds): (Vec<_>, Vec<_>) =
             self.totals().map(|id| (local("deposits", id), local("step", id))).unzip();
         let (rest, collect) = (self.receive(Stage::Morsels, tail), self.collect_deposits());
+        let sheets = self.declare_sheets();
         quote_spanned! {span=>
             #sf::Task::Stage { source, .. } => {
+                #sheets
                 #(let #deposits = &#sf::Deposits::new(&#folds);)*
                 #sf::Round::enter_stage(round, 0);
                 let inbound = match source { #(#indexes => #scatters,)* _ => #sf::serial_source() };
@@ -94,7 +96,7 @@ impl Emitter<'_> {
             return quote!(#exchange #layer);
         }
         let ((records, advance), resources) =
-            tail.tracking(|tail| (self.unpack(sender, |edge| tail.arrive(edge)), tail.call_advance(true)));
+            tail.tracking(|tail| (self.unpack(sender, |edge| tail.deliver(edge)), tail.call_advance(true)));
         let collect = self.collect_deposits();
         let replay = quote_spanned! {span=>
             inbound.replay(round, #[inline(always)] |arrival| {
@@ -106,8 +108,9 @@ impl Emitter<'_> {
                 #sf::Ok(())
             })
         };
-        let (enter, replay) = (self.enter_stage(stage), self.with_locals(&resources, true, replay));
-        quote_spanned!(span=> #enter (#replay)?;)
+        let (enter, replay) =
+            (self.enter_stage(stage), self.with_sheets(self.with_locals(&resources, true, replay)));
+        quote_spanned!(span=> #enter #replay)
     }
 
     fn enter_stage(&self, stage: Stage) -> Option<TokenStream> {
@@ -182,7 +185,12 @@ impl Emitter<'_> {
             let (pattern, records, body) =
                 (self.pack(sender, edge), type_of(self.graph.input(edge).port), arm(edge));
             let time = (!self.needs_time(edge)).then(|| quote_spanned!(span=> let time = #sf::NO_TIME;));
-            quote_spanned!(span=> #pattern => { let record = #sf::Type::of(#records, record); #time #body })
+            let sheets = local("sheets", edge.node);
+            let record = match self.is_delivered(edge) {
+                true => quote_spanned!(span=> #sf::Sheets::of(#sheets, #records, record)),
+                false => quote_spanned!(span=> #sf::Type::of(#records, record)),
+            };
+            quote_spanned!(span=> #pattern => { let record = #record; #time #body })
         });
         let arms: TokenStream = arms.collect();
         let none = self.nest(edges.len(), quote_spanned!(span=> none));
@@ -220,10 +228,13 @@ impl Glue<'_> {
             let (subtotal, send) = (self.uses(Resource::Subtotal(id)), self.send(edge));
             return quote_spanned!(span=> if let #sf::Some(record) = #sf::Subtotal::add(#subtotal, &#step, record) { #send });
         }
-        if plan.is_combiner(graph, id) { self.combine(edge) } else { self.send(edge) }
+        if self.emitter.is_delivered(edge) {
+            return self.encode(edge);
+        }
+        if plan.is_combiner(graph, id) { self.combine(edge) } else { self.send_after_runs(edge) }
     }
 
-    fn send(&mut self, edge: Edge) -> TokenStream {
+    pub(super) fn send(&mut self, edge: Edge) -> TokenStream {
         let Emitter { graph, plan, .. } = self.emitter;
         let name = &graph.nodes[edge.node].name;
         let ((span, sf), next) = (self.emitter.at(name.span()), plan.after(self.stage));

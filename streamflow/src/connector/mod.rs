@@ -30,6 +30,7 @@ mod local;
 mod many;
 #[allow(dead_code, unused_imports, reason = "what is used of it depends on the features")]
 mod outbox;
+mod partition;
 mod passage;
 mod place;
 mod pledge;
@@ -49,10 +50,12 @@ mod tests;
 mod tickets;
 mod transcode;
 
-pub use file::{File, Parts, file};
+pub use file::{File, file};
 pub use formats::{Connector, Place};
 #[cfg(feature = "kafka")]
 pub use kafka::kafka;
 pub use local::{Files, Watched, files};
+pub use partition::{FolderKey, Folders, Partitioned};
+pub use roll::Parts;
 pub use socket::{Socket, socket};
 pub use stdio::{Stdin, Stdout, stdin, stdout};

@@ -54,7 +54,12 @@ impl Named for Stdout {
 }
 
 impl Output for Stdout {
-    fn create(&self, _: &JobInfo) -> io::Result<Box<dyn Outlet>> {
+    fn is_pipe(&self) -> bool {
+        true
+    }
+
+    fn create(&self, job: &JobInfo) -> io::Result<Box<dyn Outlet>> {
+        job.claims.check_input("/dev/stdout".as_ref())?;
         Ok(Box::new(io::stdout()))
     }
 }

@@ -47,14 +47,20 @@ pub(crate) fn checkpoint<T>(sink: &mut dyn Sink<T>) -> Saved {
     prepared.saved.unwrap()
 }
 
-/// The text of each file, by name.
+/// The text of each file, by its path in a folder.
 pub(crate) type Files = BTreeMap<String, String>;
 
 pub(crate) fn files_in(folder: &Path) -> Files {
-    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
-    entries
-        .map(|it| (it.file_name().into_string().unwrap(), fs::read_to_string(it.path()).unwrap()))
-        .collect()
+    let mut files = Files::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let (name, path) = (entry.file_name().into_string().unwrap(), entry.path());
+        if path.is_dir() {
+            files.extend(files_in(&path).into_iter().map(|(file, text)| (format!("{name}/{file}"), text)));
+        } else {
+            files.insert(name, fs::read_to_string(path).unwrap());
+        }
+    }
+    files
 }
 
 /// Records or bad records, each with its line.

@@ -49,6 +49,11 @@ impl Encoder for () {
 
 /// A format that can write an `R`.
 pub trait Encode<R>: Format {
+    /// Refuses options that writing would otherwise ignore.
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Appends whole records to `out`. After an error, the caller discards what was appended.
     fn encode(encoder: &mut Self::Encoder, record: &R, out: &mut Vec<u8>) -> Result<(), Error>;
 }

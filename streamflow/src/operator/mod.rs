@@ -14,6 +14,7 @@ pub(crate) mod keeping;
 pub(crate) mod keyed;
 pub(crate) mod ledger;
 pub(crate) mod partition;
+pub(crate) mod sheets;
 pub(crate) mod stateless;
 pub(crate) mod terminal;
 pub(crate) mod total;

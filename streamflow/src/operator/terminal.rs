@@ -8,13 +8,13 @@ use crate::format::Lines;
 use crate::gate::gate;
 use crate::runtime::blame;
 use crate::runtime::round::{Round, SinkTask, Task};
-use crate::sink::Sink;
+use crate::sink::{Sink, Specimen};
 use std::fmt::{self, Debug, Display};
 
 /// Calls what the round asks of a sink, if anything. It is the plan's `node`th step.
 #[inline]
-pub fn tend<T, S: Sink<T>>(
-    _: Type<T>,
+pub fn tend<T, X: Specimen, S: Sink<T>>(
+    _: (Type<T>, Type<X>),
     (step, node): (&'static str, usize),
     sink: &mut S,
     round: &mut Round,
@@ -23,7 +23,7 @@ pub fn tend<T, S: Sink<T>>(
     blame::attempt(step, || match task {
         SinkTask::Open => {
             round.sink_states.remove(&node).map_or(Ok(()), |saved| sink.restore(saved))?;
-            sink.open(&round.job_info())
+            sink.open(&round.job_info()).map(|()| sink.foresee::<X>())
         }
         SinkTask::Prepare => sink.prepare().map(|prepared| round.prepared.push((node, prepared))),
         SinkTask::Flush => sink.flush(),

@@ -48,6 +48,11 @@ impl Identity {
         }
         Self::Path(resolve(path))
     }
+
+    /// The same, and what it was before the file was made.
+    fn both(path: &Path) -> [Self; 2] {
+        [Self::of(path), Self::Path(resolve(path))]
+    }
 }
 
 /// `path` without links, as far as it exists.
@@ -85,7 +90,6 @@ impl Claims {
     }
 
     /// Says that a source called `name` reads each file under `folder` whose path from there it `finds`.
-    #[allow(dead_code)]
     pub(crate) fn read_folder(
         &self,
         folder: &Path,
@@ -96,17 +100,31 @@ impl Claims {
         self.with(|register| register.searched.push(search));
     }
 
-    /// Refuses a file that the job reads, would find, or has [claimed](Self::write_file).
+    /// Refuses a file that the job reads or would find.
+    pub(crate) fn check_input(&self, path: &Path) -> io::Result<()> {
+        let is_special = fs::metadata(path).is_ok_and(|found| !found.is_file());
+        if is_special { Ok(()) } else { self.with(|register| register.check_input(path)).unwrap_or(Ok(())) }
+    }
+
+    /// Refuses those too, and one that is [claimed](Self::write_file).
     pub(crate) fn check_output(&self, path: &Path) -> io::Result<()> {
-        self.with(|register| register.check(path)).unwrap_or(Ok(()))
+        self.check_input(path)?;
+        match self
+            .with(|register| Identity::both(path).iter().find_map(|it| register.written.get(it).cloned()))
+        {
+            Some(Some(output)) => Err(refusal(format!(
+                "another sink of the job writes {output}; give each its own path, or `union` their streams"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Claims `path` for one sink.
     pub(crate) fn write_file(&self, path: &Path) -> io::Result<()> {
         self.check_output(path)?;
-        // By its path too, since the sink is about to make the file.
-        let identities = [Identity::of(path), Identity::Path(resolve(path))];
-        self.with(|register| register.written.extend(identities.map(|it| (it, path.display().to_string()))));
+        self.with(|register| {
+            register.written.extend(Identity::both(path).map(|it| (it, path.display().to_string())))
+        });
         Ok(())
     }
 
@@ -131,21 +149,17 @@ impl Claims {
 }
 
 impl Register {
-    fn check(&self, path: &Path) -> io::Result<()> {
-        let real = resolve(path);
-        let identities = [Identity::of(path), Identity::Path(real.clone())];
-        if let Some(input) = identities.iter().find_map(|identity| self.read.get(identity)) {
+    fn check_input(&self, path: &Path) -> io::Result<()> {
+        if self.read.is_empty() && self.searched.is_empty() {
+            return Ok(());
+        }
+        if let Some(input) = Identity::both(path).iter().find_map(|identity| self.read.get(identity)) {
             return Err(refusal(format!(
                 "it is the job's own input, {input}; write to another file, and rename that afterwards"
             )));
         }
-        if let Some(output) = identities.iter().find_map(|identity| self.written.get(identity)) {
-            return Err(refusal(format!(
-                "another sink of the job writes {output}; give each its own path, or `union` their streams"
-            )));
-        }
         // A source that follows a link into another folder knows the file by the path that it was given.
-        let given = std::path::absolute(path)?;
+        let (real, given) = (resolve(path), std::path::absolute(path)?);
         for (search, path) in self.searched.iter().flat_map(|search| [(search, &real), (search, &given)]) {
             let finds = |folder: &Path| {
                 (Identity::of(folder) == search.folder || Identity::Path(folder.to_owned()) == search.folder)

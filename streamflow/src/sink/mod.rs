@@ -1,15 +1,16 @@
 //! Where results go.
 
 mod channel;
-#[allow(dead_code)]
 mod claims;
 mod prepared;
+mod scribe;
 pub(crate) mod specimen;
 #[cfg(feature = "tokio")]
 mod tokio;
 
 pub(crate) use claims::Claims;
 pub use prepared::Prepared;
+pub(crate) use scribe::{Encodes, Run, Scribe, Sheet};
 pub(crate) use specimen::Specimen;
 #[cfg(feature = "tokio")]
 pub use tokio::{Results, stream};
@@ -144,6 +145,29 @@ pub trait Sink<T> {
     /// without checkpoints it comes once, when every sink has finished, and publishes everything.
     fn commit(&mut self) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// Follows `open`, with a way to make up a record.
+    #[doc(hidden)]
+    fn foresee<X: Specimen>(&mut self)
+    where
+        Self: Sized,
+    {
+    }
+
+    /// What encodes its next records on other threads, if anything can yet.
+    #[doc(hidden)]
+    fn scribe(&self) -> Option<impl Encodes<T> + use<Self, T>>
+    where
+        Self: Sized,
+    {
+        None::<scribe::NoScribe>
+    }
+
+    /// Takes the next `count` records, which its scribe has encoded.
+    #[doc(hidden)]
+    fn write_encoded(&mut self, _sheet: &mut Sheet, _count: usize) -> Result<(), Error> {
+        unreachable!("only a sink with a scribe is given sheets")
     }
 }
 

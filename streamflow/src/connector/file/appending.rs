@@ -4,20 +4,19 @@
 //! A draft is removed only once its copy is durable. So a job that resumes either finds the draft, and
 //! writes the same bytes to the same place again, or knows that they are there.
 
-use super::draft::Draft;
+use super::draft::{Action, Contents, Draft};
 use super::folder::{if_found, sync_name};
+use crate::checkpoint::Saved;
 use crate::connector::fingerprint::{Fingerprint, require_length};
 use crate::connector::place::{Outlet, changed};
-use crate::connector::pledge::{Action, Chores, Pledge};
+use crate::connector::pledge::{Chores, pledge};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek, SeekFrom};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 pub(super) struct Appending {
+    /// Made by the first commit that has records, before which a part does not exist.
     target: PathBuf,
-    /// Opened by the first commit that has records, before which a part does not exist.
-    file: Option<Arc<File>>,
     published: Fingerprint,
     /// What came after the last `prepare`.
     open: Option<Draft>,
@@ -33,12 +32,12 @@ pub(super) struct Appending {
 /// A draft whose copy may not be durable yet.
 struct Copied {
     draft: Draft,
-    file: Arc<File>,
+    target: PathBuf,
 }
 
 impl Copied {
     fn settle(self) -> io::Result<()> {
-        self.file.sync_all()?;
+        open(&self.target, false)?.sync_all()?;
         // The file may be new, and its name has to last before the draft's goes.
         sync_name(&self.draft.path)?;
         fs::remove_file(&self.draft.path)?;
@@ -51,7 +50,6 @@ impl Appending {
     pub(super) fn new(target: PathBuf) -> Self {
         Self {
             target,
-            file: None,
             published: Fingerprint::default(),
             open: None,
             sealed: None,
@@ -65,10 +63,10 @@ impl Appending {
     pub(super) fn resume(
         target: PathBuf,
         published: Fingerprint,
-        pledged: Fingerprint,
+        pledged: Contents,
         is_complete: bool,
     ) -> io::Result<Option<Self>> {
-        let (start, end) = (published.length, published.length + pledged.length);
+        let (start, end) = (published.length, published.length + pledged.fingerprint.length);
         let draft = if end > start { Draft::recover(&target, start, pledged)? } else { None };
         if is_complete && draft.is_none() {
             // Whoever reads it is free to have moved it.
@@ -76,16 +74,16 @@ impl Appending {
         }
         let mut this = Self::new(target);
         if end > 0 {
-            let (subject, file) = (this.subject(), this.file(start == 0 && draft.is_some())?);
-            published.verify(&mut &*file, 0, &subject)?;
-            this.require_at_most(end)?;
+            let (subject, mut file) = (this.subject(), open(&this.target, start == 0 && draft.is_some())?);
+            published.verify(&mut file, 0, &subject)?;
+            this.require_at_most(&file, end)?;
             match draft {
-                Some(draft) => this.copy(draft, start)?.settle()?,
-                None => pledged.verify(&mut &*file, start, &subject)?,
+                Some(draft) => this.copy(draft, &mut file, start)?.settle()?,
+                None => pledged.fingerprint.verify(&mut file, start, &subject)?,
             }
-            this.published = Fingerprint::of(&mut &*file, 0..end)?;
-        } else if this.target.exists() {
-            this.require_at_most(0)?;
+            this.published = Fingerprint::of(&mut file, 0..end)?;
+        } else if let Some(file) = if_found(File::open(&this.target))? {
+            this.require_at_most(&file, 0)?;
         }
         Ok((!is_complete).then_some(this))
     }
@@ -94,18 +92,9 @@ impl Appending {
         self.target.display().to_string()
     }
 
-    fn file(&mut self, may_create: bool) -> io::Result<Arc<File>> {
-        if let Some(file) = &self.file {
-            return Ok(Arc::clone(file));
-        }
-        let opened = OpenOptions::new().read(true).write(true).create(may_create).open(&self.target);
-        let file = if_found(opened)?.ok_or_else(|| changed(format!("{} is gone", self.subject())))?;
-        Ok(Arc::clone(self.file.insert(Arc::new(file))))
-    }
-
     /// The length of the file. Bytes beyond `most` are not ours to take back, since they may have been read.
-    fn require_at_most(&mut self, most: u64) -> io::Result<u64> {
-        let length = self.file(true)?.metadata()?.len();
+    fn require_at_most(&self, file: &File, most: u64) -> io::Result<u64> {
+        let length = file.metadata()?.len();
         if length <= most {
             return Ok(length);
         }
@@ -113,16 +102,21 @@ impl Appending {
         Err(changed(format!("{subject} is longer than the checkpoint says ({length} bytes, not {most})")))
     }
 
-    fn copy(&mut self, draft: Draft, offset: u64) -> io::Result<Copied> {
-        let file = self.file(true)?;
-        (&*file).seek(SeekFrom::Start(offset))?;
-        io::copy(&mut File::open(&draft.path)?, &mut &*file)?;
-        Ok(Copied { draft, file })
+    fn copy(&self, draft: Draft, file: &mut File, offset: u64) -> io::Result<Copied> {
+        file.seek(SeekFrom::Start(offset))?;
+        io::copy(&mut File::open(&draft.path)?, file)?;
+        Ok(Copied { draft, target: self.target.clone() })
     }
 
     fn settle(&mut self) -> io::Result<()> {
         self.copied.take().map_or(Ok(()), Copied::settle)
     }
+}
+
+/// The file is opened for each commit, so that many folders do not take many descriptors.
+fn open(target: &Path, may_create: bool) -> io::Result<File> {
+    let opened = OpenOptions::new().read(true).write(true).create(may_create).open(target);
+    if_found(opened)?.ok_or_else(|| changed(format!("{} is gone", target.display())))
 }
 
 impl Outlet for Appending {
@@ -135,43 +129,38 @@ impl Outlet for Appending {
         .write(records)
     }
 
-    fn is_staged(&self) -> bool {
-        true
-    }
-
-    fn finish(&mut self) -> io::Result<()> {
+    fn rest(&mut self) -> io::Result<()> {
         self.open.iter_mut().for_each(Draft::close);
-        self.has_finished = true;
         Ok(())
     }
 
-    fn prepare(&mut self, pledge: &mut Pledge, chores: &mut Chores) -> io::Result<()> {
+    fn finish(&mut self) -> io::Result<()> {
+        self.has_finished = true;
+        self.rest()
+    }
+
+    fn prepare(&mut self, _: bool, chores: &mut Chores) -> io::Result<Saved> {
         assert!(self.sealed.is_none(), "a checkpoint is committed before the next is prepared");
         if let Some(copied) = self.copied.take() {
             chores.add(|| copied.settle());
         }
-        let mut pledged = Fingerprint::default();
+        let mut pledged = Contents::default();
         if let Some(mut draft) = self.open.take() {
             draft.close();
             pledged = draft.pledge(chores)?;
-            self.sealed = Some((draft, pledged.length));
+            self.sealed = Some((draft, pledged.fingerprint.length));
         }
         self.is_complete = self.has_finished;
-        pledge.add(Action::Append {
-            published: self.published,
-            draft: pledged,
-            is_complete: self.is_complete,
-        });
-        Ok(())
+        pledge(&Action::Append { published: self.published, draft: pledged, is_complete: self.is_complete })
     }
 
     fn commit(&mut self) -> io::Result<()> {
         if let Some((draft, length)) = self.sealed.take() {
             let start = self.published.length;
-            require_length(self.require_at_most(start)?, start, &self.subject())?;
-            let copied = self.copy(draft, start)?;
-            self.published = Fingerprint::of(&mut &*copied.file, 0..start + length)?;
-            self.copied = Some(copied);
+            let mut file = open(&self.target, start == 0)?;
+            require_length(self.require_at_most(&file, start)?, start, &self.subject())?;
+            self.copied = Some(self.copy(draft, &mut file, start)?);
+            self.published = Fingerprint::of(&mut file, 0..start + length)?;
         }
         // A complete file may be moved away at once, after which its draft must not be found.
         if self.is_complete { self.settle() } else { Ok(()) }

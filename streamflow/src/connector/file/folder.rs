@@ -1,6 +1,6 @@
 //! The work on folders that every way of writing a file shares.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -33,9 +33,8 @@ pub(super) fn name_of(file: &Path) -> &OsStr {
     file.file_name().unwrap_or_default()
 }
 
-/// Everything in the folder of `file`.
-pub(super) fn neighbours(file: &Path) -> io::Result<Vec<PathBuf>> {
-    fs::read_dir(folder_of(file))?.map(|entry| Ok(entry?.path())).collect()
+pub(super) fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
 }
 
 /// Makes the name of `file`, or its absence, durable where folders can be synced.

@@ -2,11 +2,11 @@
 //!
 //! The rename is atomic, so a draft that is gone after the last checkpoint has been published.
 
-use super::draft::Draft;
+use super::draft::{Action, Contents, Draft};
 use super::folder::{if_found, sync_name};
-use crate::connector::fingerprint::Fingerprint;
+use crate::checkpoint::Saved;
 use crate::connector::place::{Outlet, changed};
-use crate::connector::pledge::{Action, Chores, Pledge};
+use crate::connector::pledge::{Chores, pledge};
 use std::path::PathBuf;
 use std::{fs, io, mem};
 
@@ -23,7 +23,7 @@ impl Replacing {
     }
 
     /// Finishes the commit of a checkpoint. `None` if that completes the file.
-    pub(super) fn resume(target: PathBuf, pledged: Fingerprint, is_last: bool) -> io::Result<Option<Self>> {
+    pub(super) fn resume(target: PathBuf, pledged: Contents, is_last: bool) -> io::Result<Option<Self>> {
         match Draft::recover(&target, 0, pledged)? {
             Some(draft) if is_last => Self { target, draft, is_due: true }.commit().map(|()| None),
             Some(draft) => Ok(Some(Self { target, draft, is_due: false })),
@@ -41,19 +41,18 @@ impl Outlet for Replacing {
         self.draft.write(records)
     }
 
-    fn is_staged(&self) -> bool {
-        true
-    }
-
-    fn finish(&mut self) -> io::Result<()> {
+    fn rest(&mut self) -> io::Result<()> {
         self.draft.close();
         Ok(())
     }
 
-    fn prepare(&mut self, pledge: &mut Pledge, chores: &mut Chores) -> io::Result<()> {
-        pledge.add(Action::Replace { draft: self.draft.pledge(chores)? });
-        self.is_due = pledge.is_last;
-        Ok(())
+    fn finish(&mut self) -> io::Result<()> {
+        self.rest()
+    }
+
+    fn prepare(&mut self, is_last: bool, chores: &mut Chores) -> io::Result<Saved> {
+        self.is_due = is_last;
+        pledge(&Action::Replace { draft: self.draft.pledge(chores)? })
     }
 
     fn commit(&mut self) -> io::Result<()> {

@@ -1,16 +1,15 @@
 //! The output of a bounded job without checkpoints.
 
 use super::folder::{create_stand_in, folder_of, sync_name};
+use super::handle::Handle;
 use crate::connector::place::Outlet;
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use tempfile::TempPath;
 
 /// A temporary file that replaces its target on commit, and is removed otherwise.
 pub(super) struct Temporary {
-    /// Until it is finished, so that many parts do not take many descriptors.
-    file: Option<File>,
+    handle: Handle,
     path: Option<TempPath>,
     target: PathBuf,
 }
@@ -22,21 +21,23 @@ impl Temporary {
             .suffix(".tmp")
             .make_in(folder_of(&target), |path| create_stand_in(path, &target))?
             .into_parts();
-        Ok(Self { file: Some(file), path: Some(path), target })
+        Ok(Self { handle: Handle::of(file), path: Some(path), target })
     }
 }
 
 impl Outlet for Temporary {
     fn write(&mut self, records: &[u8]) -> io::Result<()> {
-        self.file.as_mut().expect("nothing is written after the finish").write_all(records)
+        self.handle.write_for_sync(self.path.as_ref().expect("nothing is written after the commit"), records)
     }
 
-    fn is_staged(&self) -> bool {
-        true
+    fn rest(&mut self) -> io::Result<()> {
+        self.handle.close();
+        Ok(())
     }
 
     fn finish(&mut self) -> io::Result<()> {
-        self.file.take().map_or(Ok(()), |file| file.sync_all())
+        self.path.iter().try_for_each(|path| self.handle.file(path)?.sync_all())?;
+        self.rest()
     }
 
     fn commit(&mut self) -> io::Result<()> {

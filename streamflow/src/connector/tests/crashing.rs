@@ -2,20 +2,24 @@
 
 use crate::Error;
 use crate::checkpoint::Saved;
-use crate::connector::place::{Named, Outlet, Output};
-use crate::connector::pledge::{Chores, Pledge};
-use crate::connector::roll::Roll;
+use crate::connector::place::{Layout, Named, Outlet, Output, Store};
+use crate::connector::pledge::Chores;
+use crate::connector::roll::{Roll, Stored};
 use crate::connector::testing::{BOUNDED, ENDLESS, Files, durable, files_in, seeds};
-use crate::connector::{Place, file};
+use crate::connector::{File, Place, file};
 use crate::sink::{JobInfo, Sink};
 use fastrand::Rng;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, io};
 
-type Record = (usize, Option<(u8, u8)>, String);
+/// A pair, so that it can be a key and its record too.
+type Record = (usize, (usize, Option<(u8, u8)>, String));
 
 /// A place whose `n`th write gets only half of the way.
-struct Failing<P>(P, usize);
+struct Failing<P>(P, Arc<AtomicUsize>);
 
 impl<P: Named> Named for Failing<P> {
     fn name(&self) -> String {
@@ -24,47 +28,70 @@ impl<P: Named> Named for Failing<P> {
 }
 
 impl<P: Output> Output for Failing<P> {
+    fn file_name(&self) -> &OsStr {
+        self.0.file_name()
+    }
+
     fn roll(&self) -> Option<Roll> {
         self.0.roll()
     }
 
-    fn create(&self, job: &JobInfo) -> io::Result<Box<dyn Outlet>> {
-        Ok(Box::new(Failing(self.0.create(job)?, self.1)))
-    }
-
-    fn resume(&self, job: &JobInfo, pledge: &Pledge) -> io::Result<Box<dyn Outlet>> {
-        Ok(Box::new(Failing(self.0.resume(job, pledge)?, self.1)))
+    fn store(&self, job: &JobInfo, layout: Layout) -> io::Result<Option<Box<dyn Store>>> {
+        Ok(self.0.store(job, layout)?.map(|store| Box::new(Failing(store, self.1.clone())) as _))
     }
 }
 
+impl Store for Failing<Box<dyn Store>> {
+    fn is_staged(&self) -> bool {
+        self.0.is_staged()
+    }
+
+    fn enter(&mut self, folder: &str, is_ours: &dyn Fn(&str) -> bool, resumed: &[PathBuf]) -> io::Result<()> {
+        self.0.enter(folder, is_ours, resumed)
+    }
+
+    fn list(&mut self, folder: &str) -> io::Result<Vec<String>> {
+        self.0.list(folder)
+    }
+
+    fn begin(&mut self, file: &Path) -> io::Result<Box<dyn Outlet>> {
+        Ok(Box::new(Failing(self.0.begin(file)?, self.1.clone())))
+    }
+
+    fn resume(&mut self, file: &Path, pledge: &Saved, is_last: bool) -> io::Result<Option<Box<dyn Outlet>>> {
+        Ok(self.0.resume(file, pledge, is_last)?.map(|outlet| Box::new(Failing(outlet, self.1.clone())) as _))
+    }
+}
+
+impl<P: Stored> Stored for Failing<P> {}
+
 impl Outlet for Failing<Box<dyn Outlet>> {
     fn write(&mut self, records: &[u8]) -> io::Result<()> {
-        self.1 = self.1.wrapping_sub(1);
-        if self.1 > 0 {
+        if self.1.fetch_sub(1, Relaxed) != 1 {
             return self.0.write(records);
         }
         self.0.write(&records[..records.len() / 2]).and(Err(io::ErrorKind::StorageFull.into()))
     }
 
-    fn is_staged(&self) -> bool {
-        self.0.is_staged()
-    }
-
-    fn roll(&mut self) -> io::Result<()> {
-        self.0.roll()
+    fn is_spent(&self) -> bool {
+        self.0.is_spent()
     }
 
     fn finish(&mut self) -> io::Result<()> {
         self.0.finish()
     }
 
-    fn prepare(&mut self, pledge: &mut Pledge, chores: &mut Chores) -> io::Result<()> {
-        self.0.prepare(pledge, chores)
+    fn prepare(&mut self, is_last: bool, chores: &mut Chores) -> io::Result<Saved> {
+        self.0.prepare(is_last, chores)
     }
 
     fn commit(&mut self) -> io::Result<()> {
         self.0.commit()
     }
+}
+
+fn is_visible(name: &str) -> bool {
+    !name.starts_with('.') && !name.contains("/.")
 }
 
 /// Plays the driver.
@@ -139,7 +166,7 @@ impl Run<'_> {
 
     /// The folder at some moment of the commit that turned `before` into `after`.
     fn part_way(&mut self, mut before: Files, after: Files) -> Files {
-        for (name, text) in after.iter().filter(|(name, _)| !name.starts_with('.')) {
+        for (name, text) in after.iter().filter(|(name, _)| is_visible(name)) {
             if self.random.u8(..3) == 0 {
                 if !self.job.is_bounded {
                     let end = self.random.usize(before.get(name).map_or(0, String::len)..=text.len());
@@ -148,7 +175,10 @@ impl Run<'_> {
                 break;
             }
             before.insert(name.clone(), text.clone());
-            before.retain(|draft, _| !draft.starts_with(&format!(".{name}")) || after.contains_key(draft));
+            let (folder, file) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+            before.retain(|draft, _| {
+                !draft.starts_with(&format!("{folder}.{file}")) || after.contains_key(draft)
+            });
         }
         before
     }
@@ -156,7 +186,7 @@ impl Run<'_> {
     /// Checks that what is visible is right, is covered by a checkpoint, and only grows.
     fn read(&mut self) {
         let mut visible = files_in(self.folder);
-        visible.retain(|name, _| !name.starts_with('.'));
+        visible.retain(|name, _| is_visible(name));
         assert!(self.seen.iter().all(|(name, text)| visible[name].starts_with(text)));
         assert!(visible.iter().all(|(name, text)| self.expected[name].starts_with(text)));
         let rows = visible.values().map(|text| text.lines().skip(1).count()).sum::<usize>();
@@ -177,20 +207,23 @@ impl Run<'_> {
                 files_in(self.folder)
                     .keys()
                     .for_each(|name| fs::remove_file(self.folder.join(name)).unwrap());
-                wreck.iter().for_each(|(name, text)| fs::write(self.folder.join(name), text).unwrap());
+                for (path, text) in wreck.iter().map(|(name, text)| (self.folder.join(name), text)) {
+                    fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+                }
             }
         }
     }
 }
 
-fn survives_any_crash<P: Output + 'static>(job: JobInfo, place: impl Fn(&Path) -> Place<P>) {
-    let make = |folder: &Path, failing_write| -> Box<dyn Sink<Record>> {
-        Box::new(Place(Failing(place(&folder.join("out.csv")).0, failing_write)).csv())
+fn survives_any_crash<S: Sink<Record> + 'static>(job: JobInfo, sink: impl Fn(Place<Failing<File>>) -> S) {
+    let make = |folder: &Path, failing_write: usize| -> Box<dyn Sink<Record>> {
+        Box::new(sink(Place(Failing(file(folder.join("out.csv")).0, Arc::new(failing_write.into())))))
     };
     for mut random in seeds(60) {
         // Only a bounded job can wait for a `Some` to show it the header.
         let first_some = if job.is_bounded { random.usize(..20) } else { 0 };
-        let record = |index| (index, (index >= first_some).then_some((1, 2)), "x".repeat(index % 7));
+        let record =
+            |index| (index % 3, (index, (index >= first_some).then_some((1, 2)), "x".repeat(index % 7)));
         let records: Vec<Record> = (0..random.usize(..50)).map(record).collect();
 
         let undisturbed = tempfile::tempdir().unwrap();
@@ -221,20 +254,30 @@ fn survives_any_crash<P: Output + 'static>(job: JobInfo, place: impl Fn(&Path) -
 
 #[test]
 fn a_bounded_file() {
-    survives_any_crash(BOUNDED, |path| file(path));
+    survives_any_crash(BOUNDED, |file| file.csv());
 }
 
 #[test]
 fn an_endless_file() {
-    survives_any_crash(ENDLESS, |path| file(path));
+    survives_any_crash(ENDLESS, |file| file.csv());
 }
 
 #[test]
 fn bounded_parts() {
-    survives_any_crash(BOUNDED, |path| file(path).roll_at_size(60));
+    survives_any_crash(BOUNDED, |file| file.roll_at_size(60).csv());
 }
 
 #[test]
 fn endless_parts() {
-    survives_any_crash(ENDLESS, |path| file(path).roll_at_size(60));
+    survives_any_crash(ENDLESS, |file| file.roll_at_size(60).csv());
+}
+
+#[test]
+fn bounded_folders() {
+    survives_any_crash(BOUNDED, |file| file.partitioned().csv());
+}
+
+#[test]
+fn endless_folders_of_parts() {
+    survives_any_crash(ENDLESS, |file| file.partitioned().roll_at_size(60).csv());
 }

@@ -89,3 +89,19 @@ fn replacing_a_file_keeps_its_links_and_permissions() {
     assert!(link.is_symlink());
     assert_eq!((&*text(&path), fs::metadata(&path).unwrap().permissions().mode() & 0o777), ("new\n", 0o640));
 }
+
+#[test]
+fn zstd_is_written_in_frames_or_refused_without_its_feature() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.zst");
+    for count in [0, 200_000] {
+        let written = write(lines(&path), std::iter::repeat_n("line", count));
+        #[cfg(feature = "zstd")]
+        assert!(written.is_ok_and(|()| {
+            let bytes = fs::read(&path).unwrap();
+            !bytes.is_empty() && zstd::decode_all(&bytes[..]).unwrap() == b"line\n".repeat(count)
+        }));
+        #[cfg(not(feature = "zstd"))]
+        assert!(written.unwrap_err().to_string().contains("the cargo feature `zstd`") && !path.exists());
+    }
+}

@@ -47,6 +47,8 @@ pub struct Csv {
     pub(crate) decimal: Option<Decimal>,
     pub(crate) missing: Option<Vec<String>>,
     pub(crate) time_format: Option<String>,
+    /// The names to write over the columns.
+    pub(crate) header: Option<Vec<String>>,
     record: Arc<Outline>,
 }
 

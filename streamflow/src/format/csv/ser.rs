@@ -97,7 +97,7 @@ impl<'a> Field<'a> {
     fn plain(mut self, cell: &str) -> Result {
         self.is(Kind::Cell)?;
         self.out.extend_from_slice(cell.as_bytes());
-        self.out.push(b',');
+        self.out.push(self.table.separator);
         Ok(())
     }
 

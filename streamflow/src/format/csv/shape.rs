@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
 /// A tree of fields. The record itself is node [`Shape::ROOT`].
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Shape {
     pub(super) nodes: Vec<Node>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Node {
     pub(super) name: Cow<'static, str>,
     parent: usize,
@@ -49,6 +49,20 @@ impl Shape {
 
     pub(super) fn is_known(&self) -> bool {
         self.nodes.iter().all(|node| node.kind != Kind::Unknown)
+    }
+
+    /// Takes what `other` knows of the fields that are still unknown.
+    pub(super) fn complete_from(&mut self, other: &Self) {
+        let mut pairs = vec![(Self::ROOT, Self::ROOT)];
+        while let Some((node, twin)) = pairs.pop() {
+            let Node { kind, children, .. } = &other.nodes[twin];
+            if self.nodes[node].kind == Kind::Unknown {
+                self.nodes[node].kind = *kind;
+                children.iter().for_each(|&child| _ = self.add(node, other.nodes[child].name.clone()));
+            }
+            let fields = self.nodes[node].children.iter().copied().zip(children.iter().copied());
+            pairs.extend(fields.filter(|&(field, twin)| self.nodes[field].name == other.nodes[twin].name));
+        }
     }
 
     /// Gives one column to each field that is still unknown.

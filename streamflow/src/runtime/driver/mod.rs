@@ -16,7 +16,7 @@ use super::pacer::{Pacer, Pacing};
 use super::plan::{Plan, SourcePlan};
 use super::round::{Pools, Round, SinkTask, Task};
 use crate::checkpoint::durable::Policy;
-use crate::error::{Error, ErrorKind, Flow};
+use crate::error::{ClosedPipe, Error, ErrorKind, Flow};
 use crate::job::control::cancelled;
 use crate::job::{Control, Job, Shutdown};
 use crate::metrics::{Metrics, Observer, Phase};
@@ -70,6 +70,11 @@ pub struct Settings {
 fn cpus() -> usize {
     static CPUS: OnceLock<usize> = OnceLock::new();
     *CPUS.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_PARALLELISM))
+}
+
+/// It ends a job as a failure would, so that no checkpoint covers what was not read, but is not reported as one.
+fn is_a_closed_pipe(error: &Error) -> bool {
+    error.downcast_ref::<ClosedPipe>().is_some()
 }
 
 impl Settings {
@@ -202,10 +207,11 @@ impl Driver<dyn Program + '_> {
     /// Runs a job that has been started to its end.
     pub(crate) fn run(&mut self) -> Flow {
         let _current = self.job.control.enter();
-        self.guarded(|driver| {
+        let flow = self.guarded(|driver| {
             driver.run_rounds()?;
             driver.finish()
-        })
+        });
+        flow.or_else(|error| if is_a_closed_pipe(&error) { Ok(()) } else { Err(error) })
     }
 
     /// Gives each source that is ready one turn at the time `now`, and finishes the job if that was the last.
@@ -347,6 +353,7 @@ impl Driver<dyn Program + '_> {
         });
         let phase = match error.kind() {
             ErrorKind::Cancelled => Phase::Cancelled,
+            _ if is_a_closed_pipe(&error) && self.job.pushing.is_unused() => Phase::Stopped,
             _ => Phase::Failed(error.to_string()),
         };
         self.end(phase);

@@ -41,6 +41,13 @@ pub(super) struct Pushing {
     advanced_to: Option<i64>,
 }
 
+impl Pushing {
+    /// Whether no caller can push, and so has to be told that the job has ended.
+    pub(super) fn is_unused(&self) -> bool {
+        self.inputs.is_empty()
+    }
+}
+
 impl<P: ?Sized> Driver<P> {
     /// Takes the next offset in the streak, unless a push into `source` has to begin a new one.
     #[inline(always)]

@@ -27,7 +27,7 @@ pub fn calendar_days(zone: impl Into<Zone>) -> CalendarDays {
 
 /// What [`calendar_days`] takes: an IANA name such as `"Europe/Paris"`, or a jiff `TimeZone`.
 #[derive(Clone, Debug)]
-pub struct Zone(Result<TimeZone, jiff::Error>);
+pub struct Zone(pub(crate) Result<TimeZone, jiff::Error>);
 
 impl From<TimeZone> for Zone {
     fn from(zone: TimeZone) -> Self {

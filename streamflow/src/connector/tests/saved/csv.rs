@@ -129,7 +129,6 @@ fn a_row_that_is_like_the_header_or_empty_is_a_record_only_if_it_could_be_meant(
 }
 
 #[test]
-#[ignore = "the writer does not quote them yet"]
 fn such_rows_read_back_when_we_write_them() {
     let row =
         |a: &str, b: &str| BTreeMap::from([("a".to_owned(), a.to_owned()), ("b".to_owned(), b.to_owned())]);
