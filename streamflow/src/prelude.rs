@@ -4,6 +4,12 @@ pub use crate::aggregate::Aggregate;
 pub use crate::checkpoint::Durable;
 #[cfg(feature = "kafka")]
 pub use crate::connector::kafka;
+#[cfg(feature = "mysql")]
+pub use crate::connector::mysql;
+#[cfg(feature = "postgres")]
+pub use crate::connector::postgres;
+#[cfg(feature = "sqlite")]
+pub use crate::connector::sqlite;
 pub use crate::connector::{file, files, socket, stdin, stdout};
 pub use crate::process::{Context, Process};
 pub use crate::sink::Sink;

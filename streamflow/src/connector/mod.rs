@@ -17,6 +17,8 @@
 mod bookmark;
 mod csv_options;
 mod cutter;
+#[cfg(any(feature = "mysql", feature = "postgres", feature = "sqlite"))]
+mod database;
 mod decode;
 mod file;
 mod fingerprint;
@@ -50,6 +52,14 @@ mod tests;
 mod tickets;
 mod transcode;
 
+#[cfg(feature = "mysql")]
+pub use database::mysql;
+#[cfg(feature = "postgres")]
+pub use database::postgres;
+#[cfg(feature = "sqlite")]
+pub use database::sqlite;
+#[cfg(any(feature = "mysql", feature = "postgres", feature = "sqlite"))]
+pub use database::{Database, Query, Table};
 pub use file::{File, file};
 pub use formats::{Connector, Place};
 #[cfg(feature = "kafka")]

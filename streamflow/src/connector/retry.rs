@@ -16,8 +16,16 @@ use std::time::{Duration, Instant};
 pub(crate) const DEFAULT_PATIENCE: Interval = secs(30);
 /// How often a thread that waits looks whether its job is to end.
 pub(crate) const GLANCE: Duration = Duration::from_millis(20);
+/// How long a server may always take to answer, even if the job is stopping or has no patience.
+pub(crate) const MIN_SILENCE: Duration = Duration::from_secs(3);
+/// For one attempt to connect.
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The time between TCP keepalive probes. Three that go unanswered end a connection.
+pub(crate) const KEEPALIVE: Duration = Duration::from_secs(5);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A lock may be free only briefly.
+const LONGEST_PAUSE_IF_BUSY: Duration = Duration::from_millis(50);
 
 /// Why one attempt failed.
 #[derive(Debug)]
@@ -30,6 +38,13 @@ pub(crate) enum Fault {
     Fatal(String),
     /// The same, with an error that is complete as it is.
     Other(Error),
+}
+
+impl Fault {
+    /// What went wrong, if it may pass.
+    pub(crate) fn passing_cause(&self) -> Option<String> {
+        if let Self::Transient(cause) | Self::Busy(cause) = self { Some(cause.clone()) } else { None }
+    }
 }
 
 impl From<Error> for Fault {
@@ -94,9 +109,9 @@ impl Retry {
     ///
     /// The first pause is zero and is always granted, since an idle connection may have died long ago.
     pub(crate) fn pause_after(&self, outage: &mut Outage, fault: Fault) -> Result<Duration, Error> {
-        let (cause, is_stopped) = match fault {
-            Fault::Transient(cause) => (cause, self.wish() == Some(Shutdown::Stop)),
-            Fault::Busy(cause) => (cause, false),
+        let (cause, is_stopped, longest) = match fault {
+            Fault::Transient(cause) => (cause, self.wish() == Some(Shutdown::Stop), LONGEST_PAUSE),
+            Fault::Busy(cause) => (cause, false, LONGEST_PAUSE_IF_BUSY),
             Fault::Fatal(cause) => return Err(self.error(cause)),
             Fault::Other(error) => return Err(error),
         };
@@ -111,11 +126,11 @@ impl Retry {
         if is_stopped {
             return Err(self.error(format_args!("{cause}; gave up because the job was stopped")));
         } else if left.is_zero() {
-            return Err(self.error(format_args!("{cause}; gave up after {:?} (`retry_for`)", self.patience)));
+            return Err(self.silence(Some(&cause), self.patience));
         } else if outage.pause.is_zero() {
             tracing::warn!("cannot {}: {cause}; trying again for {:?}", self.task, self.patience);
         }
-        outage.pause = (outage.pause * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        outage.pause = (outage.pause * 2).clamp(SHORTEST_PAUSE, longest);
         Ok(outage.pause.min(left))
     }
 
@@ -123,6 +138,12 @@ impl Retry {
     #[cold]
     pub(crate) fn error(&self, cause: impl Display) -> Error {
         Error::of(ErrorKind::Io, io::Error::other(self.cannot(cause)))
+    }
+
+    /// The error for a server that has not answered for so `long`.
+    pub(crate) fn silence(&self, cause: Option<&str>, long: Duration) -> Error {
+        let cause = cause.unwrap_or("it does not answer");
+        self.error(format_args!("{cause}; gave up after {long:?} (`retry_for`)"))
     }
 
     pub(crate) fn cannot(&self, cause: impl Display) -> String {

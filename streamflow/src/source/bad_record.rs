@@ -18,6 +18,8 @@ pub struct BadRecord(Box<Details>);
 struct Details {
     input: String,
     line: u64,
+    /// What `line` counts.
+    unit: &'static str,
     /// The topic, partition and offset of a message.
     message: Option<(String, i32, i64)>,
     field: Option<String>,
@@ -30,7 +32,15 @@ impl BadRecord {
     #[cold]
     pub fn new(input: impl Into<String>, line: u64, bytes: &[u8], cause: impl fmt::Display) -> Self {
         let (input, cause) = (input.into(), cause.to_string());
-        Self(Box::new(Details { input, line, message: None, field: None, cause, bytes: bytes.to_vec() }))
+        Self(Box::new(Details {
+            input,
+            line,
+            unit: "line",
+            message: None,
+            field: None,
+            cause,
+            bytes: bytes.to_vec(),
+        }))
     }
 
     /// Names the field that is at fault.
@@ -46,6 +56,12 @@ impl BadRecord {
         let Details { input, line, message, bytes: own_bytes, .. } = &mut *self.0;
         (*input, *line) = (format!("topic {topic}, partition {partition}"), offset.unsigned_abs());
         (*message, *own_bytes) = (Some((topic.to_owned(), partition, offset)), bytes.to_vec());
+        self.counting("offset")
+    }
+
+    #[allow(dead_code, reason = "it depends on the features")]
+    pub(crate) fn counting(mut self, unit: &'static str) -> Self {
+        self.0.unit = unit;
         self
     }
 
@@ -59,7 +75,7 @@ impl BadRecord {
         &self.0.input
     }
 
-    /// The line that the record starts on, from 1, or the offset of a message.
+    /// The line that the record starts on, from 1, its row in the result of a query, or the offset of a message.
     pub fn line(&self) -> u64 {
         self.0.line
     }
@@ -82,8 +98,7 @@ impl BadRecord {
 
 impl fmt::Display for BadRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let unit = if self.0.message.is_some() { "offset" } else { "line" };
-        write!(f, "{}, {unit} {}", self.input(), self.line())?;
+        write!(f, "{}, {} {}", self.input(), self.0.unit, self.line())?;
         if let Some(field) = self.field() {
             write!(f, ", field `{field}`")?;
         }

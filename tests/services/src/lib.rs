@@ -64,3 +64,7 @@ pub fn output_of(command: &mut Command) -> String {
     assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
+
+#[cfg(all(doctest, feature = "mysql", feature = "postgres", feature = "sqlite"))]
+#[doc = include_str!("../../../docs/databases.md")]
+struct Databases;

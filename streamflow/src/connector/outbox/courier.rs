@@ -7,7 +7,7 @@ use super::Destination;
 use super::batch::Batch;
 use crate::Shutdown;
 use crate::checkpoint::misfit;
-use crate::connector::retry::{Fault, GLANCE, Outage, Retry};
+use crate::connector::retry::{Fault, GLANCE, MIN_SILENCE, Outage, Retry};
 use crate::error::{Error, Flow};
 use crate::job::control::cancelled;
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
@@ -21,8 +21,6 @@ use std::time::{Duration, Instant};
 /// A transaction that has waited this long is rolled back, and sent again when it is due. Its locks may be what
 /// another sink of the same job is waiting for.
 const MAX_IDLE: Duration = Duration::from_secs(1);
-/// How long a server may always take to answer, even if the job is stopping or has no patience.
-const MIN_SILENCE: Duration = Duration::from_secs(3);
 /// How long a job that ends waits for its connection to close.
 const FAREWELL: Duration = Duration::from_millis(50);
 
@@ -124,8 +122,7 @@ impl<D: Destination> Desk<D> {
             };
             let (answered, cause) = &*pulse.lock();
             if start.max(*answered).elapsed() > limit {
-                let cause = cause.as_deref().unwrap_or("it does not answer");
-                return Err(retry.error(format_args!("{cause}; gave up after {limit:?} (`retry_for`)")));
+                return Err(retry.silence(cause.as_deref(), limit));
             }
         }
     }
@@ -163,15 +160,17 @@ impl<D: Destination> Shift<D> {
         if self.is_discouraged { Ok(()) } else { self.rehearse(batch) }
     }
 
-    /// Sends the batch without committing it. It makes one attempt, and fails only on what another would not mend.
+    /// Sends the batch without committing it. It waits for no outage, and fails only on what will not pass.
     pub(super) fn rehearse(&mut self, batch: &Batch) -> Flow {
         if !D::REHEARSES || batch.is_empty() {
             return Ok(());
         }
-        match self.fill(batch) {
-            Ok(_) => Ok(()),
-            Err(fault) => self.recover(&mut Outage::default(), fault),
+        // The first attempt may only find that the connection died while it was idle.
+        for _ in 0..2 {
+            let Err(fault) = self.fill(batch) else { break };
+            self.recover(&mut Outage::default(), fault)?;
         }
+        Ok(())
     }
 
     pub(super) fn publish(&mut self, batch: &Batch) -> Flow {
@@ -227,7 +226,7 @@ impl<D: Destination> Shift<D> {
             self.beat();
             self.require_interest()?;
             if sent == batch.len() || bytes >= D::MAX_TRANSACTION_BYTES {
-                return Ok(Some(sent));
+                return self.destination.flush().map(|()| Some(sent));
             }
             batch.read(sent, &mut self.chunk)?;
             self.destination.send(&self.chunk)?;
@@ -237,9 +236,7 @@ impl<D: Destination> Shift<D> {
 
     /// Returns when the next attempt is due.
     fn recover(&mut self, outage: &mut Outage, fault: Fault) -> Flow {
-        if let Fault::Transient(cause) | Fault::Busy(cause) = &fault {
-            self.shared.pulse.lock().1 = Some(cause.clone());
-        }
+        self.shared.pulse.lock().1 = fault.passing_cause();
         self.abandon(false);
         self.shared.retry.sit_out(outage, fault)?;
         self.require_interest()

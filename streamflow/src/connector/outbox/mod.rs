@@ -52,6 +52,11 @@ pub(crate) trait Destination: Send + 'static {
     /// Adds whole records to the transaction. They may have been encoded by an earlier run of the job.
     fn send(&mut self, chunk: &[u8]) -> Result<(), Fault>;
 
+    /// Waits for the outcome of what has been sent. It comes before each commit and each pause in sending.
+    fn flush(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// Commits the transaction, with `progress` as that of `writer`. Both are ASCII of at most 64 bytes.
     fn commit(&mut self, writer: &str, progress: &str) -> Result<(), Fault>;
 

@@ -55,8 +55,8 @@ impl Driver<dyn Program + '_> {
         });
         let Some((_, source)) = lossy.filter(|_| !policy.accepts_lost_input) else { return Ok(()) };
         let problem = "it cannot replay, so what it gives after a checkpoint would be lost in a crash. Read something \
-                       that can, such as a file; add `.replayable()` to an `iter(..)` or `input()` that will give \
-                       the same records again; or allow the loss with `.accept_lost_input()` on the job";
+                       that can, such as a file; add `.replayable()` to an `iter(..)`, `input()` or query that will \
+                       give the same records again; or allow the loss with `.accept_lost_input()` on the job";
         Err(Error::setup(problem).in_step(source.step))
     }
 

@@ -1,0 +1,144 @@
+//! What differs between databases.
+
+use super::column::Column;
+use super::fetch::Fetcher;
+use super::value::Value;
+use crate::connector::retry::Fault;
+
+/// Where a database is, and how to log in.
+pub(super) trait Server: Send + Sync {
+    /// For errors. It has no password.
+    fn address(&self) -> String;
+
+    /// The file that it is, if any.
+    fn path(&self) -> Option<&std::path::Path> {
+        None
+    }
+
+    fn dialect(&self) -> &'static Dialect;
+
+    fn connect(&self, access: Access) -> Result<Box<dyn Client>, Fault>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Read,
+    Write,
+    /// The same, and a database that is a file is made if it is missing.
+    Create,
+}
+
+/// A connection. After a fault it is dropped.
+pub(super) trait Client: Send {
+    /// Runs any number of statements.
+    fn run(&mut self, sql: &str) -> Result<(), Fault>;
+
+    /// Runs one statement, and gives the text in its first cell.
+    fn ask(&mut self, sql: &str, parameters: &[&str]) -> Result<Option<String>, Fault>;
+
+    /// The columns of a table, or none if it does not exist. It refuses one that would not keep the guarantees.
+    fn describe(&mut self, target: &Target) -> Result<Vec<Column>, Fault>;
+
+    /// Writes to the table that was last described, within a transaction.
+    fn write(&mut self, load: &Load<'_>) -> Result<(), Fault>;
+
+    /// Waits for the outcome of what has been written.
+    fn flush(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<(), Fault> {
+        self.run("COMMIT")
+    }
+
+    /// Passes on the result of a query as it arrives. The query cannot change anything.
+    fn read(&mut self, sql: &str, parameters: &[Value<'_>], fetcher: &mut Fetcher) -> Result<(), Fault>;
+
+    /// Lets another thread end the query that is being read.
+    fn interrupter(&self) -> Option<Interrupter> {
+        None
+    }
+}
+
+pub(super) type Interrupter = Box<dyn FnOnce() + Send>;
+
+/// A table, and how it is written.
+#[derive(Clone)]
+pub(super) struct Target {
+    pub(super) schema: Option<String>,
+    pub(super) name: String,
+    /// Empty, unless it is upserted.
+    pub(super) key: Vec<String>,
+}
+
+/// Rows with the same columns.
+pub(super) struct Load<'a> {
+    /// The table and those columns, as they follow `INSERT INTO`.
+    pub(super) into: String,
+    /// What follows the values, for an upsert.
+    pub(super) on_conflict: String,
+    /// Indexes into what `describe` gave.
+    pub(super) columns: Vec<usize>,
+    pub(super) rows: &'a [&'a [u8]],
+}
+
+impl<'a> Load<'a> {
+    /// The rows in groups of a power of two, so that a few prepared statements serve for any number.
+    pub(super) fn groups(&self, max_values: usize) -> impl Iterator<Item = &'a [&'a [u8]]> + use<'a> {
+        let (mut rows, most) = (self.rows, (max_values / self.columns.len()).max(1));
+        std::iter::from_fn(move || rows.split_off(..1 << rows.len().min(most).checked_ilog2()?))
+    }
+
+    /// The statement for so many rows, with a `?` for each value.
+    pub(super) fn statement(&self, rows: usize) -> String {
+        let row = format!("({}?)", "?,".repeat(self.columns.len() - 1));
+        format!(
+            "INSERT INTO {} VALUES {}{row}{}",
+            self.into,
+            format!("{row},").repeat(rows - 1),
+            self.on_conflict
+        )
+    }
+}
+
+pub(super) struct Dialect {
+    pub(super) quote: char,
+    /// Starts a transaction that writes, in which a statement sees what has been committed while it waited.
+    pub(super) begin: &'static str,
+    pub(super) placeholders: [&'static str; 2],
+    pub(super) has_on_conflict: bool,
+    /// Follows the columns in `CREATE TABLE`.
+    pub(super) table_options: &'static str,
+}
+
+impl Dialect {
+    pub(super) fn quoted(&self, name: &str) -> String {
+        let quote = self.quote;
+        format!("{quote}{}{quote}", name.replace(quote, &format!("{quote}{quote}")))
+    }
+
+    pub(super) fn table(&self, target: &Target) -> String {
+        let parts = target.schema.iter().chain([&target.name]);
+        parts.map(|part| self.quoted(part)).collect::<Vec<_>>().join(".")
+    }
+
+    pub(super) fn list(&self, names: &[String]) -> String {
+        names.iter().map(|name| self.quoted(name)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Makes an insert update the `others` of a row that has its `key`.
+    pub(super) fn on_conflict(&self, key: &[String], others: &[String]) -> String {
+        let assign = |name: &String| match (self.quoted(name), self.has_on_conflict) {
+            (name, true) => format!("{name} = excluded.{name}"),
+            (name, false) => format!("{name} = VALUES({name})"),
+        };
+        // Assigning the key changes nothing, and locks the row.
+        let updates =
+            if others.is_empty() { key } else { others }.iter().map(assign).collect::<Vec<_>>().join(", ");
+        match (key, self.has_on_conflict) {
+            ([], _) => String::new(),
+            (_, true) => format!(" ON CONFLICT ({}) DO UPDATE SET {updates}", self.list(key)),
+            (_, false) => format!(" ON DUPLICATE KEY UPDATE {updates}"),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! From a URL to a connection.
+
+use super::write::Loader;
+use super::{DIALECT, Session};
+use crate::connector::Database;
+use crate::connector::database::client::{Access, Client, Dialect, Server};
+use crate::connector::retry::{CONNECT_TIMEOUT, Fault, KEEPALIVE};
+use native_tls::{Certificate, TlsConnector};
+use percent_encoding::percent_decode_str;
+use postgres_native_tls::MakeTlsConnector;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::JoinHandle;
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode};
+
+const EXAMPLE: &str = "postgres://user:password@host:5432/database";
+const FAREWELL: Duration = Duration::from_millis(20);
+
+#[derive(Clone)]
+pub(super) struct Cluster {
+    config: Config,
+    pub(super) tls: MakeTlsConnector,
+    /// Whether the server has taken keys that differ in their bytes for the same.
+    pub(super) has_loose_keys: Arc<AtomicBool>,
+}
+
+impl Cluster {
+    pub(super) fn locate(database: &Database) -> Result<Arc<dyn Server>, String> {
+        let (url, root) = without_verification(database.url()?);
+        let complain =
+            |error: tokio_postgres::Error| error.source().map(ToString::to_string).unwrap_or_default();
+        let mut config: Config =
+            url.parse().map_err(|error| database.malformed(EXAMPLE, &complain(error)))?;
+        if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
+            return Err(database.malformed(EXAMPLE, "it names no host"));
+        }
+        if database.needs_tls || root.is_some() && config.get_ssl_mode() == SslMode::Prefer {
+            config.ssl_mode(SslMode::Require);
+        }
+        if config.get_connect_timeout().is_none() {
+            config.connect_timeout(CONNECT_TIMEOUT);
+        }
+        if config.get_keepalives_interval().is_none() {
+            config.keepalives_idle(KEEPALIVE).keepalives_interval(KEEPALIVE).keepalives_retries(3);
+        }
+        let root = database.root_certificate.clone().or(root.filter(|root| root != Path::new("system")));
+        let tls =
+            connector(config.get_ssl_mode() == SslMode::Require, root.as_deref()).map_err(
+                |cause| match &root {
+                    Some(root) => format!("cannot read the certificates in {}: {cause}", root.display()),
+                    None => format!("cannot set up TLS: {cause}"),
+                },
+            )?;
+        Ok(Arc::new(Self { config, tls, has_loose_keys: Arc::default() }))
+    }
+}
+
+/// Takes out of a URL what libpq knows and the client does not, and gives its `sslrootcert`.
+fn without_verification(url: &str) -> (String, Option<PathBuf>) {
+    let Some((base, options)) = url.split_once('?').filter(|_| url.contains("://")) else {
+        return (url.to_owned(), None);
+    };
+    let (mut kept, mut root) = (Vec::new(), None);
+    for option in options.split('&') {
+        match option.split_once('=') {
+            Some(("sslrootcert", path)) => {
+                root = Some(PathBuf::from(&*percent_decode_str(path).decode_utf8_lossy()))
+            }
+            Some(("sslmode", "verify-ca" | "verify-full")) => kept.push("sslmode=require"),
+            _ => kept.push(option),
+        }
+    }
+    (format!("{base}?{}", kept.join("&")), root)
+}
+
+/// TLS that was not asked for only stands in for plain text, so as with libpq, any certificate will do.
+fn connector(verifies: bool, root: Option<&Path>) -> Result<MakeTlsConnector, Box<dyn Error>> {
+    let mut builder = TlsConnector::builder();
+    builder.danger_accept_invalid_certs(!verifies).disable_built_in_roots(!verifies);
+    postgres_native_tls::set_postgresql_alpn(&mut builder);
+    if let Some(root) = root {
+        let certificates = Certificate::stack_from_pem(&std::fs::read(root)?)?;
+        if certificates.is_empty() {
+            return Err("there are none".into());
+        }
+        certificates.into_iter().fold(&mut builder, |builder, root| builder.add_root_certificate(root));
+    }
+    Ok(MakeTlsConnector::new(builder.build()?))
+}
+
+impl Server for Cluster {
+    fn address(&self) -> String {
+        let name = |host: &Host| match host {
+            Host::Tcp(name) => name.clone(),
+            #[cfg(unix)]
+            Host::Unix(folder) => folder.display().to_string(),
+        };
+        let mut hosts: Vec<_> = self.config.get_hosts().iter().map(name).collect();
+        hosts.extend(self.config.get_hostaddrs().iter().skip(hosts.len()).map(ToString::to_string));
+        let ports = self.config.get_ports().iter().copied().cycle().chain(std::iter::repeat(5432));
+        let all: Vec<_> = hosts.iter().zip(ports).map(|(host, port)| format!("{host}:{port}")).collect();
+        format!("PostgreSQL at {}", all.join(","))
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn connect(&self, _: Access) -> Result<Box<dyn Client>, Fault> {
+        let runtime = runtime()?;
+        let (client, connection) = runtime.block_on(self.config.connect(self.tls.clone()))?;
+        // The client hears of whatever ends the connection.
+        let task = runtime.spawn(async { drop(connection.await) });
+        Ok(Box::new(Session {
+            loader: Loader::default(),
+            client,
+            driver: Driver { runtime, task },
+            cluster: self.clone(),
+        }))
+    }
+}
+
+pub(super) fn runtime() -> Result<Runtime, crate::Error> {
+    Ok(Builder::new_current_thread().enable_all().build()?)
+}
+
+/// Moves a connection's bytes while its thread waits for something.
+pub(super) struct Driver {
+    runtime: Runtime,
+    task: JoinHandle<()>,
+}
+
+impl Driver {
+    pub(super) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        let _ = self.runtime.block_on(async { tokio::time::timeout(FAREWELL, &mut self.task).await });
+    }
+}

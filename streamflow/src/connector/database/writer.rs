@@ -1,0 +1,168 @@
+//! A table as the [`Destination`] of an outbox. Progress is a row for each writer, in a table beside it.
+
+use super::client::{Access, Client, Dialect, Load, Server, Target};
+use super::column::{Column, find};
+use super::encoder::take_run;
+use super::value::skip;
+use crate::connector::outbox::Destination;
+use crate::connector::retry::Fault;
+use foldhash::{HashSet, HashSetExt};
+use std::sync::Arc;
+
+const PROGRESS: &str = "streamflow_progress";
+
+pub(super) struct Writer {
+    server: Arc<dyn Server>,
+    dialect: &'static Dialect,
+    target: Target,
+    progress: Target,
+    /// The statements of `Database::create` that have yet to run.
+    creation: Vec<String>,
+    connection: Option<(Box<dyn Client>, Vec<Column>)>,
+}
+
+impl Writer {
+    pub(super) fn new(server: Arc<dyn Server>, target: Target, creation: Vec<String>) -> Self {
+        let progress = Target { schema: target.schema.clone(), name: PROGRESS.to_owned(), key: Vec::new() };
+        Self { dialect: server.dialect(), server, target, progress, creation, connection: None }
+    }
+
+    pub(super) fn columns(&mut self) -> Result<Vec<Column>, Fault> {
+        Ok(self.connection()?.1.clone())
+    }
+
+    fn client(&mut self) -> Result<&mut dyn Client, Fault> {
+        Ok(&mut *self.connection()?.0)
+    }
+
+    fn connection(&mut self) -> Result<&mut (Box<dyn Client>, Vec<Column>), Fault> {
+        let connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => self.connect()?,
+        };
+        Ok(self.connection.insert(connection))
+    }
+
+    fn connect(&mut self) -> Result<(Box<dyn Client>, Vec<Column>), Fault> {
+        let mut client =
+            self.server.connect(if self.creation.is_empty() { Access::Write } else { Access::Create })?;
+        while let Some(sql) = self.creation.first() {
+            client.run(sql)?;
+            self.creation.remove(0);
+        }
+        let has_progress = !client.describe(&self.progress)?.is_empty();
+        if !has_progress && !client.describe(&self.target)?.is_empty() {
+            self.create_progress(&mut *client)?;
+        }
+        let columns = client.describe(&self.target)?;
+        if columns.is_empty() {
+            let hint = if self.target.name.contains('.') {
+                "name a schema with `.schema(..)`"
+            } else {
+                "`.create(sql)` can make it"
+            };
+            return Err(Fault::Fatal(format!("there is no such table; {hint}")));
+        }
+        Ok((client, columns))
+    }
+
+    fn create_progress(&self, client: &mut dyn Client) -> Result<(), Fault> {
+        let sql = format!(
+            "CREATE TABLE IF NOT EXISTS {} (writer VARCHAR(64) PRIMARY KEY, progress VARCHAR(64) NOT NULL){}",
+            self.dialect.table(&self.progress),
+            self.dialect.table_options
+        );
+        match client.run(&sql) {
+            // Another job may have been first.
+            Err(Fault::Fatal(_)) if !client.describe(&self.progress)?.is_empty() => Ok(()),
+            Err(Fault::Fatal(cause)) => Err(Fault::Fatal(format!(
+                "{cause}; to write each row exactly once, it needs all rights to the rows of this table: {sql}"
+            ))),
+            outcome => outcome,
+        }
+    }
+
+    /// Runs `sql` with the progress table for `{table}`, and the parameters for `{0}` and `{1}`.
+    fn on_progress(&mut self, sql: &str, parameters: &[&str]) -> Result<Option<String>, Fault> {
+        let [first, second] = self.dialect.placeholders;
+        let sql = sql
+            .replace("{0}", first)
+            .replace("{1}", second)
+            .replace("{table}", &self.dialect.table(&self.progress));
+        self.client()?.ask(&sql, parameters)
+    }
+
+    fn write(&mut self, names: &[String], mut rows: Vec<&[u8]>) -> Result<(), Fault> {
+        let (dialect, into) = (self.dialect, self.dialect.table(&self.target));
+        let wanted = self.target.key.clone();
+        let (client, columns) = self.connection()?;
+        let index = |name: &String| {
+            find(columns.iter().map(|column| &*column.name), name)
+                .ok_or_else(|| Fault::Fatal(format!("it no longer has the column `{name}`")))
+        };
+        let key = wanted
+            .iter()
+            .map(|name| Ok(columns[index(name)?].name.clone()))
+            .collect::<Result<Vec<_>, Fault>>()?;
+        let others: Vec<_> = names.iter().filter(|name| !key.contains(name)).cloned().collect();
+        if !key.is_empty() && names.get(key.len()..) == Some(&others) {
+            keep_the_last(&mut rows, key.len());
+        }
+        client.write(&Load {
+            into: format!("{into} ({})", dialect.list(names)),
+            on_conflict: dialect.on_conflict(&key, &others),
+            columns: names.iter().map(index).collect::<Result<_, _>>()?,
+            rows: &rows,
+        })
+    }
+}
+
+/// Drops the rows that a later one, with the same first `width` values, would overwrite.
+fn keep_the_last(rows: &mut Vec<&[u8]>, width: usize) {
+    let mut seen = HashSet::with_capacity(rows.len());
+    rows.reverse();
+    rows.retain(|&row| seen.insert(&row[..row.len() - (0..width).fold(row, |rest, _| skip(rest)).len()]));
+    rows.reverse();
+}
+
+impl Destination for Writer {
+    const REHEARSES: bool = true;
+
+    /// The lock on the writer's row outwaits a commit whose answer was lost, and keeps any other from following.
+    fn begin(&mut self, writer: &str) -> Result<String, Fault> {
+        let (begin, lock) = (self.dialect.begin, self.dialect.on_conflict(&["writer".to_owned()], &[]));
+        self.client()?.run(begin)?;
+        self.on_progress(
+            &format!("INSERT INTO {{table}} (writer, progress) VALUES ({{0}}, ''){lock}"),
+            &[writer],
+        )?;
+        Ok(self
+            .on_progress("SELECT progress FROM {table} WHERE writer = {0}", &[writer])?
+            .unwrap_or_default())
+    }
+
+    fn send(&mut self, mut chunk: &[u8]) -> Result<(), Fault> {
+        while !chunk.is_empty() {
+            let (names, rows) = take_run(&mut chunk);
+            self.write(&names, rows)?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Fault> {
+        self.client()?.flush()
+    }
+
+    fn commit(&mut self, writer: &str, progress: &str) -> Result<(), Fault> {
+        self.on_progress("UPDATE {table} SET progress = {0} WHERE writer = {1}", &[progress, writer])?;
+        self.client()?.commit()
+    }
+
+    fn abandon(&mut self, is_sound: bool) {
+        self.connection.take_if(|(client, _)| !is_sound || client.run("ROLLBACK").is_err());
+    }
+
+    fn forget(&mut self, writer: &str) {
+        let _ = self.on_progress("DELETE FROM {table} WHERE writer = {0}", &[writer]);
+    }
+}
