@@ -13,6 +13,7 @@ pages! {
     connectors: "docs/connectors.md",
     embedding: "docs/embedding.md",
     flink: "docs/flink.md",
+    formats: "docs/formats.md",
     joins: "docs/joins.md",
     observing: "docs/observing.md",
     pipelines: "docs/pipelines.md",

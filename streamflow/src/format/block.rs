@@ -102,6 +102,12 @@ pub(super) fn valid_prefix(bytes: &[u8]) -> &str {
     simdutf8::compat::from_utf8(bytes).unwrap_or_else(|error| valid_prefix(&bytes[..error.valid_up_to()]))
 }
 
+/// The bytes from each opening quote up to its closing one, if the `quotes` of 64 bytes take turns.
+#[inline]
+pub(super) fn inside_quotes(quotes: u64, starts_inside: bool) -> u64 {
+    [1, 2, 4, 8, 16, 32].iter().fold(quotes ^ u64::from(starts_inside), |sum, by| sum ^ sum << by)
+}
+
 /// Where a record ends, given its start and its line feed, which may follow a carriage return.
 #[inline]
 pub(super) fn end_of_record(bytes: &[u8], start: usize, line_feed: usize) -> usize {

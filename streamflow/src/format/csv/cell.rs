@@ -37,9 +37,14 @@ pub(super) struct Cell<'a, 'de> {
 }
 
 impl<'de> Cell<'_, 'de> {
-    #[inline]
+    #[inline(always)]
     fn integer<T: FromStr>(self) -> Result<T> {
         self.text.parse().or_else(|_| self.spelled_out(true))
+    }
+
+    #[inline(always)]
+    fn double(self) -> Result<f64> {
+        self.row.notation.short_decimal(self.text).map_or_else(|| self.float(), Ok)
     }
 
     #[inline]
@@ -87,9 +92,13 @@ impl<'de> Cell<'_, 'de> {
     /// Whether it is `None`, whatever the type.
     #[inline]
     pub(super) fn is_missing(self) -> bool {
-        let words = self.row.heading.format.missing.as_deref();
         self.text.is_empty()
-            || words.is_some_and(|words| words.iter().any(|word| word == self.text.trim_ascii()))
+            || self.row.heading.format.missing.as_deref().is_some_and(|words| self.is_among(words))
+    }
+
+    #[inline(never)]
+    fn is_among(self, words: &[String]) -> bool {
+        words.iter().any(|word| word == self.text.trim_ascii())
     }
 
     /// The word that makes it `None` if its type cannot read it.
@@ -133,7 +142,13 @@ impl<'de> Cell<'_, 'de> {
         })
     }
 
+    #[inline]
     fn boolean(self) -> Option<bool> {
+        let is_true = self.text == "true";
+        if is_true | (self.text == "false") { Some(is_true) } else { self.any_boolean() }
+    }
+
+    fn any_boolean(self) -> Option<bool> {
         let is_among =
             |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(self.text.trim_ascii()));
         let is_true = is_among(["true", "1", "t", "yes", "y"]);
@@ -165,7 +180,7 @@ impl<'de> Cell<'_, 'de> {
 
 macro_rules! parsed {
     ($parse:ident: $($method:ident $visit:ident)*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
             visitor.$visit(self.$parse()?)
         }
@@ -179,7 +194,8 @@ impl<'de> Deserializer<'de> for Cell<'_, 'de> {
     parsed!(integer: deserialize_u8 visit_u8 deserialize_u16 visit_u16 deserialize_u32 visit_u32);
     parsed!(integer: deserialize_i64 visit_i64 deserialize_i128 visit_i128);
     parsed!(integer: deserialize_u64 visit_u64 deserialize_u128 visit_u128);
-    parsed!(float: deserialize_f32 visit_f32 deserialize_f64 visit_f64);
+    parsed!(float: deserialize_f32 visit_f32);
+    parsed!(double: deserialize_f64 visit_f64);
 
     /// Guesses the type, but never so that text is lost: `007` and `nan` stay strings.
     #[inline]

@@ -4,7 +4,8 @@ use super::cell::{Attempt, Cell};
 use super::columns::{Columns, Content, Member};
 use super::fault::{Fault, Result};
 use crate::format::outline::is_time;
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use std::marker::PhantomData;
 
 /// Some columns of one row.
 #[derive(Clone, Copy)]
@@ -134,13 +135,24 @@ struct Members<'a, 'de> {
 impl<'de> MapAccess<'de> for Members<'_, 'de> {
     type Error = Fault;
 
-    #[inline]
+    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let name = self.rest.first().map(|member| serde::de::value::StrDeserializer::new(&member.name));
         name.map(|name| seed.deserialize(name)).transpose()
     }
 
-    #[inline]
+    // The provided versions of these two are not always inlined.
+    #[inline(always)]
+    fn next_key<K: Deserialize<'de>>(&mut self) -> Result<Option<K>> {
+        self.next_key_seed(PhantomData)
+    }
+
+    #[inline(always)]
+    fn next_value<V: Deserialize<'de>>(&mut self) -> Result<V> {
+        self.next_value_seed(PhantomData)
+    }
+
+    #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         match &self.rest.split_off_first().expect("a value is read after its key").content {
             &Content::Cell(index) => {

@@ -4,10 +4,14 @@ use super::dialect::{AfterQuote, Dialect, reach, unquoted};
 use super::heading::{Heading, Layout};
 use super::{Csv, header, survey};
 use crate::Error;
+use crate::format::block::inside_quotes;
 use crate::format::lines::LineFeeds;
 use crate::format::{Block, Ending, Framing};
 use crate::text::lanes::{mask_64, window};
 use std::sync::Arc;
+
+/// The start of a row is scanned again if it is no longer than this.
+const SHORT_ROW: usize = 16 << 10;
 
 pub struct Quotes {
     format: Arc<Csv>,
@@ -40,6 +44,11 @@ impl Quotes {
 
     fn scan_quoted(&mut self, bytes: &[u8], dialect: Dialect, reach: usize) -> usize {
         let (mut row, mut state, mut base) = (0, self.state, self.at);
+        if self.at < SHORT_ROW
+            && let regular @ 1.. = regular_rows(&bytes[..bytes.len().min(reach)], dialect.separator)
+        {
+            (row, state, base) = (regular, State::Plain, regular);
+        }
         'chunks: loop {
             let mut marks = mask_64(&window(bytes, base), |run| run.equal(b'"').or(run.equal(b'\n')));
             let mut next = bytes.len().min(base + 64);
@@ -76,6 +85,32 @@ impl Quotes {
         (self.at, self.state) = (base - row, state);
         row
     }
+}
+
+/// How many bytes are rows in which each quote is at the edge of a cell, or doubled. Counting quotes is enough there.
+fn regular_rows(bytes: &[u8], separator: u8) -> usize {
+    let (mut end, mut is_inside) = (0, false);
+    // What the last byte of the previous chunk was.
+    let (mut edge, mut close, mut return_after_close) = (1, 0, 0);
+    for (index, chunk) in bytes.as_chunks().0.iter().enumerate() {
+        let [quotes, line_feeds, returns, separators] = [b'"', b'\n', b'\r', separator].map(
+            #[inline(always)]
+            |byte| mask_64(chunk, |run| run.equal(byte)),
+        );
+        let (inside, edges) = (inside_quotes(quotes, is_inside), quotes | line_feeds | separators);
+        let closes = quotes & !inside;
+        let after_close = closes << 1 | close;
+        let stray_opens = quotes & inside & !(edges << 1 | edge);
+        let lone_returns = ((after_close & returns) << 1 | return_after_close) & !line_feeds;
+        if stray_opens | lone_returns | after_close & !(edges | returns) != 0 {
+            break;
+        }
+        let ends = line_feeds & !inside;
+        end = if ends == 0 { end } else { 64 * (index + 1) - ends.leading_zeros() as usize };
+        (is_inside, edge, close) = (inside >> 63 == 1, edges >> 63, closes >> 63);
+        return_after_close = (after_close & returns) >> 63;
+    }
+    end
 }
 
 impl Framing for Quotes {

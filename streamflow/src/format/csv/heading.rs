@@ -1,7 +1,7 @@
 //! All that is known of a stream, which each of its blocks is parsed with.
 
 use super::Csv;
-use super::columns::{Columns, Content, positional_names, snake_case};
+use super::columns::{Columns, Content, counts_up, positional_names, snake_case};
 use super::dialect::Dialect;
 use super::missing::Rejections;
 use super::number::{Decimal, Notation};
@@ -63,9 +63,11 @@ impl Heading {
             keys = names.iter().map(|name| snake_case(name)).collect();
         }
         let is_wordy = |name: &String| name.starts_with(char::is_alphabetic);
+        let is_uniform =
+            format.is_collection && !(counts_up(names.iter()) && names.iter().any(|name| name.contains('.')));
         Self {
             columns: Columns::new(keys),
-            rejections: Rejections::new(names.len()),
+            rejections: Rejections::new(if is_uniform { 1 } else { names.len() }),
             named_width: names.iter().rposition(|name| !name.is_empty()).map_or(names.len(), |last| last + 1),
             is_header_distinct: names.len() > 1 && names.iter().any(is_wordy),
             keeps_empty_rows: match &*format.record {

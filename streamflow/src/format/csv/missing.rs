@@ -13,9 +13,10 @@ const WORDS: [&str; 16] = [
 /// A bit for the word that `text` is. Each word has two, since a type may mind the spaces around it.
 #[inline]
 pub(super) fn word_in(text: &str) -> Option<u32> {
-    if text.starts_with(|first: char| first.is_ascii_digit()) {
-        return None;
-    }
+    if matches!(text.as_bytes(), [b'-'..=b'9', ..]) { None } else { look_up(text) }
+}
+
+fn look_up(text: &str) -> Option<u32> {
     let word = text.trim_ascii();
     let index = WORDS.iter().position(|&known| known == word)?;
     Some(1 << (2 * index + usize::from(word.len() < text.len())))
@@ -29,7 +30,7 @@ impl Rejections {
         Self((0..columns.max(1)).map(|_| AtomicU32::new(0)).collect())
     }
 
-    /// Columns with no names are the elements of a list, which have one type.
+    /// Columns that all have one type share the first entry, so that a wide row is not tried once for each.
     #[inline]
     fn of(&self, column: usize) -> &AtomicU32 {
         self.0.get(column).unwrap_or(&self.0[0])

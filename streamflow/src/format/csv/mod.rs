@@ -50,6 +50,8 @@ pub struct Csv {
     /// The names to write over the columns.
     pub(crate) header: Option<Vec<String>>,
     record: Arc<Outline>,
+    /// Whether the record is a standard `Vec`, set or map, whose elements all have one type.
+    is_collection: bool,
 }
 
 impl Csv {
@@ -81,6 +83,8 @@ impl Format for Csv {
 impl Parse for Csv {
     fn expect<'de, T: Deserialize<'de>>(&mut self) {
         self.record = Arc::new(Outline::of::<T>());
+        let modules = ["alloc::vec::", "alloc::collections::", "std::collections::"];
+        self.is_collection = modules.iter().any(|module| std::any::type_name::<T>().starts_with(module));
     }
 
     fn lone_header(&self) -> Option<Arc<Heading>> {

@@ -2,6 +2,7 @@
 //!
 //! Text is read once with each decimal mark. If both work and differ, only the rest of the input can tell.
 
+use crate::format::json::POWERS_OF_TEN;
 use arrayvec::ArrayString;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +41,32 @@ impl Notation {
     #[inline]
     pub(super) fn is_plain(self) -> bool {
         self.decimal.map_or(!self.allows_thousands_points, |decimal| decimal == Decimal::Point)
+    }
+
+    /// A short cut for the usual float: at most 15 digits, with the input's decimal mark.
+    #[inline]
+    pub(super) fn short_decimal(self, text: &str) -> Option<f64> {
+        let is_negative = text.starts_with('-');
+        let digits = text
+            .as_bytes()
+            .get(usize::from(is_negative)..)
+            .filter(|digits| (1..=15).contains(&digits.len()))?;
+        let mark = match self.decimal {
+            Some(Decimal::Comma) => b',',
+            _ if self.is_plain() => b'.',
+            _ => return None,
+        };
+        let (mut value, mut point) = (0, None);
+        for (at, &byte) in digits.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => value = 10 * value + i64::from(byte - b'0'),
+                _ if byte == mark && point.is_none() && at > 0 => point = Some(at + 1),
+                _ => return None,
+            }
+        }
+        // Both operands are exact below 2^53, so the division is the only rounding.
+        let value = value as f64 / POWERS_OF_TEN[digits.len() - point.unwrap_or(digits.len())] as i64 as f64;
+        Some(if is_negative { -value } else { value })
     }
 
     pub(super) fn read(self, text: &str, is_integer: bool) -> Result<Plain, Unread> {

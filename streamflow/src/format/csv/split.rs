@@ -5,7 +5,7 @@ use super::formula::unguard;
 use crate::format::BYTE_ORDER_MARK;
 use crate::format::block::{count_lines, end_of_record, valid_prefix};
 use crate::format::protocol::Arena;
-use crate::text::lanes::{Lanes, window};
+use crate::text::lanes::{Lanes, chunk, mask_64, window};
 
 const NEVER_CLOSED: &str = "a quote is never closed; `.unquoted()` reads quotes as text";
 const TEXT_FOLLOWS: &str = "text follows a closing quote; write a quote inside quotes as \"\", or read quotes as text with `.unquoted()`";
@@ -73,7 +73,7 @@ impl<'r> Splitter<'r> {
     /// Splits the next row, keeping no more than `max_cells` of it.
     #[inline]
     pub(super) fn next(&mut self, max_cells: usize) -> Option<RawRow<'r>> {
-        let (bytes, Dialect { separator, trims, has_quotes }) = (self.bytes, self.dialect);
+        let bytes = self.bytes;
         let has_mark =
             *bytes.get(self.at)? == BYTE_ORDER_MARK[0] && bytes[self.at..].starts_with(BYTE_ORDER_MARK);
         let start = self.at + if has_mark { BYTE_ORDER_MARK.len() } else { 0 };
@@ -87,29 +87,12 @@ impl<'r> Splitter<'r> {
             flaw: None,
         };
         self.cells.clear();
-        let mut at = start;
-        let line_feed = loop {
-            while trims && bytes[at] == b' ' {
-                at += 1;
+        let line_feed = match self.plain_cells(start, max_cells) {
+            Ok(line_feed) => {
+                row.width = self.cells.len();
+                line_feed
             }
-            let (cell, stop) = if bytes[at] == b'"' && has_quotes {
-                self.quoted(at, &mut row)
-            } else {
-                let stop = self.find(at, separator);
-                let end = if bytes[stop] == separator { stop } else { end_of_record(bytes, at, stop) };
-                let cell = self.text.get(at..end).unwrap_or_default();
-                (if trims { cell.trim_end_matches(' ') } else { cell }, stop)
-            };
-            if row.width < max_cells {
-                self.cells.push(if bytes[at] <= b'\'' && !self.verbatim { unguard(cell) } else { cell });
-            } else {
-                row.has_extra |= !cell.trim_ascii().is_empty();
-            }
-            row.width += 1;
-            if bytes[stop] == b'\n' {
-                break stop;
-            }
-            at = stop + 1;
+            Err(at) => self.any_cells(at, max_cells, &mut row),
         };
         row.bytes = &bytes[start..end_of_record(bytes, start, line_feed)];
         (self.at, self.lines) = (line_feed + 1, self.lines + 1);
@@ -119,6 +102,59 @@ impl<'r> Splitter<'r> {
             (self.text, self.at) = (valid_prefix(self.bytes), 0);
         }
         Some(row)
+    }
+
+    /// Splits off cells for as long as only separators matter. Returns the line feed, or else where it stopped.
+    #[inline(always)]
+    fn plain_cells(&mut self, start: usize, max_cells: usize) -> Result<usize, usize> {
+        let (mut at, mut base, text) = (start, start, self.text);
+        while let Some(bytes) = chunk(text.as_bytes(), base).filter(|_| !self.dialect.trims) {
+            let line_feeds = mask_64(bytes, |run| run.equal(b'\n'));
+            let mut stops = line_feeds | mask_64(bytes, |run| run.equal(self.dialect.separator));
+            while stops != 0 {
+                if matches!(text.as_bytes()[at], b'"' | b'\'') || self.cells.len() == max_cells {
+                    return Err(at);
+                }
+                let stop = base + stops.trailing_zeros() as usize;
+                if line_feeds >> stops.trailing_zeros() & 1 == 1 {
+                    self.cells.push(&text[at..end_of_record(text.as_bytes(), at, stop)]);
+                    return Ok(stop);
+                }
+                self.cells.push(&text[at..stop]);
+                (at, stops) = (stop + 1, stops & (stops - 1));
+            }
+            base += 64;
+        }
+        Err(at)
+    }
+
+    /// Splits the rest of a row, and returns its line feed.
+    fn any_cells(&mut self, mut at: usize, max_cells: usize, row: &mut RawRow<'r>) -> usize {
+        let (bytes, Dialect { separator, trims, has_quotes }) = (self.bytes, self.dialect);
+        row.width = self.cells.len();
+        loop {
+            while trims && bytes[at] == b' ' {
+                at += 1;
+            }
+            let (cell, stop) = if bytes[at] == b'"' && has_quotes {
+                self.quoted(at, row)
+            } else {
+                let stop = self.find(at, separator);
+                let end = if bytes[stop] == separator { stop } else { end_of_record(bytes, at, stop) };
+                let cell = self.text.get(at..end).unwrap_or_default();
+                (if trims { cell.trim_end_matches(' ') } else { cell }, stop)
+            };
+            if row.width < max_cells {
+                self.cells.push(if cell.starts_with('\'') && !self.verbatim { unguard(cell) } else { cell });
+            } else {
+                row.has_extra |= !cell.trim_ascii().is_empty();
+            }
+            row.width += 1;
+            if bytes[stop] == b'\n' {
+                return stop;
+            }
+            at = stop + 1;
+        }
     }
 
     /// The next `byte` or line feed. There always is one, since the bytes end in a line feed.
@@ -136,10 +172,23 @@ impl<'r> Splitter<'r> {
     }
 
     /// The cell that opens with the quote at `open`, and the separator or line feed after it.
-    #[inline]
+    #[inline(always)]
     fn quoted(&mut self, open: usize, row: &mut RawRow<'r>) -> (&'r str, usize) {
+        let close = self.find(open + 1, b'"');
+        match self.bytes[close..] {
+            [b'"', next, ..]
+                if (next == self.dialect.separator || next == b'\n') && close + 1 - self.at < self.reach =>
+            {
+                (self.text.get(open + 1..close).unwrap_or_default(), close + 1)
+            }
+            _ => self.any_quoted(open, close, row),
+        }
+    }
+
+    /// `close` is the first quote or line feed after `open`.
+    #[inline(never)]
+    fn any_quoted(&mut self, open: usize, mut close: usize, row: &mut RawRow<'r>) -> (&'r str, usize) {
         let (bytes, mut has_quotes, mut spans_lines) = (self.bytes, false, false);
-        let mut close = self.find(open + 1, b'"');
         let stop = loop {
             if bytes[close] == b'\n' {
                 spans_lines = true;

@@ -3,6 +3,7 @@
 use super::Json;
 use super::layout::{Layout, detect};
 use crate::Error;
+use crate::format::block::inside_quotes;
 use crate::format::lines::LineFeeds;
 use crate::format::{Block, Ending, Framing};
 use crate::text::lanes::mask_64;
@@ -132,8 +133,7 @@ impl Nesting {
     fn outside_strings(&self, chunk: &[u8]) -> Option<(u64, u64, bool)> {
         let chunk = chunk.try_into().ok()?;
         let quotes = mask_64(chunk, |run| run.equal(b'"'));
-        let inside =
-            [1, 2, 4, 8, 16, 32].iter().fold(quotes ^ u64::from(self.in_string), |sum, by| sum ^ sum << by);
+        let inside = inside_quotes(quotes, self.in_string);
         let line_feeds = mask_64(chunk, |run| run.equal(b'\n'));
         if self.is_escaped || mask_64(chunk, |run| run.equal(b'\\')) | line_feeds & inside != 0 {
             return None;

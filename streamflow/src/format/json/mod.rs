@@ -15,6 +15,8 @@ mod scanner;
 #[cfg(test)]
 mod tests;
 
+pub(super) use number::POWERS_OF_TEN;
+
 use super::block::{end_of_record, valid_prefix};
 use super::outline::Outline;
 use super::protocol::Arena;

@@ -10,7 +10,7 @@ pub(super) enum Number {
     Float(f64),
 }
 
-const POWERS_OF_TEN: [u64; 16] = {
+pub(in crate::format) const POWERS_OF_TEN: [u64; 16] = {
     let mut powers = [1; 16];
     let mut i = 1;
     while i < powers.len() {

@@ -28,7 +28,7 @@ fn rows_that_we_accept_are_those_of_the_csv_crate() {
             &[&[separator], &[separator], b"\n", b"\r\n", b"a", b" b", b"\"", b"\"\"", b"\"x\n,;\""];
         let mut writer =
             ::csv::WriterBuilder::new().delimiter(separator).flexible(true).from_writer(Vec::new());
-        for _ in 0..random.u8(..12) {
+        for _ in 0..random.u8(..30) {
             let cells: Vec<_> = (0..random.u8(1..5)).map(|_| jumble(&mut random, pieces, 3)).collect();
             writer.write_record(cells).unwrap();
         }

@@ -1,4 +1,5 @@
 use super::{assert_says, outcomes, records};
+use crate::connector::testing;
 use crate::time::Timestamp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -99,4 +100,11 @@ fn booleans_and_times_have_many_spellings() {
     assert_says(&column::<Timestamp>(',', &["03/04/2013"])[0], &["field `n`", "ambiguous", ".time_format("]);
     let read = records("t\n13/04/13\nNA", |place| place.csv::<Option<Timestamp>>().time_format("%d/%m/%y"));
     assert_eq!(read, [Some(day), None]);
+}
+
+#[test]
+fn a_very_wide_row_of_missing_values_is_read_in_one_go() {
+    let row = |cell: &str| vec![cell; 100_000].join(",");
+    let text = format!("{}\n{}", row("gene"), row("NA"));
+    assert_eq!(testing::records(testing::stored(text).csv::<Vec<Option<f64>>>()), [vec![None; 100_000]]);
 }
