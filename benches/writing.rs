@@ -6,6 +6,7 @@
 use criterion::{BatchSize, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use flate2::{Compression, write::GzEncoder};
 use serde::Serialize;
+use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -63,6 +64,17 @@ fn write_csv(records: &[Order], out: impl Write) {
     out.flush().unwrap();
 }
 
+/// The running total of each customer.
+fn write_totals(records: &[Order], out: impl Write) {
+    let (mut out, mut totals) = (csv::Writer::from_writer(out), HashMap::<&str, i64>::new());
+    for order in records {
+        let total = totals.entry(&order.customer).or_default();
+        *total += order.cents;
+        out.serialize((&order.customer, total)).unwrap();
+    }
+    out.flush().unwrap();
+}
+
 fn write_json(records: &[Order], mut out: impl Write) {
     for record in records {
         serde_json::to_writer(&mut out, record).unwrap();
@@ -96,6 +108,10 @@ fn writing(criterion: &mut Criterion) {
     });
     compare("orders.csv", RECORDS, &|to| write_csv(orders, File::create(to).unwrap()), &|to| {
         ours(orders, file(to).csv())
+    });
+    compare("totals.csv", RECORDS, &|to| write_totals(orders, File::create(to).unwrap()), &|to| {
+        let job = pipeline! { source(orders).key_by(|order| &order.customer).sum(|order| order.cents).sink(file(to).csv()) };
+        job.parallelism(2).run().unwrap();
     });
     let gzip = |to: &Path| GzEncoder::new(File::create(to).unwrap(), Compression::default());
     compare("orders.csv.gz", few.len(), &|to| write_csv(few, gzip(to)), &|to| ours(few, file(to).csv()));

@@ -22,4 +22,5 @@ pages! {
     state: "docs/state.md",
     time: "docs/time.md",
     windows: "docs/windows.md",
+    writing: "docs/writing.md",
 }

@@ -64,6 +64,11 @@ pub trait Store: Send {
     /// Whether what is written stays out of sight until it is committed. Only such output is prepared.
     fn is_staged(&self) -> bool;
 
+    /// Whether a write waits for no reader or server, so that workers can do it.
+    fn is_local(&self) -> bool {
+        false
+    }
+
     /// Comes before any file of `folder` is begun. Discards what a killed job staged there for a name that
     /// `is_ours`, except for the files that have just been `resumed`.
     fn enter(

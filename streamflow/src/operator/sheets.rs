@@ -75,7 +75,7 @@ pub struct Pen<'a, S: Scribe> {
 
 impl<S: Scribe> Pen<'_, S> {
     #[inline(always)]
-    fn takes<T>(&mut self, step: &'static str, record: &T) -> bool
+    fn takes<T>(&mut self, step: &'static str, record: &T, assists: bool) -> bool
     where
         S: Encodes<T>,
     {
@@ -83,16 +83,19 @@ impl<S: Scribe> Pen<'_, S> {
             return false;
         }
         if !self.has_asked {
-            self.begin();
+            self.begin(assists);
         }
         let Some(scribe) = &mut self.scribe else { return false };
         blame::watch(step, || self.sheet.add(scribe, record, MAX_SHEET_SIZE))
     }
 
     #[cold]
-    fn begin(&mut self) {
+    fn begin(&mut self, assists: bool) {
         self.has_asked = true;
         let Some((scribe, buffer)) = self.sheets.scribe.lock().as_ref().and_then(S::fork) else { return };
+        if assists {
+            scribe.assist();
+        }
         let mut filled = self.sheets.filled.lock();
         (self.scribe, self.sheet, self.number) = (Some(scribe), Sheet::new(buffer), filled.len() as u32);
         filled.push(Sheet::default());
@@ -104,7 +107,8 @@ impl<S: Scribe> Pen<'_, S> {
     where
         S: Encodes<T>,
     {
-        match self.takes(step, &record) {
+        // A lane cannot pass work on to another thread, so it takes on no more.
+        match self.takes(step, &record, false) {
             true => Delivery::Encoded(Run { sheet: self.number, count: 1 }.into()),
             false => Delivery::Record(record),
         }
@@ -116,7 +120,7 @@ impl<S: Scribe> Pen<'_, S> {
     where
         S: Encodes<T>,
     {
-        if self.takes(step, &record) { None } else { Some(Delivery::Record(record)) }
+        if self.takes(step, &record, true) { None } else { Some(Delivery::Record(record)) }
     }
 
     /// The run so far, which has to be sent before anything else is.

@@ -15,6 +15,9 @@ pub trait Scribe: Send + Sized {
 
     /// A copy, and an empty buffer for it.
     fn fork(&self) -> Option<(Self, Vec<u8>)>;
+
+    /// Does a little of the sink's other work, at a time when the other threads can make up for that.
+    fn assist(&self) {}
 }
 
 /// A [`Scribe`] for records of type `T`.

@@ -84,6 +84,10 @@ impl Store for Disk {
         self.job.is_bounded || self.job.has_checkpoints
     }
 
+    fn is_local(&self) -> bool {
+        true
+    }
+
     fn enter(&mut self, folder: &str, is_ours: &dyn Fn(&str) -> bool, resumed: &[PathBuf]) -> io::Result<()> {
         let folder = self.make(folder)?;
         if !self.job.has_checkpoints {

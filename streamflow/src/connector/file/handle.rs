@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// How much is written between two requests that the disk start on it.
-const WRITE_BACK_SIZE: usize = 4 << 20;
+const WRITE_BACK_SIZE: usize = 1 << 20;
 
 /// Appends to the file at the path that each call is given.
 #[derive(Default)]

@@ -3,14 +3,15 @@
 //! Threads start only once a whole block is waiting. So a small job, a quiet stream and a job with a
 //! parallelism of 1 do their own writing. What is under way is bounded, so a slow place slows the job.
 
+use super::backlog::Backlog;
 use super::block::{BLOCK_SIZE, Block};
 use super::compress::Pressed;
 use super::shelf::{Cargo, Errand, Shelf};
 use crate::Shutdown;
 use crate::job::control::Watch;
 use crate::sink::JobInfo;
-use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
-use parking_lot::{Mutex, MutexGuard};
+use crossbeam::channel::{Receiver, Sender, bounded, unbounded};
+use parking_lot::MutexGuard;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -23,7 +24,9 @@ const LEAST_WEIGHT: usize = 1 << 10;
 const PATIENCE: Duration = Duration::from_millis(50);
 
 pub(super) struct Behind {
-    shelf: Arc<Mutex<Shelf>>,
+    pub(super) backlog: Arc<Backlog>,
+    /// The weight of each errand that is done, up to the first failure.
+    answers: Receiver<io::Result<usize>>,
     parallelism: usize,
     watch: Watch,
     is_staged: bool,
@@ -37,9 +40,8 @@ pub(super) struct Behind {
 }
 
 struct Threads {
-    errands: Sender<(Arc<str>, Errand, usize)>,
-    /// The weight of each errand that is done, up to the first failure.
-    answers: Receiver<io::Result<usize>>,
+    /// Has the writing thread clear the backlog.
+    bell: Sender<()>,
     presses: Option<Sender<(Block, Sender<io::Result<Pressed>>)>>,
     /// The most that may be under way.
     capacity: usize,
@@ -48,9 +50,11 @@ struct Threads {
 
 impl Behind {
     pub(super) fn new(shelf: Shelf, job: &JobInfo) -> Self {
+        let (answer, answers) = unbounded();
         Self {
             is_staged: shelf.is_staged(),
-            shelf: Arc::new(Mutex::new(shelf)),
+            backlog: Arc::new(Backlog::new(shelf, answer)),
+            answers,
             parallelism: job.parallelism,
             watch: job.watch.clone(),
             threads: None,
@@ -62,15 +66,14 @@ impl Behind {
 
     /// A failure may be that of an earlier errand. Nothing may be sent after one.
     pub(super) fn send(&mut self, folder: &Arc<str>, mut errand: Errand) -> io::Result<()> {
-        let size =
-            if let Errand::Write { cargo: Cargo::Plain(block), .. } = &errand { block.size } else { 0 };
+        let size = errand.size();
         self.unsettled = self.unsettled.saturating_add(size);
         if self.unsettled < BLOCK_SIZE || self.parallelism == 1 {
-            return self.shelf.lock().perform(folder, errand);
+            return self.backlog.shelf.lock().perform(folder, errand);
         }
         let threads = match &mut self.threads {
             Some(threads) => threads,
-            none => none.insert(Threads::start(&self.shelf, self.parallelism)?),
+            none => none.insert(Threads::start(&self.backlog, self.parallelism)?),
         };
         if let (Errand::Write { cargo, .. }, Some(presses)) = (&mut errand, &threads.presses) {
             let (answer, pressed) = bounded(1);
@@ -78,9 +81,10 @@ impl Behind {
                 let _ = presses.send((block, answer));
             }
         }
-        // A thread that has gone has left its reason among the answers.
         let (weight, capacity) = (size.max(LEAST_WEIGHT), threads.capacity);
-        let _ = threads.errands.send((Arc::clone(folder), errand, weight));
+        if self.backlog.add(Arc::clone(folder), errand, weight) {
+            let _ = threads.bell.try_send(());
+        }
         self.under_way += weight;
         self.wait_until(capacity)
     }
@@ -89,22 +93,22 @@ impl Behind {
     pub(super) fn settle(&mut self) -> io::Result<MutexGuard<'_, Shelf>> {
         self.wait_until(0)?;
         self.unsettled = 0;
-        Ok(self.shelf.lock())
+        Ok(self.backlog.shelf.lock())
     }
 
     /// Takes the answers that have come, and waits for more while over `most` is under way.
     fn wait_until(&mut self, most: usize) -> io::Result<()> {
-        let Some(Threads { answers, .. }) = &self.threads else { return Ok(()) };
-        while self.under_way > most || !answers.is_empty() {
-            match answers.recv_timeout(PATIENCE) {
-                Ok(answer) => self.under_way -= answer?,
-                Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("writing it panicked")),
-                Err(RecvTimeoutError::Timeout) if self.watch.wish() == Some(Shutdown::Cancel) => {
-                    // A store has staged files to remove, so its thread is waited for.
-                    self.is_stuck = !self.is_staged;
-                    return Err(io::Error::other("the job was cancelled"));
-                }
-                Err(RecvTimeoutError::Timeout) => {}
+        let Some(Threads { bell, .. }) = &self.threads else { return Ok(()) };
+        while self.under_way > most || !self.answers.is_empty() {
+            if self.answers.is_empty() {
+                let _ = bell.try_send(());
+            }
+            if let Ok(answer) = self.answers.recv_timeout(PATIENCE) {
+                self.under_way -= answer?;
+            } else if self.watch.wish() == Some(Shutdown::Cancel) {
+                // A store has staged files to remove, so its thread is waited for.
+                self.is_stuck = !self.is_staged;
+                return Err(io::Error::other("the job was cancelled"));
             }
         }
         Ok(())
@@ -112,20 +116,20 @@ impl Behind {
 }
 
 impl Threads {
-    fn start(shelf: &Arc<Mutex<Shelf>>, parallelism: usize) -> io::Result<Self> {
-        let ((errands, inbox), (answer, answers)) = (unbounded(), unbounded());
-        let mut threads =
-            Self { errands, answers, presses: None, capacity: 4 * BLOCK_SIZE, handles: Vec::new() };
+    fn start(backlog: &Arc<Backlog>, parallelism: usize) -> io::Result<Self> {
+        let (bell, rings) = bounded(1);
+        let mut threads = Self { bell, presses: None, capacity: 6 * BLOCK_SIZE, handles: Vec::new() };
         let (compression, spares) = {
-            let shelf = shelf.lock();
+            let shelf = backlog.shelf.lock();
             (shelf.compression, shelf.spares.clone())
         };
         if let Some(compression) = compression {
-            let (presses, blocks) = unbounded::<(Block, Sender<_>)>();
-            threads.presses = Some(presses);
-            for _ in 0..parallelism.min(MAX_COMPRESSING_THREADS) {
+            let ((presses, blocks), count) =
+                (unbounded::<(Block, Sender<_>)>(), parallelism.min(MAX_COMPRESSING_THREADS));
+            // No more than keeps them busy, since a job that is stopped has to wait for it.
+            (threads.presses, threads.capacity) = (Some(presses), 2 * count * BLOCK_SIZE);
+            for _ in 0..count {
                 let (blocks, spares) = (blocks.clone(), spares.clone());
-                threads.capacity += BLOCK_SIZE;
                 threads.spawn("streamflow-press", move || {
                     for (block, answer) in blocks {
                         // Nobody waits for the rest after a failure.
@@ -137,16 +141,8 @@ impl Threads {
                 })?;
             }
         }
-        let shelf = Arc::clone(shelf);
-        threads.spawn("streamflow-write", move || {
-            for (folder, errand, weight) in inbox {
-                let outcome = shelf.lock().perform(&folder, errand);
-                let has_failed = outcome.is_err();
-                if answer.send(outcome.map(|()| weight)).is_err() || has_failed {
-                    return;
-                }
-            }
-        })?;
+        let backlog = Arc::clone(backlog);
+        threads.spawn("streamflow-write", move || rings.iter().for_each(|()| backlog.clear()))?;
         Ok(threads)
     }
 
@@ -158,6 +154,7 @@ impl Threads {
 impl Drop for Behind {
     /// What is still under way is abandoned: a job that wants it has flushed.
     fn drop(&mut self) {
+        self.backlog.close();
         let handles = self.threads.take().map(|threads| threads.handles).filter(|_| !self.is_stuck);
         handles.into_iter().flatten().for_each(|handle| drop(handle.join()));
     }

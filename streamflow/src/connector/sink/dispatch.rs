@@ -28,7 +28,7 @@ pub(super) struct Dispatch {
     pub(super) awaits_header: bool,
     is_pipe: bool,
     condition: Condition,
-    behind: Behind,
+    pub(super) behind: Behind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

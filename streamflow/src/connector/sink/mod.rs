@@ -4,9 +4,10 @@
 //! |---|---|
 //! | `writer` | picks the stream of a record's folder, and takes part in flushes and checkpoints |
 //! | `stream` | encodes records, or takes those that other threads have, and cuts them into parts and blocks |
-//! | `dispatch`, `behind` | get blocks compressed and written on other threads, in order |
+//! | `dispatch`, `behind`, `backlog` | get blocks compressed and written on other threads, in order |
 //! | `shelf` | begins, ends and commits files, in any [`Store`](super::place::Store) |
 
+mod backlog;
 mod behind;
 mod block;
 mod compress;
@@ -25,7 +26,9 @@ use crate::Error;
 use crate::checkpoint::Saved;
 use crate::format::{Csv, Encode, Encoder, Format};
 use crate::sink::{Encodes, JobInfo, Prepared, Run, Scribe, Sheet, Sink, Specimen};
+use backlog::Backlog;
 use block::Spares;
+use std::sync::Arc;
 
 impl<P, F: Format> Connector<P, F> {
     /// Refuses what is only for reading.
@@ -109,7 +112,11 @@ impl<P: Output, F: Encode<R>, R> Sink<R> for Connector<P, F> {
 
     fn scribe(&self) -> Option<impl Encodes<R> + use<P, F, R>> {
         let writer = self.writer.as_ref()?;
-        Some(Copyist::<F> { encoder: writer.fork()?, spares: writer.out.spares.clone() })
+        Some(Copyist::<F> {
+            encoder: writer.fork()?,
+            spares: writer.out.spares.clone(),
+            backlog: Arc::clone(&writer.out.behind.backlog),
+        })
     }
 
     #[inline]
@@ -122,6 +129,7 @@ impl<P: Output, F: Encode<R>, R> Sink<R> for Connector<P, F> {
 struct Copyist<F: Format> {
     encoder: F::Encoder,
     spares: Spares,
+    backlog: Arc<Backlog>,
 }
 
 impl<F: Format> Scribe for Copyist<F> {
@@ -129,7 +137,12 @@ impl<F: Format> Scribe for Copyist<F> {
     type Run = Run;
 
     fn fork(&self) -> Option<(Self, Vec<u8>)> {
-        Some((Self { encoder: self.encoder.fork()?, spares: self.spares.clone() }, self.spares.take()))
+        let (spares, backlog) = (self.spares.clone(), Arc::clone(&self.backlog));
+        Some((Self { encoder: self.encoder.fork()?, spares, backlog }, self.spares.take()))
+    }
+
+    fn assist(&self) {
+        self.backlog.assist();
     }
 }
 

@@ -34,6 +34,13 @@ pub(super) enum Errand {
     Retire,
 }
 
+impl Errand {
+    /// How many bytes it carries, before they go to be compressed.
+    pub(super) fn size(&self) -> usize {
+        if let Self::Write { cargo: Cargo::Plain(block), .. } = self { block.size } else { 0 }
+    }
+}
+
 pub(super) enum Cargo {
     Plain(Block),
     /// Another thread is compressing it.
@@ -92,6 +99,11 @@ impl Shelf {
 
     pub(super) fn is_staged(&self) -> bool {
         self.store.is_staged()
+    }
+
+    /// Whether a write is no more than a copy.
+    pub(super) fn is_quick(&self) -> bool {
+        self.store.is_local() && self.compression.is_none()
     }
 
     /// Finishes the commit of a checkpoint, and goes on from there unless that `is_last`.
