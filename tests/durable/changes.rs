@@ -5,6 +5,7 @@ use crate::common::lives::{Life, scratch};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use streamflow::ErrorKind;
+use streamflow::aggregate::ByOrd;
 use streamflow::prelude::*;
 
 const NUMBERS: &[i64] = &[1, 2, 3, 4];
@@ -125,6 +126,138 @@ fn another_window_or_aggregate_is_refused() {
         &["windows of 1000 ms", "windows of 2000 ms", ".drop_state(\"state 1\")"],
     );
     assert_mentions(windows!(1, max).unwrap_err(), &["`min in", "`max in"]);
+}
+
+#[test]
+fn settings_that_state_depends_on_cannot_change() {
+    macro_rules! refused {
+        ($before:tt, $after:tt, $words:expr) => {
+            let folder = scratch();
+            life!(folder.path(), 2, $before).unwrap();
+            assert_mentions(
+                life!(folder.path(), 9, $after).unwrap_err(),
+                &[$words, ".drop_state(\"state 1\")"],
+            );
+        };
+    }
+    refused!(
+        [.event_time(|n| *n).window_all(global()).trigger(count_trigger(5)).count()],
+        [.event_time(|n| *n).window_all(global()).trigger(continuous_trigger(millis(1))).count()],
+        "under count_trigger"
+    );
+    refused!(
+        [.event_time(|n| *n).window_all(sliding(secs(2), secs(1))).max(|n| ByOrd(*n))],
+        [.event_time(|n| *n).window_all(sliding(secs(2), secs(1))).max(|n| *n)],
+        "by pane"
+    );
+    let folders = [scratch(), scratch(), scratch()];
+    let [rolling, windowed, late] = folders.each_ref().map(|folder| folder.path());
+    let outcomes = [1, 2].map(|n: usize| {
+        [
+            life!(rolling, 1, [.key_by(|_| 0).top(n, |n| *n)]).map(drop),
+            life!(windowed, 1, [.key_by(|_| 0).at_end().aggregate((count(), top(n, |n| *n)))]).map(drop),
+            life!(late, 1, [.event_time(|n| *n).window_all(tumbling(secs(1))).allowed_lateness(millis(n as i64)).count()]).map(drop),
+        ]
+    });
+    let [first, second] = outcomes;
+    first.into_iter().for_each(Result::unwrap);
+    for (outcome, words) in second.into_iter().zip(["(top 1)", "(top 1)", "lateness of 1 ms"]) {
+        assert_mentions(outcome.unwrap_err(), &[words]);
+    }
+}
+
+#[test]
+fn a_key_cannot_lose_a_field() {
+    #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    struct Wide {
+        shop: u8,
+        till: i64,
+    }
+    #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    struct Narrow {
+        shop: u8,
+    }
+    let folder = scratch();
+    for _ in 0..2 {
+        life!(folder.path(), 1, [.key_by(|n| Wide { shop: 0, till: *n }).count()]).unwrap();
+    }
+    let error = life!(folder.path(), 9, [.key_by(|_| Narrow { shop: 0 }).count()]).unwrap_err();
+    assert!(!error.to_string().contains("migrate"), "{error}");
+    assert_mentions(error, &["a key", "no longer has", ".drop_state(\"state 1\")"]);
+}
+
+#[test]
+fn a_new_step_does_not_take_the_state_of_one_like_it() {
+    let folder = scratch();
+    life!(folder.path(), 2, [.key_by(|_| 0).count()]).unwrap();
+    let before = life!(folder.path(), 9, [.key_by(|_| 0).count().name("new").key_by(|_| 0).count()]);
+    assert_mentions(before.unwrap_err(), &["\"state 1\"", "could as well be"]);
+    let after =
+        life!(folder.path(), 9, [.key_by(|_| 0).count().key_by(|(_, count)| *count).count().name("new")]);
+    assert_eq!(after.unwrap(), [(3, 1), (4, 1)]);
+}
+
+#[test]
+fn new_input_is_not_lost_in_a_step_that_has_ended() {
+    let folder = scratch();
+    let job = |numbers: std::ops::Range<u32>| {
+        pipeline! { source(numbers).at_end().count().collect() }.checkpoint(folder.path(), secs(1))
+    };
+    assert_eq!(job(0..2).run().unwrap(), [2]);
+    let error = job(0..5).drop_state("source 1").run().unwrap_err();
+    assert_mentions(error, &["input has ended", ".drop_state(\"state 1\")"]);
+    for _ in 0..2 {
+        assert_eq!(job(0..5).drop_state("source 1").drop_state("state 1").run().unwrap(), [2, 5]);
+    }
+    let error = job(0..6).drop_state("source 1").drop_state("state 1").run().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Checkpoint);
+}
+
+#[test]
+fn a_drop_that_stays_in_the_program_does_not_rewind_a_savepoint() {
+    let (first, second, numbers) = (scratch(), scratch(), input::<u8>().replayable());
+    let job = |folder: &Path| {
+        pipeline! { source(numbers).discard() }.checkpoint(folder, secs(1)).drop_state("source 1")
+    };
+    let mut open = job(first.path()).open().unwrap();
+    open.push_all([1, 2]).unwrap();
+    let mut open = job(second.path()).start_from(open.savepoint().unwrap()).open().unwrap();
+    assert_eq!(open.pushed(numbers).unwrap(), 2);
+}
+
+#[test]
+fn a_migration_that_cannot_be_right_is_refused() {
+    let folder = scratch();
+    let job = |name: &str, version| {
+        let job = pipeline! { source(0..3).at_end().count().discard() }.checkpoint(folder.path(), secs(1));
+        job.migrate(name, version, |count: u64| count).run()
+    };
+    assert_mentions(job("state 1", 0).unwrap_err(), &["never run"]);
+    assert_mentions(job("source 1", 1).unwrap_err(), &["no step with state"]);
+    job("state 1", 2).unwrap();
+    assert_mentions(job("state 1", 1).unwrap_err(), &["version 2", "newer program"]);
+}
+
+#[test]
+fn a_sink_or_source_that_cannot_go_on_is_refused() {
+    struct Forgetful;
+    impl Sink<u8> for Forgetful {
+        fn write(&mut self, _: u8) -> Result<(), streamflow::Error> {
+            Ok(())
+        }
+    }
+    let (folder, numbers) = (scratch(), input::<u8>().replayable().bounded());
+    let (output, checkpoints) = (folder.path().join("output"), folder.path().join("checkpoints"));
+    let job = pipeline! { source(numbers).sink(file(&output).lines()) };
+    let mut open = job.checkpoint(&checkpoints, secs(1)).open().unwrap();
+    open.push(1).and_then(|()| open.checkpoint_now()).unwrap();
+    drop(open);
+    let job = |numbers| pipeline! { source(numbers).sink(Forgetful) }.checkpoint(&checkpoints, secs(1));
+    assert_mentions(job(numbers).open().unwrap_err(), &["`sink`", "unpublished output"]);
+    let error = job(input()).accept_lost_input().open().unwrap_err();
+    assert_mentions(error, &["`source`", "holds the position"]);
 }
 
 /// Its checkpoint was written by the first version of the format, halfway through its input. Neither may change.

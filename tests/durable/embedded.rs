@@ -18,6 +18,45 @@ fn a_finished_job_gives_nothing_more() {
 }
 
 #[test]
+fn a_finished_job_stays_finished_when_it_is_stopped() {
+    let folder = scratch();
+    for stops in [false, true] {
+        let job = pipeline! { source(0..5).discard() }.checkpoint(folder.path(), secs(1));
+        if stops {
+            job.control().stop();
+        }
+        job.run().unwrap();
+        assert_mentions(inspect(folder.path()).unwrap(), &["the end of a source"]);
+    }
+}
+
+#[test]
+fn a_chain_without_state_replays() {
+    let numbers = Vec::from_iter(0..40);
+    let job = |life: &Life| {
+        let numbers = life.source(&numbers);
+        let odd = pipeline! { source(numbers).filter(|n| n % 2 == 1).into_source() };
+        pipeline! { source(odd).collect() }
+    };
+    assert_eq!(in_lives(7, 3, job).unwrap(), Vec::from_iter((1..40).step_by(2)));
+    let (folder, total) = (scratch(), pipeline! { source(0..3).at_end().count().into_source() });
+    let error = pipeline! { source(total).discard() }.checkpoint(folder.path(), secs(1)).run().unwrap_err();
+    assert_mentions(error, &["cannot replay", "into_source"]);
+}
+
+#[test]
+fn a_query_never_sees_state_that_is_yet_to_be_restored() {
+    let (folder, counts) = (scratch(), queryable::<u32, u64>());
+    let job = |end: u32| {
+        pipeline! { source(0..end).key_by(|_| 0).count().queryable(&counts).discard() }
+            .checkpoint(folder.path(), secs(1))
+    };
+    for (end, resumes) in [(3, true), (4, false), (3, true)] {
+        assert_eq!((job(end).run().is_ok(), counts.get(&0).unwrap()), (resumes, Some(3)));
+    }
+}
+
+#[test]
 fn an_open_job_says_where_to_push_from() {
     let (folder, numbers) = (scratch(), input::<u64>().replayable());
     let open = || {

@@ -1,6 +1,6 @@
 //! Every kind of state gives the same output, in the same order, however often it is saved and restored.
 
-use crate::common::lives::{Life, in_lives};
+use crate::common::lives::{Life, in_lives, scratch};
 use crate::events;
 use streamflow::prelude::*;
 
@@ -65,4 +65,45 @@ survives! {
         *seen += 1;
         crate::Event { value: *seen % 3, ..event }
     }).partition(|event| event.value == 0));
+}
+
+#[test]
+fn large_state_survives_as_changes_while_keys_are_cleared_expire_and_come_back() {
+    let (mut random, pushed) = (fastrand::Rng::with_seed(1), input::<(String, i64)>().replayable());
+    let event = |n: i64| (format!("{:0>60}", n / 3 + random.i64(0..9000)), n + random.i64(0..40));
+    let events = Vec::from_iter((0..30_000).map(event));
+    let job = || {
+        pipeline!({
+            let keyed = source(pushed).event_time(|e| e.1).watermark(millis(30), Late::Drop).key_by(|e| &e.0);
+            let timers = keyed
+                .process(0, |sum, (_, time), ctx| {
+                    *sum += time;
+                    if time % 5 == 0 { ctx.clear() } else { ctx.set_timer(time + 7000) }
+                })
+                .on_timer(|sum, _, ctx| {
+                    ctx.emit(*sum);
+                    ctx.clear();
+                });
+            let counts = keyed.count().state_ttl(secs(7)).map(|(_, count)| count as i64);
+            let sessions = keyed.window(session(secs(7))).sum(|e| e.1).map(|sum| sum.value);
+            timers.union(counts, sessions).collect()
+        })
+    };
+    let folder = scratch();
+    let (mut output, mut sizes) = (Vec::new(), Vec::new());
+    for life in events.chunks(7500) {
+        let mut open = job().checkpoint(folder.path(), hours(1)).open().unwrap();
+        for part in life.chunks(750) {
+            open.push_all(part.iter().cloned()).unwrap();
+            output.extend(open.take_output());
+            open.checkpoint_now().unwrap();
+            sizes.push(open.snapshot().checkpoints.last_bytes);
+        }
+    }
+    output.extend(job().checkpoint(folder.path(), hours(1)).open().unwrap().finish().unwrap());
+    let mut uninterrupted = job().open().unwrap();
+    uninterrupted.push_all(events).unwrap();
+    assert!(output == uninterrupted.finish().unwrap());
+    let whole = sizes[10..].iter().max().unwrap();
+    assert!(sizes[10..].iter().filter(|&size| size * 2 < *whole).count() > 10, "{sizes:?}");
 }

@@ -11,6 +11,11 @@ pub trait Fold<T>: Sync {
     /// Whether any grouping and any order of the same records gives the same value.
     const EXACT: bool = false;
 
+    /// For `Operator::shape`: the settings that its state depends on.
+    fn shape(&self) -> String {
+        String::new()
+    }
+
     fn empty(&self) -> Self::State;
 
     fn add(&self, state: &mut Self::State, record: T);

@@ -71,7 +71,7 @@ impl<K: Stored, T, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolling<K, T,
     }
 
     fn shape(&self) -> String {
-        String::new()
+        self.0.shape()
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {
@@ -160,7 +160,7 @@ impl<K: Stored, T, L: Ttl, A: Roll<T>, S: Shape<K, A::Value>> Operator for Rolli
     }
 
     fn shape(&self) -> String {
-        self.1.shape()
+        format!("{} {}", self.0.shape(), self.1.shape())
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {

@@ -13,6 +13,10 @@ macro_rules! together {
 
             const EXACT: bool = $($part::EXACT)&&+;
 
+            fn shape(&self) -> String {
+                [$(self.$index.shape()),+].join(" ")
+            }
+
             #[inline(always)]
             fn empty(&self) -> Self::State {
                 ($(self.$index.empty(),)+)

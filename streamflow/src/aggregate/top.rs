@@ -51,6 +51,10 @@ impl<T: Send, V: Ordered, F: Fn(&T) -> V + Sync> Fold<T> for Top<F> {
     type State = Candidates<T, V>;
     type Value = Vec<T>;
 
+    fn shape(&self) -> String {
+        format!("(top {})", self.0)
+    }
+
     #[inline(always)]
     fn empty(&self) -> Self::State {
         Candidates { all: Vec::new(), has_bar: false, n: self.0 }

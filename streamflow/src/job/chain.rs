@@ -1,6 +1,7 @@
 //! One pipeline as the source of another.
 
 use super::{Job, Shutdown};
+use crate::checkpoint::Saved;
 use crate::error::Error;
 use crate::metrics::Metrics;
 use crate::runtime::driver::Driver;
@@ -9,7 +10,8 @@ use crate::source::{Remainder, Request, Source, Splits, Status, Wake};
 use crate::time::Timestamp;
 
 /// The [`Source`] that a pipeline ending in `into_source()` is. It runs a round whenever it is read, with the
-/// settings and the clock of the job that reads it. Records arrive without their timestamps.
+/// settings and the clock of the job that reads it. Records arrive without their timestamps. It can
+/// replay if its sources can, and it has no state, async step or `sink`.
 ///
 /// ```
 /// use streamflow::prelude::*;
@@ -27,11 +29,19 @@ pub struct Chain<J> {
     job: Option<J>,
     driver: Option<Box<Driver<J>>>,
     is_bounded: bool,
+    can_replay: bool,
+    restored: Option<Saved>,
+    is_in_checkpoints: bool,
 }
 
 pub fn into_source<J: Job>(job: J) -> Chain<J> {
     let is_bounded = (0..job.plan().sources.len()).all(|source| job.inlets().get(source).is_bounded());
-    Chain { job: Some(job), driver: None, is_bounded }
+    let plan = job.plan();
+    let replays =
+        |source: usize| plan.sources[source].relay.is_none() && job.inlets().get(source).can_replay();
+    // Its own output is always kept, and is empty between two reads.
+    let can_replay = plan.kept.len() == 1 && plan.sinks.is_empty() && (0..plan.sources.len()).all(replays);
+    Chain { job: Some(job), driver: None, is_bounded, can_replay, restored: None, is_in_checkpoints: false }
 }
 
 impl<T: Send, J: Job<Output = Vec<T>>> Source for Chain<J> {
@@ -48,7 +58,32 @@ impl<T: Send, J: Job<Output = Vec<T>>> Source for Chain<J> {
         job.settings_mut().pool.clone_from(&outer.pool);
         job.settings_mut().claims = Some(outer.claims.clone());
         job.settings_mut().metrics = Metrics::within(outer.metrics.clone());
-        self.driver.insert(Box::new(Driver::new(job)?)).erased().start()
+        let driver = self.driver.insert(Box::new(Driver::new(job)?)).erased();
+        self.is_in_checkpoints = self.can_replay && outer.has_checkpoints;
+        if self.is_in_checkpoints {
+            driver.join_checkpoints(self.restored.take())?;
+        }
+        driver.start()
+    }
+
+    fn can_replay(&self) -> bool {
+        self.can_replay
+    }
+
+    fn position(&mut self) -> Result<Saved, Error> {
+        self.driver.as_mut().ok_or_else(|| Error::new("it has not been opened"))?.erased().position()
+    }
+
+    fn restore(&mut self, position: Saved) -> Result<(), Error> {
+        self.restored = Some(position);
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        match &mut self.driver {
+            Some(driver) if self.is_in_checkpoints => driver.erased().commit_sources(),
+            _ => Ok(()),
+        }
     }
 
     fn read(&mut self, batch: &mut Vec<T>, request: &mut Request<'_>) -> Result<Status, Error> {

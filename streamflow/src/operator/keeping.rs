@@ -45,6 +45,14 @@ pub struct Segment {
     pub(crate) standing: Standing,
 }
 
+/// Why stored state cannot be read.
+pub enum Misfit {
+    /// A value, which a migration could convert.
+    Value(Error),
+    /// A part that none can, in words.
+    Other(&'static str, Error),
+}
+
 /// The state of one step.
 pub trait Keep {
     /// Unless it `must_be_whole`, it may give only what has changed since it was last told to [`track`](Keep::track).
@@ -52,8 +60,16 @@ pub trait Keep {
 
     fn track(&mut self) {}
 
+    /// Whether it fires or forgets as time passes, so that the end of its input is the end of it.
+    fn acts_on_time(&self) -> bool;
+
     /// `segments` are the oldest first. If this fails, the state is as it was.
-    fn load(&mut self, standing: Standing, segments: &[&[u8]], upgrade: Option<Upgrade<'_>>) -> Flow;
+    fn load(
+        &mut self,
+        standing: Standing,
+        segments: &[&[u8]],
+        upgrade: Option<Upgrade<'_>>,
+    ) -> Result<(), Misfit>;
 }
 
 /// The state of a job's steps, as the list `(first, (second, ()))`.
@@ -74,11 +90,16 @@ impl<First: Keep, Rest: KeepAll> KeepAll for (First, Rest) {
     }
 }
 
-fn take<T: Storable>(decoder: &mut Decoder<'_>, upgrade: Option<Upgrade<'_>>) -> Result<T, Error> {
-    match upgrade {
-        Some(upgrade) => upgrade(decoder)?.get(),
+fn take<T: Storable>(decoder: &mut Decoder<'_>, upgrade: Option<Upgrade<'_>>) -> Result<T, Misfit> {
+    let value = match upgrade {
+        Some(upgrade) => upgrade(decoder).and_then(|value| value.get()),
         None => decoder.take(),
-    }
+    };
+    value.map_err(Misfit::Value)
+}
+
+fn take_part<T: Storable>(decoder: &mut Decoder<'_>, part: &'static str) -> Result<T, Misfit> {
+    decoder.take().map_err(|cause| Misfit::Other(part, cause))
 }
 
 struct Writer {
@@ -135,18 +156,31 @@ impl<S: Stock<Key: Stored<Key: Storable>, Value: Storable, Other: Storable>> Kee
         self.states().flat_map(S::marks).for_each(|marks| marks.restart());
     }
 
-    fn load(&mut self, standing: Standing, segments: &[&[u8]], upgrade: Option<Upgrade<'_>>) -> Flow {
+    fn acts_on_time(&self) -> bool {
+        self.acts_on_time
+    }
+
+    fn load(
+        &mut self,
+        standing: Standing,
+        segments: &[&[u8]],
+        upgrade: Option<Upgrade<'_>>,
+    ) -> Result<(), Misfit> {
         // The newest segment that mentions each key. The oldest need not be noted, and is the largest.
         let (mut newest, mut rows, mut common) = (HashMap::new(), Vec::new(), None);
         for (age, bytes) in segments.iter().rev().enumerate() {
             let mut decoder = Decoder::new(bytes);
-            let shared: Option<S::Other> = decoder.take()?;
+            let shared: Option<S::Other> = take_part(&mut decoder, "the broadcast state")?;
             common = common.or(shared);
             while !decoder.is_empty() {
-                let (key, parts): (<S::Key as Stored>::Key, u8) = (decoder.take()?, decoder.take()?);
-                let note = (parts & NOTE != 0).then(|| decoder.take()).transpose()?;
+                let key: <S::Key as Stored>::Key =
+                    decoder.take_in_full().map_err(|cause| Misfit::Other("a key", cause))?;
+                let parts: u8 = take_part(&mut decoder, "a row")?;
+                let note = (parts & NOTE != 0).then(|| take_part(&mut decoder, "a row")).transpose()?;
                 let value = (parts & VALUE != 0).then(|| take(&mut decoder, upgrade)).transpose()?;
-                let other = (parts & OTHER != 0).then(|| decoder.take()).transpose()?;
+                let other = (parts & OTHER != 0)
+                    .then(|| take_part(&mut decoder, "a right record or a trigger's state"))
+                    .transpose()?;
                 let identity = (key, note.as_ref().map_or(0, S::scope));
                 let is_current = match age + 1 < segments.len() {
                     true => *newest.entry(identity.clone()).or_insert(age) == age,
@@ -175,19 +209,37 @@ where
         self.lock().track();
     }
 
-    fn load(&mut self, standing: Standing, segments: &[&[u8]], upgrade: Option<Upgrade<'_>>) -> Flow {
+    fn acts_on_time(&self) -> bool {
+        self.lock().acts_on_time
+    }
+
+    fn load(
+        &mut self,
+        standing: Standing,
+        segments: &[&[u8]],
+        upgrade: Option<Upgrade<'_>>,
+    ) -> Result<(), Misfit> {
         self.lock().load(standing, segments, upgrade)
     }
 }
 
 impl<S: Storable> Keep for Total<S> {
+    fn acts_on_time(&self) -> bool {
+        true
+    }
+
     fn save(&mut self, _: bool) -> Result<Segment, Error> {
         let (state, gate) = self.parts();
         let standing = Standing { watermark: gate.lowest.at, ..Standing::START };
         Ok(Segment { bytes: Saved::of(state)?.0, rows: 1, is_whole: true, standing })
     }
 
-    fn load(&mut self, standing: Standing, segments: &[&[u8]], upgrade: Option<Upgrade<'_>>) -> Flow {
+    fn load(
+        &mut self,
+        standing: Standing,
+        segments: &[&[u8]],
+        upgrade: Option<Upgrade<'_>>,
+    ) -> Result<(), Misfit> {
         let (state, gate) = self.parts();
         *state = take(&mut Decoder::new(segments.last().copied().unwrap_or_default()), upgrade)?;
         gate.resume(standing.watermark);
@@ -197,6 +249,10 @@ impl<S: Storable> Keep for Total<S> {
 
 /// A segment is the records that have been added.
 impl<T: Storable> Keep for Collected<T> {
+    fn acts_on_time(&self) -> bool {
+        false
+    }
+
     fn save(&mut self, must_be_whole: bool) -> Result<Segment, Error> {
         let saved = self.saved.replace(self.records.len()).filter(|_| !must_be_whole);
         let (added, mut encoder) = (&self.records[saved.unwrap_or(0)..], Encoder::new());
@@ -209,7 +265,7 @@ impl<T: Storable> Keep for Collected<T> {
         })
     }
 
-    fn load(&mut self, _: Standing, segments: &[&[u8]], upgrade: Option<Upgrade<'_>>) -> Flow {
+    fn load(&mut self, _: Standing, segments: &[&[u8]], upgrade: Option<Upgrade<'_>>) -> Result<(), Misfit> {
         let mut records = Vec::new();
         for mut decoder in segments.iter().map(|bytes| Decoder::new(bytes)) {
             while !decoder.is_empty() {

@@ -28,6 +28,7 @@ pub struct Keyed<S: Stock> {
     late_records: u64,
     /// What a checkpoint held, until the round that has the operator to restore it with.
     restored: Vec<Row<S>>,
+    pub(super) acts_on_time: bool,
     shelf: Shelf<S>,
 }
 
@@ -41,6 +42,7 @@ impl<S: Stock> Keyed<S> {
             post: Post::new(),
             late_records: 0,
             restored: Vec::new(),
+            acts_on_time: false,
             shelf: Shelf::new(),
         }
     }
@@ -73,6 +75,7 @@ impl<S: Stock> Keyed<S> {
         }
         round.reads_clock |= wiring.reads_clock.unwrap_or(O::FIRES && !O::AWAITS_WATERMARK);
         round.note_shape(wiring, || operator.shape());
+        self.acts_on_time = O::FIRES || O::AWAITS_WATERMARK;
         let policy =
             |input| wiring.inputs.get(input).map_or(Late::Fail, |clocks: &&[_]| round.late_policy(clocks));
         self.ledger = Ledger::new(wiring.clocks, [policy(0), policy(1)]);

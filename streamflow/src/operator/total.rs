@@ -51,7 +51,7 @@ impl<S> Total<S> {
         round: &mut Round,
     ) {
         self.0.get_or_insert_with(|| {
-            round.note_shape(wiring, String::new);
+            round.note_shape(wiring, || folding.fold.shape());
             (blame::watch(wiring.step, || folding.fold.empty()), Gate::new(wiring.clocks))
         });
     }

@@ -211,8 +211,9 @@ where
     }
 
     fn shape(&self) -> String {
-        let timers = if A::HAS_TIMERS { "with timers " } else { "" };
-        format!("{timers}{}", self.ttl.shape())
+        let timers =
+            if A::HAS_TIMERS { format!("with timers in {}", M::DOMAIN.name()) } else { String::new() };
+        format!("{timers} {}", self.ttl.shape())
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {

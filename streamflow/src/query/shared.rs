@@ -4,7 +4,7 @@ use super::{Lookup, Queryable};
 use crate::key::{Seed, Stored};
 use crate::operator::keyed::Keyed;
 use crate::operator::{Operator, Sweep};
-use crate::runtime::round::{Round, Task};
+use crate::runtime::round::{Round, SinkTask, Task};
 use crate::state::Stock;
 use crate::time::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
@@ -58,7 +58,7 @@ impl<S: Stock> Shared<S> {
         self.0.lock()
     }
 
-    /// Points `handle` at this state, if this is the round for that.
+    /// Points `handle` at this state, in the first round after any checkpoint has been restored.
     #[inline]
     pub fn publish<O: Inspect<State = S, Key: 'static, View: 'static>>(
         &self,
@@ -68,7 +68,7 @@ impl<S: Stock> Shared<S> {
     ) where
         S: 'static,
     {
-        if let Task::Check = round.task {
+        if let Task::Sinks(SinkTask::Open) = round.task {
             let (state, has_manual_clock) = (Arc::clone(&self.0), round.has_manual_clock);
             let reader = Reader { state, view: O::view, seed: round.seed(), has_manual_clock };
             *handle.handle().0.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(reader));

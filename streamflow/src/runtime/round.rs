@@ -175,7 +175,8 @@ impl Round {
 
     pub(crate) fn note_shape(&mut self, wiring: &Wiring, settings: impl FnOnce() -> String) {
         if let Some(shapes) = &mut self.shapes {
-            shapes.insert(wiring.node, format!("{} {}", wiring.shape, settings()).trim().to_owned());
+            let words = format!("{} {}", wiring.shape, settings());
+            shapes.insert(wiring.node, Vec::from_iter(words.split_whitespace()).join(" "));
         }
     }
 

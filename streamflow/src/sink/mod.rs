@@ -137,8 +137,12 @@ pub trait Sink<T> {
     }
 
     /// Comes before [`open`](Sink::open) in a job that resumes, with what its checkpoint was told to keep.
+    /// By default it refuses, since that is another sink's and may stand for output that is not yet published.
     fn restore(&mut self, _prepared: Saved) -> Result<(), Error> {
-        Ok(())
+        Err(crate::checkpoint::misfit(
+            "the checkpoint holds the progress of a sink here, and this one has no `restore`. Put that sink back, \
+             or let its unpublished output go with `.drop_state(..)`",
+        ))
     }
 
     /// Publishes what the last [`prepare`](Sink::prepare) covered, whose checkpoint is now durable. In a job

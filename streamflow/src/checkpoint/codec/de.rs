@@ -143,7 +143,14 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     as_stored! {
         deserialize_bool(), deserialize_char(), deserialize_str(), deserialize_string(), deserialize_bytes(),
         deserialize_byte_buf(), deserialize_unit(), deserialize_unit_struct(&'static str), deserialize_seq(),
-        deserialize_tuple(usize), deserialize_tuple_struct(&'static str, usize), deserialize_ignored_any()
+        deserialize_tuple(usize), deserialize_tuple_struct(&'static str, usize)
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        let (ignored, token) = (self.ignored, self.required()?);
+        let value = self.visit(token, visitor);
+        self.ignored = ignored + 1;
+        value
     }
 
     #[inline]

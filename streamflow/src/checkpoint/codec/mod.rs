@@ -71,6 +71,25 @@ impl<'a> Decoder<'a> {
             mismatch.into_error()
         })
     }
+
+    /// Reads the next value, unless `T` has lost a field of it: values that differed could then be equal.
+    pub(crate) fn take_in_full<T: Serialize + DeserializeOwned>(&mut self) -> Result<T, Error> {
+        let (value, ignored) = self.take_counting::<T>()?;
+        if ignored > 0 {
+            // Some types write a field that they never read, such as the tag of a struct.
+            let mut again = Encoder::new();
+            again.put(&value)?;
+            if ignored > Decoder::new(&again.into_bytes()).take_counting::<T>()?.1 {
+                return Err(Error::new("it has a field that its type no longer has"));
+            }
+        }
+        Ok(value)
+    }
+
+    fn take_counting<T: DeserializeOwned>(&mut self) -> Result<(T, usize), Error> {
+        self.0.ignored = 0;
+        Ok((self.take()?, self.0.ignored))
+    }
 }
 
 /// Whether `S` writes to a checkpoint, for a type that reads both its text and a faster form.

@@ -32,6 +32,8 @@ pub(super) struct Reader<'a> {
     rest: &'a [u8],
     names: Vec<&'a str>,
     depth: usize,
+    /// How many values the types that were read had no place for.
+    pub(super) ignored: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +44,7 @@ pub(super) struct Position<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, names: Vec::new(), depth: 0 }
+        Self { rest: bytes, names: Vec::new(), depth: 0, ignored: 0 }
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -6,11 +6,13 @@ use super::saving::{Checkpoints, Slot};
 use super::{Driver, Program, State};
 use crate::checkpoint::codec::Decoder;
 use crate::checkpoint::durable::{Migration, Policy};
-use crate::checkpoint::manifest::{Identity, Kept, Manifest, Part, StateMemo, match_up};
+use crate::checkpoint::manifest::{Identity, Kept, Manifest, Part, Role, StateMemo, match_up};
 use crate::checkpoint::store::{self, Loaded, Store};
 use crate::checkpoint::{Saved, misfit};
 use crate::error::{Error, Flow};
-use crate::operator::keeping::{Keep, Upgrade};
+use crate::operator::keeping::{Keep, Misfit, Upgrade};
+use crate::operator::ledger::Standing;
+use crate::operator::{END, NO_TIME};
 use crate::runtime::blame;
 use crate::runtime::round::Task;
 use std::time::Duration;
@@ -29,7 +31,13 @@ impl Driver<dyn Program + '_> {
         self.require_replay(&policy)?;
         let mut slots = Slot::all(self.plan());
         for Migration { step, version, .. } in &policy.migrations {
-            let slot = slots.iter_mut().find(|slot| slot.identity.key() == *step);
+            if *version == 0 {
+                return Err(Error::setup(format!(
+                    "`migrate` of {step:?} would never run: versions start at 1"
+                )));
+            }
+            let has_state = |slot: &Slot| matches!(slot.identity.role, Role::State | Role::Collect);
+            let slot = slots.iter_mut().find(|slot| has_state(slot) && slot.identity.key() == *step);
             let slot = slot.ok_or_else(|| {
                 Error::setup(format!("`migrate` names {step:?}, but no step with state is called that"))
             })?;
@@ -37,10 +45,9 @@ impl Driver<dyn Program + '_> {
         }
         let (store, loaded) = Store::open(folder)?;
         self.job.round.checkpoint_folder = Some(std::path::absolute(folder)?);
-        let is_own = loaded.is_some();
         let loaded = loaded.map(Ok).or_else(|| policy.savepoint.as_deref().map(store::load)).transpose()?;
         if let Some(loaded) = loaded {
-            self.restore(&loaded, is_own, &mut slots, &policy)?;
+            self.restore(&loaded, &mut slots, &policy)?;
             tracing::info!(checkpoint = loaded.number, "the job has resumed");
         }
         self.job.checkpoints =
@@ -56,11 +63,12 @@ impl Driver<dyn Program + '_> {
         let Some((_, source)) = lossy.filter(|_| !policy.accepts_lost_input) else { return Ok(()) };
         let problem = "it cannot replay, so what it gives after a checkpoint would be lost in a crash. Read something \
                        that can, such as a file; add `.replayable()` to an `iter(..)`, `input()` or query that will \
-                       give the same records again; or allow the loss with `.accept_lost_input()` on the job";
+                       give the same records again; move state and async calls out of an `into_source()` chain; or \
+                       allow the loss with `.accept_lost_input()` on the job";
         Err(Error::setup(problem).in_step(source.step))
     }
 
-    fn restore(&mut self, loaded: &Loaded, is_own: bool, slots: &mut [Slot], policy: &Policy) -> Flow {
+    fn restore(&mut self, loaded: &Loaded, slots: &mut [Slot], policy: &Policy) -> Flow {
         let manifest: Manifest = Decoder::new(&loaded.manifest).take()?;
         let stored: Vec<_> = manifest.parts.iter().map(|part| part.identity.clone()).collect();
         let matches = match_up(&slots.iter().map(|slot| slot.identity.clone()).collect::<Vec<_>>(), &stored);
@@ -76,66 +84,163 @@ impl Driver<dyn Program + '_> {
             }
         }
         self.job.round.now = self.job.round.now.max(manifest.taken_at);
-        for (slot, part) in
-            slots.iter_mut().zip(matches).filter_map(|(slot, index)| Some((slot, &manifest.parts[index?])))
-        {
-            let step = self.plan().steps[slot.node].label;
-            let request = [&slot.identity, &part.identity]
-                .into_iter()
-                .find(|identity| may_drop(identity))
-                .map(Identity::key);
-            // Sources and sinks learn whether their part fits only as they open, so theirs goes once, untried.
-            let is_new = request.as_ref().is_some_and(|name| !is_own || !manifest.dropped.contains(name));
-            if !matches!(part.kept, Kept::State(_)) && is_new {
-                tracing::warn!(step, "the step starts without its state");
+        // The sources that start anew. They come before the steps that ask.
+        let mut new_sources = Vec::new();
+        for (index, part) in matches.iter().map(|found| found.map(|part| &manifest.parts[part])).enumerate() {
+            let (slot, step) = (&slots[index], self.plan().steps[slots[index].node].label);
+            let source = (slot.identity.role == Role::Source).then_some(slot.node);
+            let Some(part) = part else {
+                new_sources.extend(source);
                 continue;
-            }
-            match blame::attempt(step, || self.restore_part(slot, &part.kept, loaded, policy)) {
-                Err(cause) if request.is_some() => {
-                    tracing::warn!(%cause, "the step starts without its state");
+            };
+            let names = [&slot.identity, &part.identity].map(Identity::key);
+            let mut requests = names.iter().filter(|name| policy.droppable.contains(name));
+            match &part.kept {
+                Kept::State(memo) => {
+                    let flow = blame::attempt(step, || {
+                        self.require_one_heir(index, &part.identity, (slots, &matches))?;
+                        let has_new_input =
+                            self.plan().downstream(new_sources.iter().copied())[slots[index].node];
+                        self.restore_state(&mut slots[index], (memo, loaded), has_new_input, policy)
+                    });
+                    match flow {
+                        Err(cause) if requests.next().is_some() => {
+                            tracing::warn!(%cause, "the step starts without its state");
+                        }
+                        flow => flow?,
+                    }
                 }
-                flow => flow?,
+                // Sources and sinks learn whether their part fits only as they open, so theirs goes once, untried.
+                _ if requests.any(|name| !manifest.dropped.contains(name)) => {
+                    tracing::warn!(step, "the step starts without its state");
+                    new_sources.extend(source);
+                }
+                Kept::Sink(saved) => {
+                    self.job.round.sink_states.extend(saved.clone().map(|saved| (slot.node, saved)));
+                }
+                kept => self.restore_source(slot.index, kept)?,
             }
         }
         self.perform(Task::Restore)
     }
 
-    fn restore_part(&mut self, slot: &mut Slot, kept: &Kept, loaded: &Loaded, policy: &Policy) -> Flow {
-        match kept {
-            Kept::Sink(saved) => {
-                self.job.round.sink_states.extend(saved.clone().map(|saved| (slot.node, saved)))
-            }
-            Kept::Source { position, has_ended, splits } => {
-                let inlet = self.program.inlets_mut().get_mut(slot.index);
-                position.clone().map_or(Ok(()), |position| inlet.restore(position))?;
-                self.job.splits[slot.index].restored.clone_from(splits);
-                self.job.standings[slot.index].quota = (*has_ended).then_some(0);
-            }
-            Kept::State(memo) => {
-                let (key, shape) = (slot.identity.key(), slot.shape(&self.job.round));
-                if memo.shape != shape {
-                    return Err(misfit(format!(
-                        "its state in the checkpoint is for `{}`, and does not fit `{shape}`. Change the step back, \
-                         or let that state go with `.drop_state({key:?})`",
-                        memo.shape
-                    )));
-                }
-                let mut index = 0..;
-                let mut visit = |state: &mut dyn Keep| match index.next() == Some(slot.index) {
-                    true => load(state, memo, loaded, (&key, policy)),
-                    false => Ok(()),
-                };
-                self.program.each_state(&mut visit).map_err(|cause| {
-                    misfit(format!(
-                        "its state in the checkpoint does not fit its types: {cause}. Convert that state with \
-                         `.migrate({key:?}, {}, |old: Old| new)`, or let it go with `.drop_state({key:?})`",
-                        memo.version.max(slot.version) + 1
-                    ))
-                })?;
-                slot.version = slot.version.max(memo.version);
-            }
+    /// A place does not tell whose state is whose once a step of the same shape has been added.
+    fn require_one_heir(
+        &self,
+        heir: usize,
+        part: &Identity,
+        (slots, matches): (&[Slot], &[Option<usize>]),
+    ) -> Flow {
+        let (heir, round) = (&slots[heir], &self.job.round);
+        if part.name.is_some() || part.role != Role::State {
+            return Ok(());
         }
+        let is_marked_as_new = |other: &Slot| other.identity.name.is_some() && heir.identity.name.is_none();
+        let mut added = slots.iter().zip(matches).filter(|(_, found)| found.is_none()).map(|(slot, _)| slot);
+        let Some(rival) =
+            added.find(|other| other.shape(round) == heir.shape(round) && !is_marked_as_new(other))
+        else {
+            return Ok(());
+        };
+        Err(misfit(format!(
+            "{0:?} in the checkpoint has no name, and could as well be the state of {1}. Name the old steps and run \
+             the job once before adding the new one, or let that state go with `.drop_state({0:?})`. If the later \
+             step is the new one, it is enough to name only that",
+            part.key(),
+            self.plan().steps[rival.node].label
+        )))
+    }
+
+    fn restore_source(&mut self, source: usize, kept: &Kept) -> Flow {
+        let Kept::Source { position, has_ended, splits } = kept else { return Ok(()) };
+        blame::attempt(self.plan().sources[source].step, || {
+            let inlet = self.program.inlets_mut().get_mut(source);
+            match position {
+                Some(position) if inlet.can_replay() => inlet.restore(position.clone()),
+                Some(_) => Err(misfit(
+                    "the checkpoint holds the position of a source here, and this one cannot replay. Put that \
+                     source back, or let its position go with `.drop_state(..)`",
+                )),
+                None => Ok(()),
+            }
+        })?;
+        (self.job.splits[source].restored, self.job.splits[source].has_ended) = (splits.clone(), *has_ended);
+        self.job.standings[source].quota = has_ended.then_some(0);
         Ok(())
+    }
+
+    fn restore_state(
+        &mut self,
+        slot: &mut Slot,
+        (memo, loaded): (&StateMemo, &Loaded),
+        has_new_input: bool,
+        policy: &Policy,
+    ) -> Flow {
+        let (key, shape) = (slot.identity.key(), slot.shape(&self.job.round));
+        let refusal = |problem: String| {
+            misfit(format!(
+                "its state in the checkpoint {problem}, or let that state go with `.drop_state({key:?})`"
+            ))
+        };
+        if memo.shape != shape {
+            return Err(refusal(format!(
+                "is for `{}`, and does not fit `{shape}`. Change the step back",
+                memo.shape
+            )));
+        }
+        // A program with no migration at all may have shed those that have done their work.
+        if (1..memo.version).contains(&slot.version) {
+            return Err(refusal(format!(
+                "has been migrated to version {}, and this program knows only version {}. Run the newer program",
+                memo.version, slot.version
+            )));
+        }
+        let (mut index, version) = (0.., slot.version.max(memo.version));
+        self.program.each_state(&mut |state| {
+            if index.next() != Some(slot.index) {
+                return Ok(());
+            }
+            let mut standing = memo.standing;
+            if has_new_input && standing.watermark == END {
+                if state.acts_on_time() {
+                    let problem = "is that of a step whose input has ended, and which has given its last results. \
+                                   Put its sources back as they were";
+                    return Err(refusal(problem.to_owned()));
+                }
+                standing.watermark = NO_TIME;
+            }
+            let segments = memo.segments.iter().map(|segment| loaded.segments.get(&segment.id).map(Vec::as_slice));
+            let segments: Vec<_> = segments.collect::<Option<_>>().ok_or_else(|| misfit("a segment is missing"))?;
+            let is_due = |next: &&Migration| next.step == key && next.version > memo.version;
+            let due = policy.migrations.iter().filter(is_due).collect();
+            load(state, standing, &segments, due).map_err(|cause| {
+                refusal(match cause {
+                    Misfit::Value(cause) => format!(
+                        "does not fit its types: {cause}. Convert it with `.migrate({key:?}, {}, |old: Old| new)`",
+                        version.saturating_add(1)
+                    ),
+                    Misfit::Other(part, cause) => {
+                        format!("does not fit the type of {part}: {cause}. Change that type back")
+                    }
+                })
+            })
+        })?;
+        slot.version = version;
+        Ok(())
+    }
+
+    /// Makes a job that is the source of another part of that one's checkpoints, from its `position` in the last.
+    pub(crate) fn join_checkpoints(&mut self, position: Option<Saved>) -> Flow {
+        self.job.round.shapes = Some(Default::default());
+        let Some(position) = position else { return Ok(()) };
+        let memos = position.get::<Vec<Kept>>().ok().filter(|memos| memos.len() == self.plan().sources.len());
+        let memos = memos.ok_or_else(|| {
+            misfit(
+                "the checkpoint holds the position of other sources here. Put those back, or let their position go \
+                 with `.drop_state(..)`",
+            )
+        })?;
+        memos.iter().enumerate().try_for_each(|(source, kept)| self.restore_source(source, kept))
     }
 
     /// Gives the splits that a source has declared so far their counts and watermarks back.
@@ -148,15 +253,16 @@ impl Driver<dyn Program + '_> {
     }
 }
 
-fn load(state: &mut dyn Keep, memo: &StateMemo, loaded: &Loaded, (key, policy): (&str, &Policy)) -> Flow {
-    let segments = memo.segments.iter().map(|segment| loaded.segments.get(&segment.id).map(Vec::as_slice));
-    let segments: Vec<_> = segments.collect::<Option<_>>().ok_or_else(|| misfit("a segment is missing"))?;
-    let mut due: Vec<_> =
-        policy.migrations.iter().filter(|next| next.step == key && next.version > memo.version).collect();
+fn load(
+    state: &mut dyn Keep,
+    standing: Standing,
+    segments: &[&[u8]],
+    mut due: Vec<&Migration>,
+) -> Result<(), Misfit> {
     due.sort_by_key(|migration| migration.version);
     let upgrade = |decoder: &mut Decoder<'_>| {
         let next = |value: Saved, migration: &&Migration| (migration.convert)(&mut Decoder::new(&value.0));
         due[1..].iter().try_fold((due[0].convert)(decoder)?, next)
     };
-    state.load(memo.standing, &segments, (!due.is_empty()).then_some(&upgrade as Upgrade<'_>))
+    state.load(standing, segments, (!due.is_empty()).then_some(&upgrade as Upgrade<'_>))
 }

@@ -175,7 +175,7 @@ impl Driver<dyn Program + '_> {
         self.commit_sources()
     }
 
-    pub(super) fn commit_sources(&mut self) -> Flow {
+    pub(crate) fn commit_sources(&mut self) -> Flow {
         for (index, source) in self.plan().sources.iter().enumerate() {
             blame::attempt(source.step, || self.program.inlets_mut().get_mut(index).commit())?;
         }
@@ -225,6 +225,11 @@ impl Driver<dyn Program + '_> {
         (checkpoints.writing, checkpoints.last, checkpoints.is_outdated) =
             (Some(Writing(thread, done)), Instant::now(), false);
         Ok(())
+    }
+
+    /// Where the sources stand, for the checkpoint of the job that this one is a source of.
+    pub(crate) fn position(&mut self) -> Result<Saved, Error> {
+        Saved::of(&self.source_memos()?)
     }
 
     fn source_memos(&mut self) -> Result<Vec<Kept>, Error> {

@@ -101,6 +101,10 @@ impl<K: Stored, T, F: Fold<T>, L: Label<K, F::Value>, R: Read<T, F>> Function<K,
 
     const IS_EXACT: bool = F::EXACT;
 
+    fn shape(&self) -> String {
+        self.fold.shape()
+    }
+
     #[inline(always)]
     fn empty(&self) -> F::State {
         self.fold.empty()

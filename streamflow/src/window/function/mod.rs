@@ -32,6 +32,11 @@ pub trait Function<K: Stored, T>: Sync {
         Ok(())
     }
 
+    /// For `Operator::shape`: the settings that its contents depend on.
+    fn shape(&self) -> String {
+        String::new()
+    }
+
     fn empty(&self) -> Self::Contents;
 
     fn add(&self, contents: &mut Self::Contents, record: T, time: i64);

@@ -100,7 +100,7 @@ impl<K: Stored, T, Y: Tally<K, T>> Operator for Counting<K, T, Y> {
     }
 
     fn shape(&self) -> String {
-        self.windows.describe()
+        format!("{} {}", self.windows.describe(), self.tally.shape())
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {

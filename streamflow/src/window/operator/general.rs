@@ -365,7 +365,10 @@ where
     }
 
     fn shape(&self) -> String {
-        format!("{}, under a trigger", self.windows.shape())
+        // With more lateness, a window that has been forgotten would open again without its records.
+        let (windows, function) = (self.windows.shape(), self.function.shape());
+        let (trigger, lateness) = (self.policy.trigger.shape(), self.policy.lateness.as_millis());
+        format!("{windows} {function} under {trigger}, with a lateness of {lateness} ms")
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {

@@ -116,7 +116,7 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
     }
 
     fn shape(&self) -> String {
-        self.windows.shape()
+        format!("{} {}", self.windows.shape(), self.function.shape())
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {

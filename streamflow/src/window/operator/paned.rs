@@ -116,7 +116,7 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
     }
 
     fn shape(&self) -> String {
-        self.windows.shape()
+        format!("{} {}", self.windows.shape(), self.function.shape())
     }
 
     fn restore(&self, state: &mut Self::State, mut rows: Vec<Row<Self::State>>, _: Sweep) {

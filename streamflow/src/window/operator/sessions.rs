@@ -268,7 +268,7 @@ impl<K: Stored, T, A: Assign<T>, F: Unite<K, T>> Operator for Sessions<K, T, A, 
     }
 
     fn shape(&self) -> String {
-        self.windows.shape()
+        format!("{} {}", self.windows.shape(), self.function.shape())
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, _: Sweep) {

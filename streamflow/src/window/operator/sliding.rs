@@ -326,7 +326,7 @@ impl<K: Stored, T, C: Clock, F: AddRef<T>> Operator for SlidingFold<K, T, C, F> 
     }
 
     fn shape(&self) -> String {
-        self.0.shape()
+        format!("{} {}", self.0.shape(), if F::EXACT { "by pane" } else { "" })
     }
 
     fn restore(&self, (state, per_window): &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {

@@ -16,6 +16,11 @@ pub trait Tally<K: Stored, T>: Sync {
     type Recent: Send;
     type Output;
 
+    /// For `Operator::shape`: the settings that `Recent` depends on.
+    fn shape(&self) -> String {
+        String::new()
+    }
+
     fn empty(&self) -> Self::Recent;
 
     /// Adds the record that comes after `pending` others.
@@ -39,6 +44,10 @@ pub struct Single<F>(pub(crate) F);
 impl<K: Stored, T, F: Function<K, T>> Tally<K, T> for Single<F> {
     type Recent = F::Contents;
     type Output = F::Output;
+
+    fn shape(&self) -> String {
+        self.0.shape()
+    }
 
     #[inline(always)]
     fn empty(&self) -> F::Contents {
@@ -125,6 +134,10 @@ impl<K: Stored, T, F: AddRef<T> + Peek<T>, L: Label<K, F::Value>> Tally<K, T>
 {
     type Recent = Accumulators<F::State>;
     type Output = L::Output;
+
+    fn shape(&self) -> String {
+        format!("{} {}", self.0.fold.shape(), if F::EXACT { "by pane" } else { "" })
+    }
 
     #[inline]
     fn empty(&self) -> Self::Recent {

@@ -61,6 +61,10 @@ pub struct EndTrigger;
 impl<T> Trigger<T> for EndTrigger {
     type State = ();
 
+    fn shape(&self) -> String {
+        "end_trigger".to_owned()
+    }
+
     #[inline]
     fn on_record(&self, (): &mut (), _: &T, ctx: &mut TriggerContext<'_>) -> Action {
         Action::fire_if(ctx.has_ended())
@@ -84,6 +88,10 @@ pub struct CountTrigger {
 
 impl<T> Trigger<T> for CountTrigger {
     type State = usize;
+
+    fn shape(&self) -> String {
+        "count_trigger".to_owned()
+    }
 
     #[inline]
     fn on_record(&self, count: &mut usize, _: &T, _: &mut TriggerContext<'_>) -> Action {
@@ -140,6 +148,10 @@ impl<T> Trigger<T> for ContinuousTrigger {
     /// When it fires next.
     type State = Option<i64>;
 
+    fn shape(&self) -> String {
+        format!("continuous_trigger{}", if self.domain.is_some() { " in processing time" } else { "" })
+    }
+
     #[inline]
     fn on_record(&self, next: &mut Option<i64>, _: &T, ctx: &mut TriggerContext<'_>) -> Action {
         if next.is_none() && !ctx.has_ended() {
@@ -189,6 +201,10 @@ fn with_purge(action: Action) -> Action {
 
 impl<T, G: Trigger<T>> Trigger<T> for Purging<G> {
     type State = G::State;
+
+    fn shape(&self) -> String {
+        format!("purging {}", self.0.shape())
+    }
 
     #[inline]
     fn on_record(&self, state: &mut G::State, record: &T, ctx: &mut TriggerContext<'_>) -> Action {

@@ -74,6 +74,12 @@ pub trait Trigger<T>: Sync {
     fn check(&self) -> Result<(), Error> {
         Ok(())
     }
+
+    /// Its kind, since one kind's state means nothing to another.
+    #[doc(hidden)]
+    fn shape(&self) -> String {
+        "a custom trigger".to_owned()
+    }
 }
 
 /// A trigger that works on session windows. A merged window keeps the timers of all its parts.
