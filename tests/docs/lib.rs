@@ -12,6 +12,7 @@ pages! {
     aggregates: "docs/aggregates.md",
     connectors: "docs/connectors.md",
     embedding: "docs/embedding.md",
+    files: "docs/files.md",
     flink: "docs/flink.md",
     formats: "docs/formats.md",
     joins: "docs/joins.md",

@@ -77,6 +77,17 @@ fn a_file_that_is_removed_before_it_is_read_is_an_error() {
 }
 
 #[test]
+fn a_missing_folder_is_an_error_and_the_checkpoints_are_not_input() {
+    let site = Site::with(&[("a", "a\n")]);
+    let start = |name| Running::start(file(site.path(name)).watch().lines(), &site.path("state"));
+    assert_mentions(start("misspelled").map_or_else(|error| error, Running::failure), &["misspelled"]);
+    let job = start("").unwrap();
+    job.expect("a");
+    job.expect_nothing();
+    job.stop();
+}
+
+#[test]
 fn a_finished_file_lets_time_go_on() {
     let site = Site::with(&[("b", "10\n20\n"), ("a", "1010\n2010\n")]);
     let (folder, (sender, counts)) = (site.path(""), crossbeam::channel::unbounded());

@@ -12,6 +12,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub(super) struct Folder {
     pub(super) pattern: Pattern,
+    /// The inode of the job's checkpoint folder, which is never input.
+    checkpoints: Option<u64>,
 }
 
 /// A folder that has yet to be listed.
@@ -23,8 +25,8 @@ struct Branch {
 }
 
 impl Folder {
-    pub(super) fn new(pattern: Pattern) -> Self {
-        Self { pattern }
+    pub(super) fn new(pattern: Pattern, checkpoints: Option<&Path>) -> Self {
+        Self { pattern, checkpoints: checkpoints.and_then(|folder| inode(&fs::metadata(folder).ok()?)) }
     }
 
     pub(super) fn path_of(&self, key: impl AsRef<Path>) -> PathBuf {
@@ -82,7 +84,7 @@ impl Listing for Folder {
                 let Some(reach) = self.pattern.enter(&branch.reach, &name) else { continue };
                 let key = branch.key.join(name);
                 let Some((found, is_link)) = self.look_at(&key)? else { continue };
-                if found.is_dir() {
+                if found.is_dir() && (self.checkpoints.is_none() || inode(&found) != self.checkpoints) {
                     let links =
                         if is_link { self.links_to(&key, &branch) } else { Some(branch.links.clone()) };
                     branches.extend(links.map(|links| Branch { key, reach, links }));

@@ -122,7 +122,8 @@ impl Input for File {
 impl Files {
     /// The folder to list, and what is in it now. The job may write none of that.
     fn claim(&self, job: &JobInfo) -> io::Result<(Arc<Folder>, Vec<Object>)> {
-        let folder = Arc::new(Folder::new(Pattern::of(&self.path, self.is_literal)?));
+        let pattern = Pattern::of(&self.path, self.is_literal)?;
+        let folder = Arc::new(Folder::new(pattern, job.checkpoint_folder.as_deref()));
         let objects = folder.list()?;
         objects.iter().for_each(|object| job.claims.read_file(&folder.path_of(&object.key)));
         let pattern = folder.pattern.clone();
@@ -165,6 +166,10 @@ impl Input for Watched {
 
     fn open(&self, job: &JobInfo) -> io::Result<Stream> {
         let (folder, _) = self.files.claim(job)?;
+        // A log may be between rotations, but a folder that is missing has been misspelled.
+        if !self.is_followed && !folder.pattern.has_wildcards() {
+            fs::metadata(&self.files.path)?;
+        }
         let scope = if self.is_followed {
             Scope::Follow(self.vigil, folder.clone())
         } else {

@@ -30,6 +30,9 @@ pub(in crate::connector) struct Reach(Vec<usize>);
 impl Pattern {
     /// A name that exists is taken as it stands, whatever characters it has.
     pub(super) fn of(path: &Path, is_literal: bool) -> io::Result<Self> {
+        if path.as_os_str().is_empty() {
+            return Err(io::Error::new(io::ErrorKind::NotFound, "the path is empty"));
+        }
         let (mut root, mut steps) = (PathBuf::new(), Vec::new());
         let mut components = path.components().peekable();
         while let Some(component) = components.next() {
@@ -45,6 +48,10 @@ impl Pattern {
             }
         }
         Ok(Self { root, steps })
+    }
+
+    pub(super) fn has_wildcards(&self) -> bool {
+        self.steps.iter().any(|step| !matches!(step, Step::Literal(_)))
     }
 
     /// The root, in a form that can be opened.

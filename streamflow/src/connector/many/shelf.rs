@@ -24,8 +24,9 @@ const MAX_OPEN: usize = 32;
 const PREFETCHED: usize = 16;
 /// How much is read to learn where a file starts in event time. It doubles until that is known.
 const PEEK_SIZE: usize = 256;
-/// A smaller turn would not pay for opening and checking a file.
-const MIN_TICKET_SIZE: usize = 4 << 10;
+/// Smaller tickets would not pay for opening a file again, or for checking that it has not been truncated.
+const MIN_REOPENED_SIZE: usize = 4 << 10;
+const MIN_WATCHED_SIZE: usize = 512;
 
 /// A file that has tickets in the current round.
 struct Flight {
@@ -33,6 +34,7 @@ struct Flight {
     tickets: usize,
     /// The most that it is to give, if this is a first look at it.
     peek: Option<usize>,
+    least: usize,
     /// If it has to be decoded, the event time up to which other files are decoded beside it.
     horizon: Option<i64>,
 }
@@ -198,13 +200,12 @@ impl<F: Framing> Shelf<F> {
 
     /// A ticket for about `size` bytes, whose split is selected, unless this round has had all that it can.
     pub(super) fn issue(&mut self, size: usize, splits: &mut Splits) -> Result<Option<Ticket<F>>, Error> {
-        let size = size.max(MIN_TICKET_SIZE);
         let Some(index) = self.choose(size, splits)? else { return Ok(None) };
         let flight = &mut self.flights[index];
         let track = self.tracks.get_mut(&flight.id).expect("nothing is forgotten during a round");
         flight.tickets += 1;
         splits.select(track.split().expect("a file in the queue has a split"));
-        Ok(track.tickets.as_mut().map(|tickets| tickets.issue(flight.peek.unwrap_or(size))))
+        Ok(track.tickets.as_mut().map(|tickets| tickets.issue(flight.peek.unwrap_or(size.max(flight.least)))))
     }
 
     fn choose(&mut self, size: usize, splits: &mut Splits) -> Result<Option<usize>, Error> {
@@ -238,6 +239,9 @@ impl<F: Framing> Shelf<F> {
     }
 
     fn take_off(&mut self, id: Id, progress: i64, peek: Option<usize>) -> Result<(), Error> {
+        let is_reopened = self.tracks[&id].turns > 0 && !self.open.contains(&id);
+        let least =
+            if is_reopened { MIN_REOPENED_SIZE } else { MIN_WATCHED_SIZE * usize::from(self.is_watched) };
         self.make_room_for(id)?;
         let track = self.tracks.get_mut(&id).expect("it has just been chosen");
         let object = &track.memo.object;
@@ -265,6 +269,7 @@ impl<F: Framing> Shelf<F> {
             id,
             tickets: 0,
             peek,
+            least,
             horizon: is_decoded.then(|| progress.saturating_add(pace)),
         });
         Ok(())

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// How much longer than a listing took, the next is waited for.
-const PAUSE_FACTOR: u32 = 20;
+const PAUSE_FACTOR: u32 = 50;
 /// How soon a file that ends in a whole record stops holding time back. It is still read if it grows later.
 const SHORT_SETTLE: Duration = Duration::from_secs(1);
 
@@ -29,6 +29,7 @@ pub(super) struct Watcher {
     /// The keys of the logs that are followed.
     pub(super) logs: BTreeSet<OsString>,
     next_poll: Instant,
+    last_poll_took: Duration,
     /// Whether a file waits for another to halt.
     has_held_files: bool,
 }
@@ -42,7 +43,15 @@ pub(super) struct Roll {
 impl Watcher {
     pub(super) fn new(name: &str, vigil: Vigil, rotations: Option<Arc<dyn Rotations>>) -> Self {
         let (name, logs) = (name.to_owned(), BTreeSet::new());
-        Self { name, vigil, rotations, logs, next_poll: Instant::now(), has_held_files: false }
+        Self {
+            name,
+            vigil,
+            rotations,
+            logs,
+            next_poll: Instant::now(),
+            last_poll_took: Duration::ZERO,
+            has_held_files: false,
+        }
     }
 
     pub(super) fn start<F: Framing>(
@@ -88,7 +97,9 @@ impl Watcher {
             let objects = shelf.listing.list().map_err(unlistable)?;
             self.take_in(Roll::of(objects), shelf, splits)?;
         }
-        self.next_poll = start + shelf.listing.poll_interval().max(start.elapsed() * PAUSE_FACTOR);
+        // One slow listing says little about the next.
+        let took = start.elapsed().min(std::mem::replace(&mut self.last_poll_took, start.elapsed()));
+        self.next_poll = Instant::now() + shelf.listing.poll_interval().max(took * PAUSE_FACTOR);
         Ok(())
     }
 

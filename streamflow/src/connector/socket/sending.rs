@@ -7,13 +7,14 @@ use super::Socket;
 use crate::connector::place::Outlet;
 use crate::connector::retry::{Fault, GLANCE, Retry};
 use crate::{Error, Shutdown};
+use crossbeam::channel::{RecvTimeoutError, bounded};
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{self, TcpStream};
 use std::time::{Duration, Instant};
 
 /// How long a server that has gone is given to say so.
 const REPLY_TIME: Duration = Duration::from_millis(200);
-/// How long a job that is being stopped waits for a server that does not read.
+/// How long a job that is being stopped waits for a server that does not answer or read.
 const STOP_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Sender {
@@ -83,7 +84,20 @@ impl Outlet for Sender {
 
 impl Connection {
     fn to(socket: &Socket, retry: &Retry) -> Result<Self, Fault> {
-        let stream = socket.connect(retry)?;
+        // Neither looking up a name nor connecting can be interrupted, so a job that is stopped leaves them behind.
+        let (done, outcome) = bounded(1);
+        let (server, patience, start) = (socket.clone(), retry.clone(), Instant::now());
+        let dial = move || drop(done.send(server.connect(&patience)));
+        std::thread::Builder::new().name("streamflow-dial".to_owned()).spawn(dial).map_err(lost)?;
+        let stream = loop {
+            match outcome.recv_timeout(GLANCE) {
+                Ok(stream) => break stream?,
+                Err(RecvTimeoutError::Timeout) if !is_out_of_time(retry, start) => {}
+                Err(_) => {
+                    return Err(Fault::Fatal("the job was stopped before the server answered".to_owned()));
+                }
+            }
+        };
         stream.set_write_timeout(Some(GLANCE)).map_err(lost)?;
         Ok(Self { stream, is_new: true, is_one_way: false })
     }
@@ -125,12 +139,19 @@ impl Connection {
                     ) => {}
                 Err(cause) => return Err(lost(cause)),
             }
-            let is_stuck = retry.wish() == Some(Shutdown::Stop) && last_progress.elapsed() >= STOP_PATIENCE;
-            if is_stuck || retry.wish() == Some(Shutdown::Cancel) {
+            if is_out_of_time(retry, last_progress) {
                 return Err(Fault::Fatal("the job was stopped while the server was not reading".to_owned()));
             }
         }
         Ok(())
+    }
+}
+
+/// Whether a job that has been waiting `since` then is to end instead.
+fn is_out_of_time(retry: &Retry, since: Instant) -> bool {
+    match retry.wish() {
+        Some(Shutdown::Stop) => since.elapsed() >= STOP_PATIENCE,
+        wish => wish == Some(Shutdown::Cancel),
     }
 }
 
