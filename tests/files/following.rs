@@ -167,6 +167,25 @@ fn what_cannot_be_found_after_a_restart_is_an_error_unless_it_may_be_skipped() {
 }
 
 #[test]
+fn files_that_start_with_the_same_banner_are_told_apart() {
+    for copies in [false, true] {
+        let banner = "#\n".repeat(3000);
+        let site = Site::with(&[(LOG, &format!("{banner}one\n"))]);
+        let job = follow(&site);
+        job.expect(&format!("{banner}one"));
+        job.stop();
+        for line in ["two", "three"] {
+            rotate(&site, copies, false);
+            site.append(LOG, format!("{banner}{line}\n"));
+        }
+        let job = follow(&site);
+        job.expect(&format!("{banner}two {banner}three"));
+        job.expect_nothing();
+        job.stop();
+    }
+}
+
+#[test]
 fn a_pattern_follows_several_logs_and_reads_the_history_that_it_matches() {
     let site = Site::with(&[("a.log.1", "a1\n"), ("a.log", "a2\n")]);
     let job = Running::start(files(site.path("*.log*")).follow().lines(), &site.checkpoints()).unwrap();

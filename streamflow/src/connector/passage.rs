@@ -52,6 +52,8 @@ pub(super) struct Passage<F> {
     keeps_marks: bool,
     /// Where it stands, if that has been worked out. A watched file always has one, from before it was ended.
     mark: Option<Bookmark>,
+    /// What the file started with when it was found, until a block has been read.
+    start: Option<Fingerprint>,
 }
 
 impl<F: Framing> Passage<F> {
@@ -69,6 +71,7 @@ impl<F: Framing> Passage<F> {
             halt: None,
             keeps_marks,
             mark: None,
+            start: None,
         }
     }
 
@@ -85,6 +88,11 @@ impl<F: Framing> Passage<F> {
         (self.offset, self.carry) = (mark.offset, mark.carry.clone().into());
         self.mark = Some(mark);
         Ok(())
+    }
+
+    /// Makes a watched file count as lost unless it still starts with `bytes`.
+    pub(super) fn expect_start(&mut self, bytes: &[u8]) {
+        self.start = Fingerprint::of(&mut io::Cursor::new(bytes), 0..bytes.len() as u64).ok();
     }
 
     pub(super) fn handle(&self) -> &Handle {
@@ -213,6 +221,10 @@ impl<F: Framing> Passage<F> {
         let sample_size = if self.halt.is_some() { SAMPLE_SIZE } else { QUICK_SAMPLE_SIZE };
         let outcome = self.take_mark(sample_size).and_then(|mark| {
             self.mark.iter().try_for_each(|earlier| self.handle.inspect(|bytes| earlier.verify(bytes)))?;
+            self.start
+                .take()
+                .iter()
+                .try_for_each(|start| self.handle.inspect(|bytes| start.verify(bytes, 0, "it")))?;
             Ok(mark)
         });
         match outcome {

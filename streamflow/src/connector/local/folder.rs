@@ -82,13 +82,13 @@ impl Listing for Folder {
             };
             for name in names {
                 let Some(reach) = self.pattern.enter(&branch.reach, &name) else { continue };
-                let key = branch.key.join(name);
+                let key = branch.key.join(&name);
                 let Some((found, is_link)) = self.look_at(&key)? else { continue };
                 if found.is_dir() && (self.checkpoints.is_none() || inode(&found) != self.checkpoints) {
                     let links =
                         if is_link { self.links_to(&key, &branch) } else { Some(branch.links.clone()) };
                     branches.extend(links.map(|links| Branch { key, reach, links }));
-                } else if found.is_file() && self.pattern.takes(&reach) {
+                } else if found.is_file() && self.pattern.takes(&branch.reach, &name) {
                     let list = if is_link || !branch.links.is_empty() { &mut linked } else { &mut objects };
                     list.push(object(key, &found));
                 }

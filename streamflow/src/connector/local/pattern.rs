@@ -5,9 +5,10 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 /// The endings that editors, browsers and uploaders give to files that are not finished.
-const TEMPORARY_ENDINGS: [&str; 9] =
-    ["~", ".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "._COPYING_"];
-const SYSTEM_FILES: [&str; 2] = ["Thumbs.db", "desktop.ini"];
+const TEMPORARY_ENDINGS: [&str; 3] = ["~", ".tmp", ".part"];
+/// These could be the key of a partition's folder, so they count only for files.
+const LITTER_FILES: [&str; 8] =
+    [".temp", ".partial", ".filepart", ".crdownload", ".swp", "._COPYING_", "Thumbs.db", "desktop.ini"];
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -72,31 +73,37 @@ impl Pattern {
         }
     }
 
-    /// The reach of the file or folder `name`, in a folder of the given reach, unless nothing there can match.
+    /// The reach of the folder `name`, in a folder of the given reach, unless nothing there can match.
     pub(in crate::connector) fn enter(&self, reach: &Reach, name: &OsStr) -> Option<Reach> {
+        self.step(reach, name, &[])
+    }
+
+    fn step(&self, reach: &Reach, name: &OsStr, endings: &[&str]) -> Option<Reach> {
         let text = name.to_string_lossy();
         let next = |&passed: &usize| match self.steps.get(passed) {
             // All that is in a matching folder matches.
-            None | Some(Step::AnyFolders) => (!is_litter(&text, "*")).then_some(passed),
+            None | Some(Step::AnyFolders) => (!is_litter(&text, "*", endings)).then_some(passed),
             Some(Step::Literal(literal)) => (literal == name).then_some(passed + 1),
             Some(Step::Glob(glob)) => {
                 let matches =
-                    glob.matches(&text) && !is_litter(&text, glob.as_str()) || glob.as_str() == text;
+                    glob.matches(&text) && !is_litter(&text, glob.as_str(), endings) || glob.as_str() == text;
                 matches.then_some(passed + 1)
             }
         };
         Some(self.widen(reach.0.iter().filter_map(next).collect())).filter(|reach| !reach.0.is_empty())
     }
 
-    /// Whether a file of this reach is read.
-    pub(in crate::connector) fn takes(&self, reach: &Reach) -> bool {
-        reach.0.contains(&self.steps.len())
+    /// Whether the file `name` is read, in a folder of the given reach.
+    pub(in crate::connector) fn takes(&self, reach: &Reach, name: &OsStr) -> bool {
+        self.step(reach, name, &LITTER_FILES).is_some_and(|reach| reach.0.contains(&self.steps.len()))
     }
 
     /// Whether a file at `path`, from the root, would be read.
     pub(in crate::connector) fn finds(&self, path: &Path) -> bool {
-        let reach = path.iter().try_fold(self.first_reach(), |reach, name| self.enter(&reach, name));
-        reach.is_some_and(|reach| self.takes(&reach))
+        let mut names = path.iter();
+        let Some(file) = names.next_back() else { return false };
+        let reach = names.try_fold(self.first_reach(), |reach, name| self.enter(&reach, name));
+        reach.is_some_and(|reach| self.takes(&reach, file))
     }
 
     /// Adds the ways in which a `**` stands for no folder at all.
@@ -128,15 +135,15 @@ impl Step {
 }
 
 /// Whether `name` is that of something other than data, and the `glob` that it matches does not single it out.
-fn is_litter(name: &str, glob: &str) -> bool {
+fn is_litter(name: &str, glob: &str, endings: &[&str]) -> bool {
     let starts = |mark: &str| name.starts_with(mark) && !glob.starts_with(mark);
     // `_SUCCESS` and `_temporary`, but not the partition `_id=7`.
     let is_bookkeeping = starts("_") && !name.contains('=');
-    let is_temporary =
-        TEMPORARY_ENDINGS.iter().any(|ending| name.ends_with(ending) && !glob.contains(ending));
-    starts(".")
-        || starts("~$")
-        || glob.ends_with('*') && (is_bookkeeping || is_temporary || SYSTEM_FILES.contains(&name))
+    let is_temporary = TEMPORARY_ENDINGS
+        .iter()
+        .chain(endings)
+        .any(|ending| name.ends_with(ending) && !glob.contains(ending));
+    starts(".") || starts("~$") || glob.ends_with('*') && (is_bookkeeping || is_temporary)
 }
 
 #[cfg(test)]
@@ -153,8 +160,8 @@ mod tests {
             ),
             (
                 "*",
-                &["a", "x/y/a", "_id=7/a"],
-                &["_SUCCESS", ".a", "a.tmp", "a~", "x/.a", "_temporary/a", "Thumbs.db"],
+                &["a", "x/y/a", "_id=7/a", "cpu.temp/a"],
+                &["_SUCCESS", ".a", "a.tmp", "a~", "x/.a", "_temporary/a", "Thumbs.db", "a.temp"],
             ),
             ("**/*.log", &["a.log", "x/y/a.log"], &[".git/a.log", "x/a.txt"]),
             ("*/2024/?.csv", &["x/2024/a.csv"], &["x/2023/a.csv", "x/2024/ab.csv", "2024/a.csv"]),

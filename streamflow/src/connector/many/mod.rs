@@ -1,6 +1,7 @@
 //! Reads the objects of a [`Listing`](super::listing::Listing) as text, each as a split.
 
 mod fixed;
+mod head;
 mod rotation;
 mod shelf;
 mod split_pool;

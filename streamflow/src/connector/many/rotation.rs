@@ -3,42 +3,25 @@
 //! Each file of a log is a track. One that is no longer under its inode is looked for by its content, and a
 //! rotated file that holds nothing known has come and gone unseen. They are read from old to new.
 
+use super::head::{HEAD_SIZE, Head, head_of};
 use super::shelf::Shelf;
 use super::track::{Doubt, Id, Lineage, Memo, Phase, Track};
 use super::watch::{Roll, end, has_settled, miss, move_to, read_on_unlisted};
 use crate::Error;
-use crate::connector::bookmark::Bookmark;
-use crate::connector::decode::unpack;
+use crate::connector::bookmark::{Bookmark, is_change};
+use crate::connector::fingerprint::Fingerprint;
 use crate::connector::listing::{Generation, Listing, Object, Rotations, Vigil};
 use crate::connector::place::cannot;
 use crate::format::Framing;
 use crate::source::Splits;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, SeekFrom};
 use std::time::Duration;
 use twox_hash::XxHash3_64;
 
-const HEAD_SIZE: usize = 4096;
 /// How long a log that has been moved away, and has no successor, is kept open in case its writer goes on.
 const UNLISTED_PATIENCE: Duration = Duration::from_secs(60);
-
-/// The first bytes of a file, unpacked.
-pub(super) struct Head {
-    pub(super) bytes: Vec<u8>,
-    is_plain: bool,
-}
-
-pub(super) fn head_of(object: &Object, listing: &dyn Listing) -> io::Result<Head> {
-    let text = unpack(Box::new(listing.open(object)?), &object.key.to_string_lossy())?;
-    let mut bytes = Vec::new();
-    match text.bytes.take(HEAD_SIZE as u64).read_to_end(&mut bytes) {
-        // It is still being compressed.
-        Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => {}
-        outcome => _ = outcome?,
-    }
-    Ok(Head { bytes, is_plain: text.is_plain })
-}
 
 /// A file that is not one of the known ones, as far as its inode tells.
 struct Stranger {
@@ -69,9 +52,18 @@ impl<'a> Census<'a> {
         let mut now_listed: BTreeSet<_> = self.generations.iter().map(|it| it.log.clone()).collect();
         let mut roll = Roll::of(self.generations.iter().map(|it| it.object.clone()).collect());
         let missing = roll.call(shelf, false)?;
+        let names = names_by_log(&self.generations);
         let mut strangers = self.strangers(&roll, &*shelf.listing)?;
+        // A listing that a rotation has overtaken may lack a file, and the next would be read before it.
+        let is_news = !missing.is_empty() || !strangers.is_empty();
+        let again = is_news.then(|| self.rotations.generations(logs).ok()).flatten();
+        let again = names_by_log(&again.unwrap_or_default());
+        let is_steady = |log: &OsString| names.get(log) == again.get(log);
+        strangers.retain(|log, _| is_steady(log));
         for id in missing {
-            if !self.find(shelf, id, &mut strangers)? {
+            if !is_steady(&lineage(&shelf.tracks[&id]).log) {
+                shelf.stir(id).doubt.get_or_insert(Doubt::Changed);
+            } else if !self.find(shelf, id, &mut strangers)? {
                 miss(shelf, id, self.vigil, splits)?;
             }
         }
@@ -142,7 +134,7 @@ impl<'a> Census<'a> {
             Some(Stranger { generation: Generation { object, log: log.clone(), is_wanted: false }, head })
         };
         // Among files of any name, one that is merely the start of it proves too little.
-        let holds_head = |it: &Stranger| it.head.bytes.starts_with(&lineage(&shelf.tracks[&id]).head);
+        let holds_head = |it: &Stranger| it.head.bytes.starts_with(&lineage(&shelf.tracks[&id]).head.bytes);
         let mut candidates = neighbours.into_iter().filter_map(stranger).filter(holds_head).collect();
         let is_found = adopt_one(shelf, id, &mut candidates)?;
         shelf.stir(id).is_unlisted |= is_found;
@@ -172,6 +164,14 @@ impl<'a> Census<'a> {
     }
 }
 
+fn names_by_log(generations: &[Generation]) -> BTreeMap<OsString, BTreeSet<(OsString, Option<u64>)>> {
+    let mut names = BTreeMap::<_, BTreeSet<_>>::new();
+    for Generation { object, log, .. } in generations {
+        names.entry(log.clone()).or_default().insert((object.key.clone(), object.inode));
+    }
+    names
+}
+
 fn lineage<F>(track: &Track<F>) -> &Lineage {
     track.memo.lineage.as_ref().expect("each file of a log has a lineage")
 }
@@ -183,7 +183,7 @@ fn is_live<F>(track: &Track<F>) -> bool {
 /// Moves track `id` to the one of the `strangers` that holds its content, if any does.
 fn adopt_one<F: Framing>(shelf: &mut Shelf<F>, id: Id, strangers: &mut Vec<Stranger>) -> Result<bool, Error> {
     let (track, listing) = (&shelf.tracks[&id], &*shelf.listing);
-    let (mark, head) = (track.memo.mark.as_ref().filter(|mark| mark.extent > 0), &lineage(track).head);
+    let (mark, head) = (track.memo.mark.as_ref().filter(|mark| mark.extent > 0), &lineage(track).head.bytes);
     let is_rotated = |it: &Stranger| it.generation.object.key != it.generation.log;
     let is_the_same = |it: &Stranger| match mark {
         Some(mark) => {
@@ -212,7 +212,7 @@ fn adopt_one<F: Framing>(shelf: &mut Shelf<F>, id: Id, strangers: &mut Vec<Stran
         track.memo.mark.iter_mut().for_each(|mark| mark.extent = track.extent);
     }
     (track.tickets, track.is_ending) = (None, false);
-    track.memo.lineage.iter_mut().for_each(|lineage| lineage.head.clone_from(&head.bytes));
+    track.memo.lineage.iter_mut().for_each(|lineage| lineage.head.clone_from(&head));
     move_to(shelf, id, object).map(|()| true)
 }
 
@@ -221,31 +221,55 @@ fn admit<F: Framing>(shelf: &mut Shelf<F>, strangers: Vec<Stranger>, home: Optio
     let Some(log) = strangers.first().map(|it| it.generation.log.clone()) else { return };
     let kin = || shelf.tracks.values().map(lineage).filter(|lineage| lineage.log == log);
     let is_truncated_in_place = kin().any(|lineage| lineage.home == home);
-    let live = strangers.iter().filter(|it| it.generation.object.key == log).map(|it| it.head.bytes.clone());
-    let mut heads: Vec<_> = kin().map(|lineage| lineage.head.clone()).chain(live).collect();
-    for Stranger { generation: Generation { object, is_wanted, .. }, head: Head { bytes: head, .. } } in
-        strangers
-    {
-        let first_line = head.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+    let live = strangers.iter().find(|it| it.generation.object.key == log);
+    let live = live.map(|it| (it.head.bytes.clone(), it.generation.object.clone()));
+    for Stranger { generation: Generation { object, is_wanted, .. }, head } in strangers {
+        let first_line = head.bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
         let is_early = if object.key == log {
-            !first_line.ends_with(b"\n") && head.len() < HEAD_SIZE
+            !first_line.ends_with(b"\n") && head.bytes.len() < HEAD_SIZE
         } else {
-            // It is the copy of a file that has yet to be truncated or deleted.
-            heads.iter().any(|known| known.starts_with(&head))
+            // The copy of a file that has yet to be truncated or deleted.
+            let kin = shelf.tracks.values().filter(|track| lineage(track).log == log);
+            kin.filter(|track| is_known || track.memo.phase != Phase::Ignored)
+                .map(|track| (&lineage(track).head.bytes, &track.memo.object, track.memo.mark.as_ref()))
+                .chain(live.iter().map(|(head, object)| (head, object, None)))
+                .any(|(known, original, mark)| {
+                    known.starts_with(&head.bytes)
+                        && !(head.is_plain
+                            && head.bytes.len() == HEAD_SIZE
+                            && differs(&object, original, mark, &*shelf.listing).unwrap_or(false))
+                })
         };
         if is_early {
             continue;
         }
         let phase = if is_wanted || is_known { Phase::Due } else { Phase::Ignored };
-        heads.extend((phase == Phase::Due).then(|| head.clone()));
-        let (first_line, home) =
-            (XxHash3_64::oneshot(first_line), if is_truncated_in_place { home } else { object.inode });
+        let home = if is_truncated_in_place { home } else { object.inode };
+        let first_line = XxHash3_64::oneshot(first_line);
         shelf.add(Memo {
             phase,
             lineage: Some(Box::new(Lineage { log: log.clone(), head, home, first_line })),
             ..Memo::of(object)
         });
     }
+}
+
+/// Whether a file that starts as `original` does is still no copy of it, as with logs that start with a long banner.
+fn differs(
+    object: &Object,
+    original: &Object,
+    mark: Option<&Bookmark>,
+    listing: &dyn Listing,
+) -> io::Result<bool> {
+    let (head, mut bytes) = (head_of(original, listing)?, listing.open(original)?);
+    let print = Fingerprint::of(&mut listing.open(object)?, 0..object.length)?;
+    let is_other = print.verify(&mut bytes, 0, "it").is_err_and(|error| is_change(&error));
+    // Last, since a truncation just now would make any copy differ.
+    let is_intact = match mark {
+        Some(mark) if mark.extent > 0 => mark.is_in(&mut bytes)?,
+        _ => bytes.seek(SeekFrom::End(0))? >= original.length,
+    };
+    Ok(head.is_plain && is_other && is_intact)
 }
 
 /// Whether `next` is where the writer of `track` went on, unaware that its file had been copied and truncated.

@@ -254,6 +254,9 @@ impl<F: Framing> Shelf<F> {
                 let mut passage =
                     Passage::new(cutter, handle, self.recipe.declared, self.recipe.has_checkpoints);
                 track.memo.mark.clone().map_or(Ok(()), |mark| passage.resume(mark))?;
+                if let Some(lineage) = track.memo.lineage.as_ref().filter(|lineage| lineage.head.is_plain) {
+                    passage.expect_start(&lineage.head.bytes);
+                }
                 none.insert(Tickets::new(passage))
             }
         };

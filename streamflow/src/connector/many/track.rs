@@ -1,5 +1,6 @@
 //! What is known of one of many files.
 
+use super::head::Head;
 use crate::connector::bookmark::Bookmark;
 use crate::connector::listing::Object;
 use crate::connector::tickets::Tickets;
@@ -52,9 +53,7 @@ pub(super) struct Memo {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Lineage {
     pub(super) log: OsString,
-    /// Its first bytes, by which it is known when it has been copied or compressed.
-    #[serde(with = "serde_bytes")]
-    pub(super) head: Vec<u8>,
+    pub(super) head: Head,
     /// The inode that its lines were written to, and a hash of the first line that was.
     pub(super) home: Option<u64>,
     pub(super) first_line: u64,

@@ -3,6 +3,7 @@
 //! A file is the one it was if it has the same inode and still holds what was read from it. Its name does not
 //! matter, so nothing is read twice after a rename, and a file that has been rewritten is a new one.
 
+use super::head::head_of;
 use super::rotation::Census;
 use super::shelf::Shelf;
 use super::track::{Doubt, Id, Memo, Phase, Track};
@@ -39,6 +40,9 @@ pub(super) struct Roll {
     pub(super) objects: Vec<Object>,
     pub(super) is_claimed: Vec<bool>,
 }
+
+/// Finds the index of the object that may be a known file.
+type Search<'a> = &'a dyn Fn(&Object) -> Option<usize>;
 
 impl Watcher {
     pub(super) fn new(name: &str, vigil: Vigil, rotations: Option<Arc<dyn Rotations>>) -> Self {
@@ -142,7 +146,7 @@ impl Roll {
         let by_inode: HashMap<_, _> =
             indexed().filter_map(|(index, object)| Some((object.inode?, index))).collect();
         let same_key = |known: &Object| by_key.get(&known.key).copied();
-        let searches: [&dyn Fn(&Object) -> Option<usize>; 3] = [
+        let searches: [Search<'_>; 3] = [
             &|known| same_key(known).filter(|&index| self.objects[index].inode == known.inode),
             &|known| by_inode.get(&known.inode?).copied(),
             &|known| same_key(known).filter(|_| trusts_names),
@@ -187,14 +191,14 @@ fn is_in<F>(track: &mut Track<F>, object: &Object, listing: &dyn Listing) -> io:
         return Ok(object.is_as(&track.memo.object) || track.extent == 0 && track.tickets.is_none());
     }
     // Before the check, which then vouches for it.
-    let head = track.memo.lineage.as_ref().map(|_| super::rotation::head_of(object, listing)).transpose()?;
+    let head = track.memo.lineage.as_ref().map(|_| head_of(object, listing)).transpose()?;
     let is_in = match (&track.memo.mark, &track.memo.lineage, &head) {
         (Some(mark), ..) if mark.extent > 0 => mark.is_in(&mut listing.open(object)?)?,
-        (_, Some(lineage), Some(head)) => head.bytes.starts_with(&lineage.head),
+        (_, Some(lineage), Some(head)) => head.bytes.starts_with(&lineage.head.bytes),
         _ => true,
     };
     if let (true, Some(lineage), Some(head)) = (is_in, &mut track.memo.lineage, head) {
-        lineage.head = head.bytes;
+        lineage.head = head;
     }
     Ok(is_in)
 }

@@ -8,7 +8,7 @@ pub use receiving::Dialer;
 use super::Place;
 use super::input::{Input, Stream};
 use super::place::{Named, Outlet, Output};
-use super::retry::{DEFAULT_PATIENCE, Fault, Retry};
+use super::retry::{CONNECT_TIMEOUT, DEFAULT_PATIENCE, Fault, KEEPALIVE, Retry};
 use crate::sink::JobInfo;
 use crate::time::Interval;
 use socket2::{SockRef, TcpKeepalive};
@@ -16,10 +16,6 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// After this long in silence, the system starts asking whether the server is still there.
-const KEEPALIVE: Duration = Duration::from_secs(30);
 
 /// The TCP server at `address`, which is `host:port`. The job connects to it, and again if the connection is lost.
 ///
@@ -81,7 +77,8 @@ impl Socket {
             if stream.local_addr()? == stream.peer_addr()? {
                 return Err(ErrorKind::ConnectionRefused.into());
             }
-            SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
+            SockRef::from(&stream)
+                .set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE).with_interval(KEEPALIVE))?;
             stream.set_nodelay(true).map(|()| stream)
         });
         ready.map_err(|cause| Fault::Transient(cause.to_string()))
