@@ -237,9 +237,9 @@ fn any_mix_of_rotations_and_restarts_gives_each_line_once_and_in_order() {
         job.expect_nothing();
         job.stop();
     };
-    for round in 0..crate::kills::setting("STREAMFLOW_FUZZ").unwrap_or(1) {
+    for round in 0..crate::common::kills::setting("STREAMFLOW_FUZZ").unwrap_or(1) {
         std::thread::scope(|scope| {
-            (0..12).for_each(|seed| _ = scope.spawn(move || history(12 * round + seed)))
+            (0..16).for_each(|seed| _ = scope.spawn(move || history(16 * round + seed)))
         });
     }
 }

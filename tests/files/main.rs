@@ -6,9 +6,6 @@ mod decoding;
 mod event_time;
 mod folders;
 mod following;
-#[path = "../common/kills.rs"]
-#[allow(dead_code)]
-mod kills;
 mod resuming;
 mod site;
 mod sockets;

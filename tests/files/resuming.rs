@@ -1,7 +1,7 @@
 //! Many files, and files that have to be decoded, go on from a checkpoint.
 
 use crate::common::assert_mentions;
-use crate::kills::{Killer, child_threads};
+use crate::common::kills::{Killer, child_threads};
 use crate::site::{Site, gzip, numbers, utf_16};
 use std::fs;
 use std::path::Path;

@@ -52,12 +52,14 @@ impl<'a> Census<'a> {
         let mut now_listed: BTreeSet<_> = self.generations.iter().map(|it| it.log.clone()).collect();
         let mut roll = Roll::of(self.generations.iter().map(|it| it.object.clone()).collect());
         let missing = roll.call(shelf, false)?;
-        let names = names_by_log(&self.generations);
+        let unclaimed = roll.objects.iter().zip(&roll.is_claimed).filter(|(_, is_claimed)| !**is_claimed);
+        let new: BTreeSet<_> = unclaimed.map(|(object, _)| &object.key).collect();
+        let names = outline(&self.generations, &new);
         let mut strangers = self.strangers(&roll, &*shelf.listing)?;
-        // A listing that a rotation has overtaken may lack a file, and the next would be read before it.
+        // A listing that a rotation has overtaken may lack a file or its end, and the next would be read before it.
         let is_news = !missing.is_empty() || !strangers.is_empty();
         let again = is_news.then(|| self.rotations.generations(logs).ok()).flatten();
-        let again = names_by_log(&again.unwrap_or_default());
+        let again = outline(&again.unwrap_or_default(), &new);
         let is_steady = |log: &OsString| names.get(log) == again.get(log);
         strangers.retain(|log, _| is_steady(log));
         for id in missing {
@@ -164,13 +166,17 @@ impl<'a> Census<'a> {
     }
 }
 
-fn names_by_log(generations: &[Generation]) -> BTreeMap<OsString, BTreeSet<(OsString, Option<u64>)>> {
-    let mut names = BTreeMap::<_, BTreeSet<_>>::new();
-    for Generation { object, log, .. } in generations {
-        names.entry(log.clone()).or_default().insert((object.key.clone(), object.inode));
+/// What a rotation changes in each log: the names and inodes of its files, and the length of a `new` copy.
+fn outline(generations: &[Generation], new: &BTreeSet<&OsString>) -> BTreeMap<OsString, BTreeSet<Entry>> {
+    let mut logs = BTreeMap::<_, BTreeSet<_>>::new();
+    for Generation { object: Object { key, inode, length, .. }, log, .. } in generations {
+        let length = (key != log && new.contains(key)).then_some(*length);
+        logs.entry(log.clone()).or_default().insert((key.clone(), *inode, length));
     }
-    names
+    logs
 }
+
+type Entry = (OsString, Option<u64>, Option<u64>);
 
 fn lineage<F>(track: &Track<F>) -> &Lineage {
     track.memo.lineage.as_ref().expect("each file of a log has a lineage")
