@@ -80,11 +80,16 @@ pub(super) fn detect(start: &[u8], record: &Outline, ending: Ending) -> Option<L
 /// Whether a `record` can start with `depth` opening brackets and then `first`. A `]` is an empty array.
 fn accepts(record: &Outline, depth: usize, first: u8) -> bool {
     let Some(depth) = depth.checked_sub(1) else {
-        return match (record.present(), first) {
-            (Outline::Any, _) | (_, b'n') | (Outline::List(_), b']') => true,
-            (Outline::Struct(..) | Outline::Map(_) | Outline::Enum, b'{') => true,
-            (Outline::Integer | Outline::Float | Outline::Time, b'-' | b'0'..=b'9') => true,
-            (Outline::Word | Outline::Time | Outline::Enum, b'"') | (Outline::Word, b't' | b'f') => true,
+        return match first {
+            _ if *record.present() == Outline::Any => true,
+            b'n' => true,
+            b']' => matches!(record.present(), Outline::List(_)),
+            b'{' => matches!(record.present(), Outline::Struct(..) | Outline::Map(_) | Outline::Enum),
+            b'"' => matches!(record.present(), Outline::Word | Outline::Time | Outline::Enum),
+            b't' | b'f' => *record.present() == Outline::Word,
+            b'-' | b'0'..=b'9' => {
+                matches!(record.present(), Outline::Integer | Outline::Float | Outline::Time)
+            }
             _ => false,
         };
     };
