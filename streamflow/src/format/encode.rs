@@ -14,6 +14,9 @@ pub trait Encoder: Serialize + DeserializeOwned + Send + 'static {
     /// Whether a part is of no use until it has ended. An endless job then ends one at each checkpoint.
     const HAS_FOOTER: bool = false;
 
+    /// Learns how many threads the job has, and at what size a part ends. That comes before any record.
+    fn fit(&mut self, _threads: usize, _part_size: Option<u64>) {}
+
     /// Learns how to make a record that shows the columns, for when the real ones do not.
     fn foresee<X: Specimen>(&mut self) {}
 

@@ -52,6 +52,10 @@ impl Dispatch {
         let blame = |cause| cannot("write", &name, &cause);
         let compression =
             Compression::of(place.file_name()).map_err(|cause| blame(io::Error::other(cause)))?;
+        if has_footer && compression.is_some() {
+            let problem = "its format is compressed inside, and is unreadable within an archive";
+            return Err(Error::setup(format!("cannot write {name}: {problem}; drop the last extension")));
+        }
         let is_whole_or_nothing =
             !job.is_bounded && job.has_checkpoints && (has_footer || !place.can_append());
         // An endless job forgets quiet keys, and a key that comes back must not replace its earlier file.

@@ -123,6 +123,7 @@ impl<E: Encoder> Stream<E> {
     /// Hands on what is full, and starts a new part if one is due.
     pub(super) fn make_room(&mut self, out: &mut Dispatch) -> Result<(), Error> {
         out.admit()?;
+        self.encoder.fit(out.job.parallelism, out.roll.size);
         if self.part.is_some_and(|part| out.roll.room_in(part) <= self.whole as u64) {
             self.complete(out)?;
             out.send(&self.folder, Errand::End)?;

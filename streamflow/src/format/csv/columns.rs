@@ -10,24 +10,24 @@ use std::sync::OnceLock;
 
 /// The columns of a record, or of one nested value in it.
 #[derive(Clone, Default)]
-pub(super) struct Columns {
+pub(in crate::format) struct Columns {
     /// What the names started with, such as `value.`.
     pub(super) prefix: String,
     /// The rest of each name, and the index of its cell.
-    pub(super) all: Vec<(String, usize)>,
+    pub(in crate::format) all: Vec<(String, usize)>,
     by_name: OnceLock<(Names, Vec<Member>)>,
     by_position: OnceLock<Vec<Member>>,
     named_by_position: OnceLock<Vec<Member>>,
 }
 
 #[derive(Clone)]
-pub(super) struct Member {
-    pub(super) name: String,
-    pub(super) content: Content,
+pub(in crate::format) struct Member {
+    pub(in crate::format) name: String,
+    pub(in crate::format) content: Content,
 }
 
 #[derive(Clone)]
-pub(super) enum Content {
+pub(in crate::format) enum Content {
     Cell(usize),
     Nested(Box<Columns>),
 }
@@ -36,13 +36,13 @@ pub(super) enum Content {
 type Placed<'a> = (usize, &'a str, Option<&'a str>);
 
 impl Columns {
-    pub(super) fn new(names: Vec<String>) -> Self {
+    pub(in crate::format) fn new(names: Vec<String>) -> Self {
         Self { all: names.into_iter().zip(0..).collect(), ..Self::default() }
     }
 
     /// The members of a struct with these `fields`. Named columns that match none are members too.
     #[inline]
-    pub(super) fn by_name(&self, fields: Names) -> Cow<'_, [Member]> {
+    pub(in crate::format) fn by_name(&self, fields: Names) -> Cow<'_, [Member]> {
         let (planned, members) = self.by_name.get_or_init(|| (fields, self.match_up(fields)));
         if std::ptr::eq(*planned, fields) || *planned == fields {
             members.into()
@@ -68,7 +68,7 @@ impl Columns {
 
     /// The members of a list: one for each column, except that `1.count` and `1.mean` make one.
     #[inline]
-    pub(super) fn by_position(&self) -> &[Member] {
+    pub(in crate::format) fn by_position(&self) -> &[Member] {
         self.by_position.get_or_init(|| {
             let last_named = self.all.iter().rposition(|(name, _)| !name.is_empty());
             self.in_order(self.all.iter().take(last_named.map_or(usize::MAX, |last| last + 1)))
@@ -77,7 +77,7 @@ impl Columns {
 
     /// The members of a tuple. Columns with no name, such as an index, are left out if the others are enough.
     #[inline]
-    pub(super) fn for_tuple(&self, length: usize) -> Cow<'_, [Member]> {
+    pub(in crate::format) fn for_tuple(&self, length: usize) -> Cow<'_, [Member]> {
         let named = self
             .named_by_position
             .get_or_init(|| self.in_order(self.all.iter().filter(|(name, _)| !name.is_empty())));
@@ -126,15 +126,15 @@ pub(super) fn counts_up<'a>(names: impl Iterator<Item = &'a String>) -> bool {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Match<'a> {
-    pub(super) field: &'static str,
+pub(in crate::format) struct Match<'a> {
+    pub(in crate::format) field: &'static str,
     /// What follows the dot, if the column is a part of the field.
     rest: Option<&'a str>,
     distance: u8,
 }
 
 /// The field that the column `name` is closest to.
-pub(super) fn field_of(name: &str, fields: Names) -> Option<Match<'_>> {
+pub(in crate::format) fn field_of(name: &str, fields: Names) -> Option<Match<'_>> {
     let find = |is_same: fn(&str, &str) -> bool, distance| {
         let parts = name.match_indices('.').take(8).map(|(dot, _)| (&name[..dot], Some(&name[dot + 1..])));
         [(name, None)].into_iter().chain(parts).find_map(|(head, rest)| {

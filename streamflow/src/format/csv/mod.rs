@@ -4,7 +4,7 @@
 //! rows, and `framing` finds where rows end. Their `Heading` then lets any thread read any block.
 
 mod cell;
-mod columns;
+pub(super) mod columns;
 mod de;
 mod dialect;
 mod encoder;
