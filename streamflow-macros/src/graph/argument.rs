@@ -159,8 +159,10 @@ pub(super) fn written_arity(argument: &Argument) -> Option<usize> {
 /// The `T` of a `.json::<T>()`, `.csv::<T>()` or `.query::<T>(..)` in a source, if each round has to choose its lifetime.
 pub(super) fn parsed_type(input: &Expr) -> Option<TokenStream> {
     let Expr::MethodCall(call) = input else { return None };
-    let record =
-        call.turbofish.as_ref().filter(|_| ["json", "csv", "query"].iter().any(|name| call.method == name));
+    let record = call
+        .turbofish
+        .as_ref()
+        .filter(|_| ["json", "csv", "parquet", "query"].iter().any(|name| call.method == name));
     let Some(record) = record.and_then(|generics| generics.args.first()).map(ToTokens::to_token_stream)
     else {
         return parsed_type(&call.receiver);

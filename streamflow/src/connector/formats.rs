@@ -57,12 +57,20 @@ impl<P> Place<P> {
 pub struct Connector<P, F: Format, T = ()> {
     pub(super) reader: source::Reader<P, F>,
     pub(super) writer: Option<sink::Writer<F::Encoder>>,
+    #[cfg(feature = "parquet")]
+    pub(super) tables: super::parquet::Tables,
     record: PhantomData<fn() -> T>,
 }
 
 impl<P, F: Format, T> Connector<P, F, T> {
     pub(super) fn new(place: P, format: F) -> Self {
-        Self { reader: source::Reader::new(place, format), writer: None, record: PhantomData }
+        Self {
+            reader: source::Reader::new(place, format),
+            writer: None,
+            #[cfg(feature = "parquet")]
+            tables: Default::default(),
+            record: PhantomData,
+        }
     }
 
     /// Reads a record of more than `bytes` as a bad record. The default is 64 MiB, and the most is 1 GiB.

@@ -32,6 +32,8 @@ mod local;
 mod many;
 #[allow(dead_code, unused_imports, reason = "what is used of it depends on the features")]
 mod outbox;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod partition;
 mod passage;
 mod place;
@@ -62,6 +64,8 @@ pub use database::sqlite;
 pub use database::{Database, Query, Table};
 pub use file::{File, file};
 pub use formats::{Connector, Place};
+#[cfg(feature = "parquet")]
+pub(crate) use input::Seekable;
 #[cfg(feature = "kafka")]
 pub use kafka::kafka;
 pub use local::{Files, Watched, files};

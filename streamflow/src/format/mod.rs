@@ -10,8 +10,14 @@ mod encode;
 mod json;
 mod lines;
 mod outline;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod protocol;
 
+#[cfg(feature = "parquet")]
+pub use self::parquet::Parquet;
+#[cfg(feature = "parquet")]
+pub(crate) use self::parquet::{Portion, TIMESTAMP, Table, is_serializer as is_parquet};
 pub(crate) use block::{BYTE_ORDER_MARK, Block};
 pub use csv::Csv;
 pub(crate) use csv::Decimal;

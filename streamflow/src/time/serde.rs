@@ -8,6 +8,10 @@ use std::fmt;
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[cfg(feature = "parquet")]
+        if crate::format::is_parquet::<S>() {
+            return serializer.serialize_newtype_struct(crate::format::TIMESTAMP, &self.as_millis());
+        }
         let is_for_people = serializer.is_human_readable() && !codec::is_encoder::<S>();
         match is_for_people.then(|| self.as_date()).flatten() {
             Some(date) => serializer.collect_str(&date),

@@ -68,3 +68,7 @@ pub fn output_of(command: &mut Command) -> String {
 #[cfg(all(doctest, feature = "mysql", feature = "postgres", feature = "sqlite"))]
 #[doc = include_str!("../../../docs/databases.md")]
 struct Databases;
+
+#[cfg(all(doctest, feature = "parquet"))]
+#[doc = include_str!("../../../docs/parquet.md")]
+struct Parquet;
