@@ -65,7 +65,7 @@ where
         let random = &mut Rng::with_seed(seed);
         let most = random.choice([2, 5, 100]).unwrap();
         let records: Vec<T> = (0..random.usize(..most)).map(|_| make(random)).collect();
-        let extension = random.choice(["", ".gz"]).unwrap();
+        let extension = random.choice(["", ".gz", if cfg!(feature = "zstd") { ".zst" } else { "" }]).unwrap();
         let [csv, json] = ["csv", "jsonl"].map(|format| folder.at(&format!("out.{format}{extension}")));
         let job = pipeline!({
             let records = source(records.clone());

@@ -1,4 +1,4 @@
-//! Runs a shelf's errands in order, behind the job: one thread writes, and others compress.
+//! Runs a shelf's errands in order, behind the job: one thread [writes](super::backlog), and others compress.
 //!
 //! Threads start only once a whole block is waiting. So a small job, a quiet stream and a job with a
 //! parallelism of 1 do their own writing. What is under way is bounded, so a slow place slows the job.
