@@ -60,7 +60,8 @@ impl<'a> Census<'a> {
         let is_news = !missing.is_empty() || !strangers.is_empty();
         let again = is_news.then(|| self.rotations.generations(logs).ok()).flatten();
         let again = outline(&again.unwrap_or_default(), &new);
-        let is_steady = |log: &OsString| names.get(log) == again.get(log);
+        let truncated = refresh_heads(shelf, |log| strangers.contains_key(log), &missing);
+        let is_steady = |log: &OsString| names.get(log) == again.get(log) && !truncated.contains(log);
         strangers.retain(|log, _| is_steady(log));
         for id in missing {
             if !is_steady(&lineage(&shelf.tracks[&id]).log) {
@@ -164,6 +165,26 @@ impl<'a> Census<'a> {
             is_held |= track.memo.phase == Phase::Due || track.doubt.is_some();
         }
     }
+}
+
+/// Reads the head of each `chosen` log again, since a copy may be newer than the listing, and says which have been
+/// truncated meanwhile.
+fn refresh_heads<F>(
+    shelf: &mut Shelf<F>,
+    chosen: impl Fn(&OsString) -> bool,
+    missing: &[Id],
+) -> BTreeSet<OsString> {
+    let mut truncated = BTreeSet::new();
+    for (_, track) in shelf.tracks.iter_mut().filter(|(id, track)| is_live(track) && !missing.contains(id)) {
+        let Some(lineage) = track.memo.lineage.as_mut().filter(|lineage| chosen(&lineage.log)) else {
+            continue;
+        };
+        match head_of(&track.memo.object, &*shelf.listing) {
+            Ok(head) if head.bytes.starts_with(&lineage.head.bytes) => lineage.head = head,
+            _ => _ = truncated.insert(lineage.log.clone()),
+        }
+    }
+    truncated
 }
 
 /// What a rotation changes in each log: the names and inodes of its files, and the length of a `new` copy.
