@@ -112,3 +112,16 @@ fn a_closed_pipe_ends_a_job_quietly_once_its_other_sinks_are_whole() {
     }
     assert_eq!(folder.text("count"), "200000\n");
 }
+
+#[test]
+fn a_finished_job_is_refused_another_path_unless_its_output_has_moved_there() {
+    let folder = Folder::new();
+    let run = |name| {
+        let job = pipeline! { source(0..3).sink(file(folder.at(name)).lines()) };
+        job.checkpoint(folder.at("checkpoints"), hours(1)).run()
+    };
+    run("first").unwrap();
+    assert_mentions(run("second").unwrap_err(), &["had finished", "first", "drop_state"]);
+    fs::rename(folder.at("first"), folder.at("second")).unwrap();
+    run("second").unwrap();
+}

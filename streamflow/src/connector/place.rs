@@ -144,7 +144,8 @@ pub(super) fn cannot(verb: &str, place: &str, cause: &io::Error) -> Error {
     let message = format!("cannot {verb} {place}: {cause}");
     match cause.get_ref().and_then(|cause| cause.downcast_ref()).map(Error::kind) {
         Some(ErrorKind::Checkpoint) => {
-            let way_out = "put it back as it was, or delete the checkpoint folder to start over";
+            let way_out = "put it back as it was, name the step and `.drop_state(..)` it, or delete the \
+                           checkpoint folder to start over";
             Error::of(ErrorKind::Checkpoint, format!("{message}; {way_out}"))
         }
         Some(ErrorKind::Setup) => Error::setup(message),

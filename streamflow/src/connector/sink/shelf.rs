@@ -121,6 +121,12 @@ impl Shelf {
         Ok(())
     }
 
+    /// Whether anything that this output could have written is there.
+    pub(super) fn has_output(&mut self) -> io::Result<bool> {
+        let is_ours = |name: &String| self.names.is_of(name, None) || self.names.number(name).is_some();
+        Ok(self.store.list("")?.iter().any(|name| self.layout.is_partitioned || is_ours(name)))
+    }
+
     /// Readies a folder that has not been written yet.
     pub(super) fn add(&mut self, name: &str) -> io::Result<()> {
         self.enter(name, Folder::default())

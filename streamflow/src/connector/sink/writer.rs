@@ -5,7 +5,7 @@ use super::shelf::{Errand, Shelf};
 use super::stream::Stream;
 use crate::Error;
 use crate::checkpoint::Saved;
-use crate::connector::place::{Layout, Output, cannot, other_output};
+use crate::connector::place::{Layout, Output, cannot, changed, other_output};
 use crate::connector::pledge::FolderPledge;
 use crate::connector::roll::Part;
 use crate::format::Encoder;
@@ -36,6 +36,7 @@ pub(in crate::connector) struct Writer<E> {
 /// What a checkpoint keeps of a [`Writer`].
 #[derive(Serialize, Deserialize)]
 struct Kept<S, E> {
+    place: S,
     layout: Layout,
     is_bounded: bool,
     /// Whether the job has written its last record.
@@ -71,11 +72,16 @@ impl<E: Encoder> Writer<E> {
     }
 
     fn resume(&mut self, kept: Kept<String, E>) -> Result<(), Error> {
-        let Kept { layout, is_bounded, is_last, streams, folders } = kept;
+        let Kept { place, layout, is_bounded, is_last, streams, folders } = kept;
         let is_same =
             self.out.is_staged && (layout, is_bounded) == (self.out.layout, self.out.job.is_bounded);
         self.out
             .settle(|shelf| if is_same { shelf.resume(folders, is_last) } else { Err(other_output()) })?;
+        // A finished output may have been moved, but one that is sent elsewhere would silently never appear.
+        if is_last && place != self.out.name {
+            let elsewhere = || changed(format!("the job had finished, and written {place}"));
+            self.out.settle(|shelf| if shelf.has_output()? { Ok(()) } else { Err(elsewhere()) })?;
+        }
         self.out.has_finished = is_last;
         self.streams =
             Vec::from_iter(streams.into_iter().map(|(name, it, part)| Stream::new(name.into(), it, part)));
@@ -248,9 +254,15 @@ impl<E: Encoder> Writer<E> {
         let streams =
             self.streams.iter().map(|stream| (&*stream.folder, &stream.encoder, stream.part)).collect();
         let name = self.out.name.clone();
-        let prepared =
-            Prepared::keeping(&Kept { layout: self.out.layout, is_bounded, is_last, streams, folders })?
-                .with_sync(move || chores().map_err(|cause| cannot("write", &name, &cause)));
+        let prepared = Prepared::keeping(&Kept {
+            place: &*name,
+            layout: self.out.layout,
+            is_bounded,
+            is_last,
+            streams,
+            folders,
+        })?
+        .with_sync(move || chores().map_err(|cause| cannot("write", &name, &cause)));
         Ok(if is_bounded && !is_last { prepared.withheld() } else { prepared })
     }
 
