@@ -201,3 +201,23 @@ fn a_checkpoint_writes_only_the_keys_that_changed() {
     job.push_all([100, 101]).unwrap();
     assert_eq!((job.live_keys(), job.take_output()), (300_000, vec![(100, 3)]));
 }
+
+#[test]
+fn a_log_that_is_rotated_after_an_early_crash_is_still_read() {
+    let folder = scratch();
+    let path = |name: &str| folder.path().join(name);
+    let lines_until = |last: &str| {
+        let (sender, lines) = crossbeam::channel::unbounded();
+        let log = file(path("app.log")).follow();
+        let job = pipeline!(move || source(log.lines()).map(String::from).sink(sender));
+        let _cancelled_when_dropped = job.checkpoint(path("checkpoints"), hours(1)).spawn().unwrap();
+        let lines = std::iter::from_fn(|| lines.recv_timeout(std::time::Duration::from_secs(20)).ok());
+        lines.take_while(|line| line != last).collect::<Vec<_>>()
+    };
+    std::fs::write(path("app.log"), "one\n").unwrap();
+    lines_until("one");
+    std::fs::write(path("app.log"), "one\ntwo\n").unwrap();
+    std::fs::rename(path("app.log"), path("app.log.1")).unwrap();
+    std::fs::write(path("app.log"), "three\n").unwrap();
+    assert_eq!(lines_until("three").last().unwrap(), "two");
+}

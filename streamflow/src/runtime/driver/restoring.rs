@@ -46,12 +46,20 @@ impl Driver<dyn Program + '_> {
         let (store, loaded) = Store::open(folder)?;
         self.job.round.checkpoint_folder = Some(std::path::absolute(folder)?);
         let loaded = loaded.map(Ok).or_else(|| policy.savepoint.as_deref().map(store::load)).transpose()?;
-        if let Some(loaded) = loaded {
-            self.restore(&loaded, &mut slots, &policy)?;
+        if let Some(loaded) = &loaded {
+            self.restore(loaded, &mut slots, &policy)?;
             tracing::info!(checkpoint = loaded.number, "the job has resumed");
         }
-        self.job.checkpoints =
-            Some(Checkpoints::new(store, Duration::from_millis(every), slots, policy.droppable));
+        let mut checkpoints = Checkpoints::new(store, Duration::from_millis(every), slots, policy.droppable);
+        // Where an endless source starts depends on when it does, so a second start could skip records.
+        let may_move = |source: usize| {
+            let inlet = self.program.inlets().get(source);
+            !self.job.standings[source].is_bounded && inlet.can_replay() && inlet.input_id().is_none()
+        };
+        if loaded.is_none() && (0..self.plan().sources.len()).any(may_move) {
+            checkpoints.hasten();
+        }
+        self.job.checkpoints = Some(checkpoints);
         Ok(())
     }
 

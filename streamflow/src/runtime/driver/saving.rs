@@ -72,7 +72,8 @@ pub(super) struct Checkpoints {
     /// One of the two, unless writing has failed.
     store: Option<Store>,
     writing: Option<Writing>,
-    last: Instant,
+    /// When the last was begun, unless the next is due at once.
+    last: Option<Instant>,
     /// Whether the job has done anything since then.
     is_outdated: bool,
     /// Whether one is due, and waits for async calls to finish.
@@ -87,10 +88,18 @@ impl Checkpoints {
             dropped,
             store: Some(store),
             writing: None,
-            last: Instant::now(),
+            last: Some(Instant::now()),
             is_outdated: false,
             is_awaited: false,
         }
+    }
+
+    pub(super) fn hasten(&mut self) {
+        (self.last, self.is_outdated) = (None, true);
+    }
+
+    fn time_left(&self) -> Duration {
+        self.last.map_or(Duration::ZERO, |last| self.every.saturating_sub(last.elapsed()))
     }
 
     pub(super) fn note_change(&mut self) {
@@ -108,9 +117,7 @@ impl Checkpoints {
     pub(super) fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
         match &self.writing {
             Some(Writing(_, done)) => wake.on(done),
-            None if self.is_outdated && !self.is_awaited => {
-                wake.after(self.every.saturating_sub(self.last.elapsed()))
-            }
+            None if self.is_outdated && !self.is_awaited => wake.after(self.time_left()),
             None => {}
         }
     }
@@ -132,7 +139,7 @@ impl Driver<dyn Program + '_> {
             return if is_over { self.complete_checkpoint() } else { Ok(()) };
         }
         let is_wanted = self.job.control.wants_a_savepoint();
-        let is_due = is_wanted || checkpoints.is_outdated && checkpoints.last.elapsed() >= checkpoints.every;
+        let is_due = is_wanted || checkpoints.is_outdated && checkpoints.time_left().is_zero();
         let (is_blocked, is_immediate) = (is_due && self.has_open_calls(), checkpoints.follows_every_round());
         self.checkpoints().is_awaited = is_blocked;
         match is_due && !is_blocked {
@@ -223,7 +230,7 @@ impl Driver<dyn Program + '_> {
         let thread = thread::Builder::new().name("streamflow-save".to_owned()).spawn(write)?;
         let checkpoints = self.checkpoints();
         (checkpoints.writing, checkpoints.last, checkpoints.is_outdated) =
-            (Some(Writing(thread, done)), Instant::now(), false);
+            (Some(Writing(thread, done)), Some(Instant::now()), false);
         Ok(())
     }
 
