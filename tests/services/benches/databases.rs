@@ -253,7 +253,7 @@ impl Bare for Mysql {
             contender(format!("{batch} a statement"), move || self.write(orders, batch, is_upsert, "BEGIN"))
         };
         let load_data = (!is_upsert).then(|| contender("LOAD DATA", || self.load_data(orders)));
-        [1000, 5000].map(writer).into_iter().chain(load_data).collect()
+        [250, 1000, 5000].map(writer).into_iter().chain(load_data).collect()
     }
 
     fn write_singly(&self, orders: &[Order], is_upsert: bool) -> usize {

@@ -4,6 +4,8 @@ use super::column::Column;
 use super::fetch::Fetcher;
 use super::value::Value;
 use crate::connector::retry::Fault;
+use std::path::Path;
+use std::slice::Chunks;
 
 /// Where a database is, and how to log in.
 pub(super) trait Server: Send + Sync {
@@ -11,7 +13,7 @@ pub(super) trait Server: Send + Sync {
     fn address(&self) -> String;
 
     /// The file that it is, if any.
-    fn path(&self) -> Option<&std::path::Path> {
+    fn path(&self) -> Option<&Path> {
         None
     }
 
@@ -83,21 +85,24 @@ pub(super) struct Load<'a> {
 }
 
 impl<'a> Load<'a> {
-    /// The rows in groups of a power of two, so that a few prepared statements serve for any number.
-    pub(super) fn groups(&self, max_values: usize) -> impl Iterator<Item = &'a [&'a [u8]]> + use<'a> {
+    /// Statements with a `?` for each value, and the groups of rows to run each with. Their sizes are powers of
+    /// two, so that a few prepared statements serve for any number of rows.
+    pub(super) fn statements(
+        &self,
+        max_values: usize,
+    ) -> impl Iterator<Item = (String, Chunks<'a, &'a [u8]>)> {
         let (mut rows, most) = (self.rows, (max_values / self.columns.len()).max(1));
-        std::iter::from_fn(move || rows.split_off(..1 << rows.len().min(most).checked_ilog2()?))
-    }
-
-    /// The statement for so many rows, with a `?` for each value.
-    pub(super) fn statement(&self, rows: usize) -> String {
         let row = format!("({}?)", "?,".repeat(self.columns.len() - 1));
-        format!(
-            "INSERT INTO {} VALUES {}{row}{}",
-            self.into,
-            format!("{row},").repeat(rows - 1),
-            self.on_conflict
-        )
+        std::iter::from_fn(move || {
+            let size = 1 << rows.len().min(most).checked_ilog2()?;
+            let sql = format!(
+                "INSERT INTO {} VALUES {}{}",
+                self.into,
+                vec![&*row; size].join(","),
+                self.on_conflict
+            );
+            Some((sql, rows.split_off(..rows.len() / size * size)?.chunks(size)))
+        })
     }
 }
 
@@ -107,6 +112,8 @@ pub(super) struct Dialect {
     pub(super) begin: &'static str,
     pub(super) placeholders: [&'static str; 2],
     pub(super) has_on_conflict: bool,
+    /// Whether one upsert cannot have a key twice.
+    pub(super) needs_distinct_keys: bool,
     /// Follows the columns in `CREATE TABLE`.
     pub(super) table_options: &'static str,
 }

@@ -139,7 +139,7 @@ fn spell<'a>(value: Value<'_>, out: &'a mut Vec<u8>) -> Option<&'a str> {
     str::from_utf8(value::take_sized(&mut &out[start + 1..])).ok()
 }
 
-#[inline]
+#[inline(always)]
 fn check_text(text: &str, kind: &Kind) -> Result<(), Reason> {
     match *kind {
         Kind::Text { chars, bytes, .. }

@@ -20,7 +20,8 @@ pub(super) struct Fields {
 
 struct Field {
     name: Cow<'static, str>,
-    is_element: bool,
+    /// Its place in a tuple, if that is all that names it.
+    element: Option<usize>,
     /// Such as `1.value.count`, and the same from its first name on, if it has any.
     path: String,
     named_path: Option<String>,
@@ -29,6 +30,14 @@ struct Field {
 }
 
 impl Field {
+    #[inline(always)]
+    fn is(&self, index: usize, name: Option<&str>) -> bool {
+        match name {
+            Some(name) => self.element.is_none() && (std::ptr::eq(&*self.name, name) || self.name == name),
+            None => self.element == Some(index),
+        }
+    }
+
     /// What its column may be called.
     fn spellings(&self) -> impl Iterator<Item = String> {
         [&self.path]
@@ -56,7 +65,7 @@ impl Fields {
     /// With `is_whole`, the record is one cell.
     pub(super) fn new(columns: Vec<String>, is_whole: bool) -> Self {
         let (name, path) = ("".into(), "value".to_owned());
-        let root = Field { name, is_element: true, path, named_path: None, is_whole, members: Vec::new() };
+        let root = Field { name, element: None, path, named_path: None, is_whole, members: Vec::new() };
         Self { all: vec![root], columns }
     }
 
@@ -70,7 +79,7 @@ impl Fields {
     }
 
     /// The member of `parent` that comes at `index`, and has `name` unless it is an element.
-    #[inline]
+    #[inline(always)]
     pub(super) fn member(
         &mut self,
         parent: usize,
@@ -78,27 +87,26 @@ impl Fields {
         name: Option<&str>,
         keep: impl FnOnce() -> Cow<'static, str>,
     ) -> Result<usize, &'static str> {
-        let is_it = |member: &usize| match (&self.all[*member], name) {
-            (Field { is_element: false, name: known, .. }, Some(name)) => {
-                std::ptr::eq(&**known, name) || known == name
-            }
-            (Field { is_element, name: known, .. }, None) => *is_element && known.parse() == Ok(index),
-            _ => false,
-        };
-        let members = &self.all[parent].members;
-        match members.get(index).copied().filter(is_it).or_else(|| members.iter().copied().find(is_it)) {
-            Some(member) => Ok(member),
-            None => self.add(parent, keep(), name.is_none()),
+        match self.all[parent].members.get(index) {
+            Some(&member) if self.all[member].is(index, name) => Ok(member),
+            _ => self.find_or_add(parent, index, name, keep),
         }
     }
 
     #[cold]
-    fn add(
+    fn find_or_add(
         &mut self,
         parent: usize,
-        name: Cow<'static, str>,
-        is_element: bool,
+        index: usize,
+        wanted: Option<&str>,
+        keep: impl FnOnce() -> Cow<'static, str>,
     ) -> Result<usize, &'static str> {
+        if let Some(&member) =
+            self.all[parent].members.iter().find(|&&member| self.all[member].is(index, wanted))
+        {
+            return Ok(member);
+        }
+        let (name, element) = (keep(), wanted.is_none().then_some(index));
         let member = self.all.len();
         if member == MAX_FIELDS {
             return Err("it has more fields than a table can have columns");
@@ -107,9 +115,9 @@ impl Fields {
         let path = if parent == ROOT { name.to_string() } else { format!("{}.{name}", above.path) };
         let named_path = match &above.named_path {
             Some(above) => Some(format!("{above}.{name}")),
-            None => (!is_element).then(|| name.to_string()),
+            None => wanted.map(str::to_owned),
         };
-        let mut field = Field { name, is_element, path, named_path, is_whole: false, members: Vec::new() };
+        let mut field = Field { name, element, path, named_path, is_whole: false, members: Vec::new() };
         field.is_whole = field.column_among(self.columns.iter().map(String::as_str)).is_some();
         self.all.push(field);
         self.all[parent].members.push(member);

@@ -65,7 +65,7 @@ impl Cells {
         self.write(ROOT, record)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, index: usize) -> Value<'_> {
         Value::first(&self.bytes[self.starts[index]..])
     }
@@ -262,7 +262,7 @@ struct Group<'a> {
 }
 
 impl Group<'_> {
-    #[inline]
+    #[inline(always)]
     fn next(&mut self, name: Option<&str>, keep: impl FnOnce() -> Cow<'static, str>) -> Result<usize> {
         self.count += 1;
         self.cells.fields.member(self.field, self.count - 1, name, keep).map_err(ser::Error::custom)

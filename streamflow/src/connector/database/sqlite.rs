@@ -4,16 +4,16 @@ use super::Database;
 use super::client::{Access, Client, Dialect, Interrupter, Load, Server, Target};
 use super::column::{Column, Kind};
 use super::fetch::Fetcher;
-use super::value::{JSON, TEXT, Value, put_bytes};
+use super::value::{JSON, TEXT, Value, put_bytes, take_text};
 use crate::connector::retry::Fault;
-use rusqlite::types::ValueRef;
+use rusqlite::types::{Null, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, params_from_iter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 /// More in one statement are no faster.
-const MAX_VALUES: usize = 1024;
+const MAX_VALUES: usize = 256;
 /// How long a commit waits for readers, before its transaction starts over. Nothing else waits within SQLite.
 const COMMIT_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -22,6 +22,7 @@ const DIALECT: Dialect = Dialect {
     begin: "BEGIN IMMEDIATE",
     placeholders: ["?1", "?2"],
     has_on_conflict: true,
+    needs_distinct_keys: false,
     table_options: "",
 };
 
@@ -117,18 +118,19 @@ fn kind_of(declared: &str, is_strict: bool) -> Kind {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn bind(statement: &mut Statement<'_>, number: usize, value: Value<'_>) -> rusqlite::Result<()> {
-    let plain = match value {
-        Value::Null => ValueRef::Null,
-        Value::Bool(truth) => ValueRef::Integer(truth.into()),
-        Value::Int(n) => ValueRef::Integer(n),
-        Value::Float(x) => ValueRef::Real(x),
-        Value::Text(text) | Value::Word(text) | Value::Json(text) => ValueRef::Text(text.as_bytes()),
-        Value::Bytes(bytes) => ValueRef::Blob(bytes),
-        _ => return statement.raw_bind_parameter(number, value.to_string()),
-    };
-    statement.raw_bind_parameter(number, plain)
+    match value {
+        Value::Null => statement.raw_bind_parameter(number, Null),
+        Value::Bool(truth) => statement.raw_bind_parameter(number, truth),
+        Value::Int(n) => statement.raw_bind_parameter(number, n),
+        Value::Float(x) => statement.raw_bind_parameter(number, x),
+        Value::Text(text) | Value::Word(text) | Value::Json(text) => {
+            statement.raw_bind_parameter(number, text)
+        }
+        Value::Bytes(bytes) => statement.raw_bind_parameter(number, bytes),
+        _ => statement.raw_bind_parameter(number, value.to_string()),
+    }
 }
 
 impl Client for Connection {
@@ -165,15 +167,17 @@ impl Client for Connection {
     }
 
     fn write(&mut self, load: &Load<'_>) -> Result<(), Fault> {
-        let groups: Vec<_> = load.groups(MAX_VALUES).collect();
-        for alike in groups.chunk_by(|a, b| a.len() == b.len()) {
-            let mut statement = self.prepare_cached(&load.statement(alike[0].len()))?;
-            for rows in alike {
+        for (sql, groups) in load.statements(MAX_VALUES) {
+            let mut statement = self.prepare_cached(&sql)?;
+            for rows in groups {
                 let mut number = 0;
                 for mut row in rows.iter().copied() {
                     while !row.is_empty() {
                         number += 1;
-                        bind(&mut statement, number, Value::take(&mut row))?;
+                        match take_text(&mut row) {
+                            Some(text) => statement.raw_bind_parameter(number, ValueRef::Text(text))?,
+                            None => bind(&mut statement, number, Value::take(&mut row))?,
+                        }
                     }
                 }
                 statement.raw_execute()?;

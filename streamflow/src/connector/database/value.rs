@@ -90,6 +90,13 @@ pub(super) fn skip(bytes: &[u8]) -> &[u8] {
     rest
 }
 
+/// Takes the next value if it is text, without the cost of checking that it is UTF-8.
+#[inline(always)]
+pub(super) fn take_text<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    *bytes = bytes.strip_prefix(&[TEXT])?;
+    Some(take_sized(bytes))
+}
+
 #[inline(always)]
 pub(super) fn is_null(bytes: &[u8]) -> bool {
     bytes[0] == NULL

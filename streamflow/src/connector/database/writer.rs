@@ -10,6 +10,8 @@ use foldhash::{HashSet, HashSetExt};
 use std::sync::Arc;
 
 const PROGRESS: &str = "streamflow_progress";
+/// Where keys have hardly repeated, so many loads are not searched for repeats.
+const UNSEARCHED_LOADS: u32 = 31;
 
 pub(super) struct Writer {
     server: Arc<dyn Server>,
@@ -19,12 +21,21 @@ pub(super) struct Writer {
     /// The statements of `Database::create` that have yet to run.
     creation: Vec<String>,
     connection: Option<(Box<dyn Client>, Vec<Column>)>,
+    unsearched_loads: u32,
 }
 
 impl Writer {
     pub(super) fn new(server: Arc<dyn Server>, target: Target, creation: Vec<String>) -> Self {
         let progress = Target { schema: target.schema.clone(), name: PROGRESS.to_owned(), key: Vec::new() };
-        Self { dialect: server.dialect(), server, target, progress, creation, connection: None }
+        Self {
+            dialect: server.dialect(),
+            server,
+            target,
+            progress,
+            creation,
+            connection: None,
+            unsearched_loads: 0,
+        }
     }
 
     pub(super) fn columns(&mut self) -> Result<Vec<Column>, Fault> {
@@ -95,7 +106,7 @@ impl Writer {
     fn write(&mut self, names: &[String], mut rows: Vec<&[u8]>) -> Result<(), Fault> {
         let (dialect, into) = (self.dialect, self.dialect.table(&self.target));
         let wanted = self.target.key.clone();
-        let (client, columns) = self.connection()?;
+        let (_, columns) = self.connection()?;
         let index = |name: &String| {
             find(columns.iter().map(|column| &*column.name), name)
                 .ok_or_else(|| Fault::Fatal(format!("it no longer has the column `{name}`")))
@@ -105,15 +116,24 @@ impl Writer {
             .map(|name| Ok(columns[index(name)?].name.clone()))
             .collect::<Result<Vec<_>, Fault>>()?;
         let others: Vec<_> = names.iter().filter(|name| !key.contains(name)).cloned().collect();
+        let columns = names.iter().map(index).collect::<Result<_, _>>()?;
+        // The rows of an earlier run may have had another key.
         if !key.is_empty() && names.get(key.len()..) == Some(&others) {
-            keep_the_last(&mut rows, key.len());
+            self.thin_out(&mut rows, key.len());
         }
-        client.write(&Load {
-            into: format!("{into} ({})", dialect.list(names)),
-            on_conflict: dialect.on_conflict(&key, &others),
-            columns: names.iter().map(index).collect::<Result<_, _>>()?,
-            rows: &rows,
-        })
+        let (into, on_conflict) =
+            (format!("{into} ({})", dialect.list(names)), dialect.on_conflict(&key, &others));
+        self.client()?.write(&Load { into, on_conflict, columns, rows: &rows })
+    }
+
+    fn thin_out(&mut self, rows: &mut Vec<&[u8]>, key_width: usize) {
+        if self.unsearched_loads > 0 && !self.dialect.needs_distinct_keys {
+            self.unsearched_loads -= 1;
+            return;
+        }
+        let before = rows.len();
+        keep_the_last(rows, key_width);
+        self.unsearched_loads = if rows.len() > before - before / 8 { UNSEARCHED_LOADS } else { 0 };
     }
 }
 

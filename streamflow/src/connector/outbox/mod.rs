@@ -31,7 +31,7 @@ use std::{fs, mem};
 
 /// A chunk ends with the record that brings it to this size.
 pub(crate) const CHUNK_BYTES: usize = 256 << 10;
-/// How far the job may get ahead of a destination that is being sent to.
+/// How far the job may always get ahead of a destination that is being sent to.
 const LEAD_BYTES: u64 = 16 << 20;
 /// Where in the checkpoint folder large batches wait.
 const FOLDER: &str = "output";
@@ -222,7 +222,9 @@ impl<D: Destination> Outbox<D> {
     fn pass_on(&mut self) -> Flow {
         self.guarded(|outbox| {
             outbox.end_chunk()?;
-            let must_wait = outbox.lead >= LEAD_BYTES;
+            // A batch as large as the one being sent keeps both sides busy, and cannot grow without end.
+            let sending = outbox.prepared.as_ref().map_or(0, |batch| batch.len() * CHUNK_BYTES);
+            let must_wait = outbox.lead >= LEAD_BYTES.max(sending as u64);
             match outbox.publishing {
                 Publishing::AtCheckpoints if must_wait && outbox.prepared.is_some() => {
                     outbox.courier.wait(outbox.courier.ask(|_| Ok(())))

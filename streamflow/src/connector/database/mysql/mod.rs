@@ -15,13 +15,14 @@ use std::sync::Arc;
 
 const EXAMPLE: &str = "mysql://user:password@host:3306/database";
 /// More in one statement are no faster.
-const MAX_VALUES: usize = 8192;
+const MAX_VALUES: usize = 2048;
 
 const DIALECT: Dialect = Dialect {
     quote: '`',
     begin: "START TRANSACTION",
     placeholders: ["?", "?"],
     has_on_conflict: false,
+    needs_distinct_keys: false,
     table_options: " ENGINE = InnoDB",
 };
 
@@ -141,12 +142,15 @@ impl Client for Conn {
     }
 
     fn write(&mut self, load: &Load<'_>) -> Result<(), Fault> {
-        for rows in load.groups(MAX_VALUES) {
-            let mut values = Vec::with_capacity(rows.len() * load.columns.len());
-            rows.iter().for_each(|row| values.extend(Value::all(row).map(values::to_mysql)));
-            self.exec_drop(load.statement(rows.len()), Params::Positional(values))?;
-            if self.warnings() > 0 {
-                refuse_losses(self)?;
+        for (sql, groups) in load.statements(MAX_VALUES) {
+            let statement = self.prep(sql)?;
+            for rows in groups {
+                let mut values = Vec::with_capacity(rows.len() * load.columns.len());
+                rows.iter().for_each(|row| values.extend(Value::all(row).map(values::to_mysql)));
+                self.exec_drop(&statement, Params::Positional(values))?;
+                if self.warnings() > 0 {
+                    refuse_losses(self)?;
+                }
             }
         }
         Ok(())

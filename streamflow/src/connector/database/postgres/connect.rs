@@ -15,8 +15,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
-use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::tls::MakeTlsConnect;
+use tokio_postgres::{Config, NoTls, Socket};
 
 const EXAMPLE: &str = "postgres://user:password@host:5432/database";
 const FAREWELL: Duration = Duration::from_millis(20);
@@ -24,7 +25,8 @@ const FAREWELL: Duration = Duration::from_millis(20);
 #[derive(Clone)]
 pub(super) struct Cluster {
     config: Config,
-    pub(super) tls: MakeTlsConnector,
+    /// Making one reads all of the system's certificates, so there is none if TLS is disabled.
+    pub(super) tls: Option<MakeTlsConnector>,
     /// Whether the server has taken keys that differ in their bytes for the same.
     pub(super) has_loose_keys: Arc<AtomicBool>,
 }
@@ -49,13 +51,12 @@ impl Cluster {
             config.keepalives_idle(KEEPALIVE).keepalives_interval(KEEPALIVE).keepalives_retries(3);
         }
         let root = database.root_certificate.clone().or(root.filter(|root| root != Path::new("system")));
-        let tls =
-            connector(config.get_ssl_mode() == SslMode::Require, root.as_deref()).map_err(
-                |cause| match &root {
-                    Some(root) => format!("cannot read the certificates in {}: {cause}", root.display()),
-                    None => format!("cannot set up TLS: {cause}"),
-                },
-            )?;
+        let mode = config.get_ssl_mode();
+        let tls = (mode != SslMode::Disable).then(|| connector(mode == SslMode::Require, root.as_deref()));
+        let tls = tls.transpose().map_err(|cause| match &root {
+            Some(root) => format!("cannot read the certificates in {}: {cause}", root.display()),
+            None => format!("cannot set up TLS: {cause}"),
+        })?;
         Ok(Arc::new(Self { config, tls, has_loose_keys: Arc::default() }))
     }
 }
@@ -113,9 +114,10 @@ impl Server for Cluster {
 
     fn connect(&self, _: Access) -> Result<Box<dyn Client>, Fault> {
         let runtime = runtime()?;
-        let (client, connection) = runtime.block_on(self.config.connect(self.tls.clone()))?;
-        // The client hears of whatever ends the connection.
-        let task = runtime.spawn(async { drop(connection.await) });
+        let (client, task) = match self.tls.clone() {
+            Some(tls) => runtime.block_on(open(&self.config, tls))?,
+            None => runtime.block_on(open(&self.config, NoTls))?,
+        };
         Ok(Box::new(Session {
             loader: Loader::default(),
             client,
@@ -123,6 +125,15 @@ impl Server for Cluster {
             cluster: self.clone(),
         }))
     }
+}
+
+async fn open(
+    config: &Config,
+    tls: impl MakeTlsConnect<Socket, Stream: Send + 'static>,
+) -> Result<(tokio_postgres::Client, JoinHandle<()>), Fault> {
+    let (client, connection) = config.connect(tls).await?;
+    // The client hears of whatever ends the connection.
+    Ok((client, tokio::spawn(async { drop(connection.await) })))
 }
 
 pub(super) fn runtime() -> Result<Runtime, crate::Error> {

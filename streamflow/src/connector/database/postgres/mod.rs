@@ -23,6 +23,7 @@ const DIALECT: Dialect = Dialect {
             SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'",
     placeholders: ["$1", "$2"],
     has_on_conflict: true,
+    needs_distinct_keys: true,
     table_options: "",
 };
 
@@ -102,8 +103,12 @@ impl Client for Session {
 
     fn interrupter(&self) -> Option<Interrupter> {
         let (token, tls) = (self.client.cancel_token(), self.cluster.tls.clone());
-        Some(Box::new(move || {
-            drop(connect::runtime().map(|runtime| runtime.block_on(token.cancel_query(tls))))
-        }))
+        let cancel = async move {
+            match tls {
+                Some(tls) => token.cancel_query(tls).await,
+                None => token.cancel_query(tokio_postgres::NoTls).await,
+            }
+        };
+        Some(Box::new(move || drop(connect::runtime().map(|runtime| runtime.block_on(cancel)))))
     }
 }

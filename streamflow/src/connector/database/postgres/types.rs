@@ -127,31 +127,32 @@ impl Wire {
     }
 
     /// Appends a length and the binary form, unless the value was fitted to another type.
-    #[inline]
+    #[inline(always)]
     pub(super) fn encode(self, value: Value<'_>, out: &mut Vec<u8>) -> Option<()> {
-        let mut put = |head: &[u8], rest: &[u8]| {
+        #[inline(always)]
+        fn put(out: &mut Vec<u8>, head: &[u8], rest: &[u8]) {
             out.extend_from_slice(&((head.len() + rest.len()) as u32).to_be_bytes());
             out.extend_from_slice(head);
             out.extend_from_slice(rest);
-        };
+        }
         match (self, value) {
             (_, Value::Null) => out.extend_from_slice(&(-1_i32).to_be_bytes()),
-            (Self::Bool, Value::Bool(truth)) => put(&[truth.into()], &[]),
-            (Self::Int2, Value::Int(n)) => put(&i16::try_from(n).ok()?.to_be_bytes(), &[]),
-            (Self::Int4, Value::Int(n)) => put(&i32::try_from(n).ok()?.to_be_bytes(), &[]),
-            (Self::Int8, Value::Int(n)) => put(&n.to_be_bytes(), &[]),
-            (Self::Float4, Value::Float(x)) => put(&(x as f32).to_be_bytes(), &[]),
-            (Self::Float8, Value::Float(x)) => put(&x.to_be_bytes(), &[]),
+            (Self::Bool, Value::Bool(truth)) => put(out, &[truth.into()], &[]),
+            (Self::Int2, Value::Int(n)) => put(out, &i16::try_from(n).ok()?.to_be_bytes(), &[]),
+            (Self::Int4, Value::Int(n)) => put(out, &i32::try_from(n).ok()?.to_be_bytes(), &[]),
+            (Self::Int8, Value::Int(n)) => put(out, &n.to_be_bytes(), &[]),
+            (Self::Float4, Value::Float(x)) => put(out, &(x as f32).to_be_bytes(), &[]),
+            (Self::Float8, Value::Float(x)) => put(out, &x.to_be_bytes(), &[]),
             (Self::Text | Self::Json, Value::Text(text) | Value::Json(text) | Value::Decimal(text)) => {
-                put(&[], text.as_bytes())
+                put(out, &[], text.as_bytes())
             }
-            (Self::Jsonb, Value::Json(text)) => put(&[1], text.as_bytes()),
-            (Self::Bytea, Value::Bytes(bytes)) => put(&[], bytes),
+            (Self::Jsonb, Value::Json(text)) => put(out, &[1], text.as_bytes()),
+            (Self::Bytea, Value::Bytes(bytes)) => put(out, &[], bytes),
             (Self::Date, Value::Time(micros)) => {
-                put(&(((micros - EPOCH_MICROS) / DAY_MICROS) as i32).to_be_bytes(), &[])
+                put(out, &(((micros - EPOCH_MICROS) / DAY_MICROS) as i32).to_be_bytes(), &[])
             }
             (Self::Timestamp | Self::Timestamptz, Value::Time(micros)) => {
-                put(&(micros - EPOCH_MICROS).to_be_bytes(), &[])
+                put(out, &(micros - EPOCH_MICROS).to_be_bytes(), &[])
             }
             _ => return None,
         }

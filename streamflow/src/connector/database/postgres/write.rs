@@ -3,7 +3,7 @@
 use super::types::{Native, Table, Wire};
 use crate::connector::database::client::Load;
 use crate::connector::database::column::listed;
-use crate::connector::database::value::Value;
+use crate::connector::database::value::{Value, take_text};
 use crate::connector::retry::Fault;
 use bytes::{Bytes, BytesMut};
 use futures_util::SinkExt;
@@ -58,7 +58,7 @@ impl Loader {
         for mut row in load.rows.iter().copied() {
             if is_binary {
                 data.extend_from_slice(&(columns.len() as u16).to_be_bytes());
-                columns.iter().try_for_each(|column| encode(column, Value::take(&mut row), &mut data))?;
+                columns.iter().try_for_each(|column| encode(column, &mut row, &mut data))?;
             } else {
                 spell_row(row, &mut data);
             }
@@ -76,9 +76,19 @@ impl Loader {
     }
 }
 
-#[inline]
-fn encode(column: &Native, value: Value<'_>, out: &mut Vec<u8>) -> Result<(), Fault> {
-    column.wire.unwrap_or(Wire::Text).encode(value, out).ok_or_else(|| {
+/// Takes the next value of the `row`, and appends its binary form.
+#[inline(always)]
+fn encode(column: &Native, row: &mut &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
+    let wire = column.wire.unwrap_or(Wire::Text);
+    if wire == Wire::Text
+        && let Some(text) = take_text(row)
+    {
+        out.extend_from_slice(&(text.len() as u32).to_be_bytes());
+        out.extend_from_slice(text);
+        return Ok(());
+    }
+    let value = Value::take(row);
+    wire.encode(value, out).ok_or_else(|| {
         Fault::Fatal(format!(
             "the column `{}` has changed, and no longer takes {}",
             column.name,
@@ -125,7 +135,7 @@ async fn insert(
         let mut arrays: Vec<_> = columns.iter().map(|column| Array::new(column, rows.len())).collect();
         for mut row in rows.iter().copied() {
             for (column, array) in columns.iter().zip(&mut arrays) {
-                encode(column, Value::take(&mut row), &mut array.bytes)?;
+                encode(column, &mut row, &mut array.bytes)?;
             }
         }
         let parameters: Vec<_> = arrays.iter().map(|array| (array as _, array.type_.clone())).collect();
