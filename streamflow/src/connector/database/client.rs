@@ -82,19 +82,18 @@ pub(super) struct Load<'a> {
     /// Indexes into what `describe` gave.
     pub(super) columns: Vec<usize>,
     pub(super) rows: &'a [&'a [u8]],
+    /// From [`Dialect::rows_at_once`].
+    pub(super) rows_at_once: usize,
 }
 
 impl<'a> Load<'a> {
     /// Statements with a `?` for each value, and the groups of rows to run each with. Their sizes are powers of
     /// two, so that a few prepared statements serve for any number of rows.
-    pub(super) fn statements(
-        &self,
-        max_values: usize,
-    ) -> impl Iterator<Item = (String, Chunks<'a, &'a [u8]>)> {
-        let (mut rows, most) = (self.rows, (max_values / self.columns.len()).max(1));
+    pub(super) fn statements(&self) -> impl Iterator<Item = (String, Chunks<'a, &'a [u8]>)> {
+        let mut rows = self.rows;
         let row = format!("({}?)", "?,".repeat(self.columns.len() - 1));
         std::iter::from_fn(move || {
-            let size = 1 << rows.len().min(most).checked_ilog2()?;
+            let size = 1 << rows.len().min(self.rows_at_once).checked_ilog2()?;
             let sql = format!(
                 "INSERT INTO {} VALUES {}{}",
                 self.into,
@@ -114,11 +113,18 @@ pub(super) struct Dialect {
     pub(super) has_on_conflict: bool,
     /// Whether one upsert cannot have a key twice.
     pub(super) needs_distinct_keys: bool,
+    /// How many values a statement binds at best, or 0 if it takes arrays.
+    pub(super) values_at_once: usize,
     /// Follows the columns in `CREATE TABLE`.
     pub(super) table_options: &'static str,
 }
 
 impl Dialect {
+    /// A power of two.
+    pub(super) fn rows_at_once(&self, columns: usize) -> usize {
+        1 << (self.values_at_once / columns).max(1).ilog2()
+    }
+
     pub(super) fn quoted(&self, name: &str) -> String {
         let quote = self.quote;
         format!("{quote}{}{quote}", name.replace(quote, &format!("{quote}{quote}")))

@@ -12,8 +12,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// More in one statement are no faster.
-const MAX_VALUES: usize = 256;
 /// How long a commit waits for readers, before its transaction starts over. Nothing else waits within SQLite.
 const COMMIT_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -23,6 +21,7 @@ const DIALECT: Dialect = Dialect {
     placeholders: ["?1", "?2"],
     has_on_conflict: true,
     needs_distinct_keys: false,
+    values_at_once: 256,
     table_options: "",
 };
 
@@ -167,7 +166,7 @@ impl Client for Connection {
     }
 
     fn write(&mut self, load: &Load<'_>) -> Result<(), Fault> {
-        for (sql, groups) in load.statements(MAX_VALUES) {
+        for (sql, groups) in load.statements() {
             let mut statement = self.prepare_cached(&sql)?;
             for rows in groups {
                 let mut number = 0;

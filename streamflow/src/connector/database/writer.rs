@@ -4,9 +4,10 @@ use super::client::{Access, Client, Dialect, Load, Server, Target};
 use super::column::{Column, find};
 use super::encoder::take_run;
 use super::value::skip;
-use crate::connector::outbox::Destination;
+use crate::connector::outbox::{CHUNK_BYTES, Destination};
 use crate::connector::retry::Fault;
 use foldhash::{HashSet, HashSetExt};
+use std::mem;
 use std::sync::Arc;
 
 const PROGRESS: &str = "streamflow_progress";
@@ -22,6 +23,8 @@ pub(super) struct Writer {
     creation: Vec<String>,
     connection: Option<(Box<dyn Client>, Vec<Column>)>,
     unsearched_loads: u32,
+    /// Rows that wait for more to fill a statement, and their columns.
+    held: (Vec<String>, Vec<Vec<u8>>),
 }
 
 impl Writer {
@@ -35,6 +38,7 @@ impl Writer {
             creation,
             connection: None,
             unsearched_loads: 0,
+            held: Default::default(),
         }
     }
 
@@ -103,7 +107,8 @@ impl Writer {
         self.client()?.ask(&sql, parameters)
     }
 
-    fn write(&mut self, names: &[String], mut rows: Vec<&[u8]>) -> Result<(), Fault> {
+    /// With `expects_more`, it holds back the rows that do not fill a statement, unless they are large.
+    fn write(&mut self, names: &[String], mut rows: Vec<&[u8]>, expects_more: bool) -> Result<(), Fault> {
         let (dialect, into) = (self.dialect, self.dialect.table(&self.target));
         let wanted = self.target.key.clone();
         let (_, columns) = self.connection()?;
@@ -123,7 +128,21 @@ impl Writer {
         }
         let (into, on_conflict) =
             (format!("{into} ({})", dialect.list(names)), dialect.on_conflict(&key, &others));
-        self.client()?.write(&Load { into, on_conflict, columns, rows: &rows })
+        let rows_at_once = dialect.rows_at_once(names.len());
+        let odd = &rows[rows.len() - rows.len() % rows_at_once..];
+        let may_wait = expects_more && odd.iter().map(|row| row.len()).sum::<usize>() < CHUNK_BYTES;
+        let (rows, rest) = rows.split_at(rows.len() - if may_wait { odd.len() } else { 0 });
+        self.held = (names.to_vec(), rest.iter().map(|row| row.to_vec()).collect());
+        self.client()?.write(&Load { into, on_conflict, columns, rows, rows_at_once })
+    }
+
+    fn write_held(&mut self) -> Result<(), Fault> {
+        let (names, rows) = mem::take(&mut self.held);
+        if rows.is_empty() {
+            Ok(())
+        } else {
+            self.write(&names, rows.iter().map(Vec::as_slice).collect(), false)
+        }
     }
 
     fn thin_out(&mut self, rows: &mut Vec<&[u8]>, key_width: usize) {
@@ -164,12 +183,17 @@ impl Destination for Writer {
     fn send(&mut self, mut chunk: &[u8]) -> Result<(), Fault> {
         while !chunk.is_empty() {
             let (names, rows) = take_run(&mut chunk);
-            self.write(&names, rows)?;
+            if names != self.held.0 {
+                self.write_held()?;
+            }
+            let held = mem::take(&mut self.held.1);
+            self.write(&names, held.iter().map(Vec::as_slice).chain(rows).collect(), true)?;
         }
         Ok(())
     }
 
     fn flush(&mut self) -> Result<(), Fault> {
+        self.write_held()?;
         self.client()?.flush()
     }
 
@@ -179,6 +203,7 @@ impl Destination for Writer {
     }
 
     fn abandon(&mut self, is_sound: bool) {
+        self.held.1.clear();
         self.connection.take_if(|(client, _)| !is_sound || client.run("ROLLBACK").is_err());
     }
 

@@ -1,14 +1,16 @@
 //! Chunks that are published together. The first few are in memory, and the rest in a file.
 
 use super::random;
+use super::spill::{append, read_at};
 use crate::checkpoint::misfit;
 use crate::error::{Error, Flow};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, mem};
 use twox_hash::XxHash3_64;
 
@@ -54,7 +56,7 @@ pub(super) struct Pledge {
     chunks: Vec<Chunk>,
 }
 
-/// The job adds to it while the courier reads it.
+/// The job adds to it while the courier reads it. Neither holds the lock while it uses the file.
 pub(super) struct Batch {
     /// Without one, the file has no name and dies with the process.
     folder: Option<PathBuf>,
@@ -65,7 +67,7 @@ struct Contents {
     pledge: Pledge,
     /// How many more bytes may be held in memory.
     room: u64,
-    file: Option<File>,
+    file: Option<Arc<File>>,
     /// Whether a checkpoint may need the file.
     is_kept: bool,
 }
@@ -127,65 +129,60 @@ impl Batch {
 
     /// Takes the contents of `bytes`.
     pub(super) fn add(&self, bytes: &mut Vec<u8>) -> Flow {
-        let contents = &mut *self.contents.lock();
-        let chunk = if let Some(room) = contents.room.checked_sub(bytes.len() as u64) {
-            contents.room = room;
+        let room = self.contents.lock().room.checked_sub(bytes.len() as u64);
+        let chunk = if room.is_some() {
             Chunk::Held(mem::replace(bytes, Vec::with_capacity(bytes.len() + bytes.len() / 8)).into())
         } else {
-            let offset = self.spill(contents, bytes).map_err(|cause| self.cannot_keep(&cause))?;
+            let offset = self.file(Self::create).and_then(|file| append(&file, bytes));
+            let offset = offset.map_err(|cause| self.cannot_keep(&cause))?;
             Chunk::Spilled { offset, length: bytes.len(), hash: XxHash3_64::oneshot(bytes) }
         };
-        contents.pledge.chunks.push(chunk);
         bytes.clear();
+        let contents = &mut *self.contents.lock();
+        contents.room = room.unwrap_or(0);
+        contents.pledge.chunks.push(chunk);
         Ok(())
     }
 
-    fn spill(&self, contents: &mut Contents, bytes: &[u8]) -> io::Result<u64> {
-        let file = match (&mut contents.file, self.folder.as_ref().zip(self.path(&contents.pledge))) {
-            (Some(file), _) => file,
-            (file, None) => file.insert(tempfile::tempfile()?),
-            (file, Some((folder, path))) => {
-                fs::create_dir_all(folder)?;
-                file.insert(File::create_new(path)?)
-            }
-        };
-        let offset = file.seek(SeekFrom::End(0))?;
-        file.write_all(bytes).map(|()| offset)
+    fn file(&self, open: impl FnOnce(Option<PathBuf>) -> io::Result<File>) -> io::Result<Arc<File>> {
+        let Contents { pledge, file, .. } = &mut *self.contents.lock();
+        let opened = file.take().map_or_else(|| open(self.path(pledge)).map(Arc::new), Ok)?;
+        Ok(Arc::clone(file.insert(opened)))
+    }
+
+    fn create(path: Option<PathBuf>) -> io::Result<File> {
+        let Some(path) = path else { return tempfile::tempfile() };
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        File::create_new(path)
     }
 
     pub(super) fn read(&self, index: usize, bytes: &mut Vec<u8>) -> Flow {
-        let Contents { pledge, file, .. } = &mut *self.contents.lock();
-        let (offset, length, hash) = match pledge.chunks[index] {
+        let (offset, length, hash) = match self.contents.lock().pledge.chunks[index] {
             Chunk::Held(ref held) => {
                 bytes.clone_from(held);
                 return Ok(());
             }
             Chunk::Spilled { offset, length, hash } => (offset, length, hash),
         };
-        let path = self.path(pledge).unwrap_or_else(std::env::temp_dir);
         bytes.resize(length, 0);
         let mut read = || {
-            let file = match file {
-                Some(file) => file,
-                None => file.insert(File::open(&path)?),
-            };
-            file.seek(SeekFrom::Start(offset))?;
-            file.read_exact(bytes)?;
+            read_at(&*self.file(|path| File::open(path.unwrap_or_default()))?, offset, bytes)?;
             if XxHash3_64::oneshot(bytes) == hash { Ok(()) } else { Err(io::Error::other("it is damaged")) }
         };
         read().map_err(|cause| {
+            let path = self.path(&self.contents.lock().pledge).unwrap_or_else(std::env::temp_dir);
             misfit(format!("cannot read unpublished output from {}: {cause}", path.display()))
         })
     }
 
     /// Makes the file durable, along with its name and that of its folder.
     pub(super) fn sync(&self) -> Flow {
-        let file = self.contents.lock().file.as_ref().map(File::try_clone);
+        let file = self.contents.lock().file.clone();
         let Some(file) = file else { return Ok(()) };
         let mut folders =
             self.folder.iter().flat_map(|folder| folder.ancestors().take(2)).filter(|_| cfg!(unix));
-        let synced = file.and_then(|file| file.sync_data());
-        let synced = synced.and_then(|()| folders.try_for_each(|folder| File::open(folder)?.sync_all()));
+        let synced =
+            file.sync_data().and_then(|()| folders.try_for_each(|folder| File::open(folder)?.sync_all()));
         synced.map_err(|cause| self.cannot_keep(&cause))
     }
 

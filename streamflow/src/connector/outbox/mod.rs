@@ -15,6 +15,7 @@
 
 mod batch;
 mod courier;
+mod spill;
 #[cfg(test)]
 mod tests;
 

@@ -14,8 +14,6 @@ use mysql::{Conn, DriverError, Opts, OptsBuilder, Params};
 use std::sync::Arc;
 
 const EXAMPLE: &str = "mysql://user:password@host:3306/database";
-/// More in one statement are no faster.
-const MAX_VALUES: usize = 2048;
 
 const DIALECT: Dialect = Dialect {
     quote: '`',
@@ -23,6 +21,7 @@ const DIALECT: Dialect = Dialect {
     placeholders: ["?", "?"],
     has_on_conflict: false,
     needs_distinct_keys: false,
+    values_at_once: 4096,
     table_options: " ENGINE = InnoDB",
 };
 
@@ -142,7 +141,7 @@ impl Client for Conn {
     }
 
     fn write(&mut self, load: &Load<'_>) -> Result<(), Fault> {
-        for (sql, groups) in load.statements(MAX_VALUES) {
+        for (sql, groups) in load.statements() {
             let statement = self.prep(sql)?;
             for rows in groups {
                 let mut values = Vec::with_capacity(rows.len() * load.columns.len());

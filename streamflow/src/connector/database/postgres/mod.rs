@@ -24,6 +24,7 @@ const DIALECT: Dialect = Dialect {
     placeholders: ["$1", "$2"],
     has_on_conflict: true,
     needs_distinct_keys: true,
+    values_at_once: 0,
     table_options: "",
 };
 
