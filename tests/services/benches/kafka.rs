@@ -93,6 +93,13 @@ fn producer(brokers: &str) -> BaseProducer {
         .unwrap()
 }
 
+/// A producer that runs far ahead is slower, since its messages leave the cache.
+fn keep_pace(producer: &BaseProducer) {
+    while producer.in_flight_count() > 30_000 {
+        producer.poll(Duration::from_millis(1));
+    }
+}
+
 fn send_each(brokers: &str, customers: &[String]) -> i64 {
     let (producer, mut value) = (producer(brokers), Vec::new());
     producer.client().fetch_metadata(Some("out"), None).unwrap();
@@ -100,6 +107,9 @@ fn send_each(brokers: &str, customers: &[String]) -> i64 {
         value.clear();
         serde_json::to_writer(&mut value, &order).unwrap();
         producer.send(BaseRecord::to("out").key(order.customer).payload(&value)).unwrap();
+        if order.id % BATCH as i64 == 0 {
+            keep_pace(&producer);
+        }
     }
     flush(&producer);
     MESSAGES
@@ -129,6 +139,7 @@ fn produce_batches(brokers: &str, customers: &[String]) -> i64 {
                 BATCH as i32,
             );
             assert_eq!(taken as usize, BATCH);
+            keep_pace(&producer);
         }
         c::rd_kafka_topic_destroy(topic);
     }

@@ -69,7 +69,7 @@ impl Mock {
 
 pub fn config(brokers: &str) -> ClientConfig {
     let mut config = ClientConfig::new();
-    config.set("bootstrap.servers", brokers);
+    config.set("bootstrap.servers", brokers).set("reconnect.backoff.ms", "20");
     config
 }
 

@@ -71,9 +71,11 @@ impl Cluster {
     pub(super) fn config(&self, defaults: &[(&str, &dyn Display)]) -> ClientConfig {
         let mut config = ClientConfig::new();
         config.set_log_level(if self.property("debug").is_some() { Level::Debug } else { Level::Info });
-        let common: [(_, &dyn Display); 3] = [
+        let common: [(_, &dyn Display); 4] = [
             ("bootstrap.servers", &self.brokers),
             ("client.id", &"streamflow"),
+            // A client also waits for half of this between its first two connections.
+            ("reconnect.backoff.ms|reconnect.backoff.max.ms", &20),
             // The default of 10 s would add up to that much to every outage.
             ("reconnect.backoff.max.ms|reconnect.backoff.ms", &1000),
         ];

@@ -1,12 +1,16 @@
 //! A message holds one record. This is all that Kafka knows of the formats.
 //!
-//! Each message is parsed as a block of its own, so one that breaks off cannot swallow the next.
+//! A message that breaks off must not swallow the next. So each is parsed as a block of its own, except that
+//! JSON on one line shares a block as JSON Lines, which is twice as fast.
 
+use super::Topic;
+use crate::connector::Connector;
 use crate::error::{Error, Flow};
 use crate::format::{Block, Csv, Encode, Encoder, Format, Header, Json, Lines, Parse, Scratch};
 use crate::source::BadRecord;
 use serde::Deserialize;
 use std::fmt::Display;
+use std::str::Utf8Error;
 
 /// Values as they are: the format of [`Kafka::bytes`](super::Kafka::bytes).
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +21,7 @@ pub struct Bytes;
 pub trait Codec {
     /// What decoding needs of the format's options.
     type Header: Send;
-    /// Memory for decoding one value, which its record may borrow from.
+    /// Memory for decoding a batch, which its records may borrow from.
     type Space: Default + Send;
     type Encoder;
 
@@ -29,11 +33,12 @@ pub trait Codec {
 pub trait Decode<'r, T>: Codec {
     type Value;
 
+    /// Gives one result for each of `values`.
     fn decode(
-        bytes: &'r [u8],
+        values: impl Iterator<Item = &'r [u8]> + Clone,
         header: &'r Self::Header,
         space: &'r mut Self::Space,
-    ) -> Result<Self::Value, BadRecord>;
+    ) -> impl Iterator<Item = Result<Self::Value, BadRecord>>;
 }
 
 /// A format that can write a `V`.
@@ -61,8 +66,12 @@ impl<'r> Decode<'r, ()> for Bytes {
     type Value = &'r [u8];
 
     #[inline]
-    fn decode(bytes: &'r [u8], (): &(), (): &mut ()) -> Result<&'r [u8], BadRecord> {
-        Ok(bytes)
+    fn decode(
+        values: impl Iterator<Item = &'r [u8]> + Clone,
+        (): &'r (),
+        (): &'r mut (),
+    ) -> impl Iterator<Item = Result<&'r [u8], BadRecord>> {
+        values.map(Ok)
     }
 }
 
@@ -90,33 +99,88 @@ impl<'r> Decode<'r, ()> for Lines {
     type Value = &'r str;
 
     #[inline]
-    fn decode(bytes: &'r [u8], (): &(), (): &mut ()) -> Result<&'r str, BadRecord> {
-        str::from_utf8(bytes)
-            .map_err(|error| bad(format_args!("invalid UTF-8 at byte {}", error.valid_up_to() + 1)))
+    fn decode(
+        values: impl Iterator<Item = &'r [u8]> + Clone,
+        (): &'r (),
+        (): &'r mut (),
+    ) -> impl Iterator<Item = Result<&'r str, BadRecord>> {
+        let invalid =
+            |error: Utf8Error| bad(format_args!("invalid UTF-8 at byte {}", error.valid_up_to() + 1));
+        values.map(move |value| str::from_utf8(value).map_err(invalid))
     }
 }
 
 /// The formats that are read through serde, and are text.
-pub trait Structured: Parse {}
+pub trait Structured: Parse {
+    /// `value` as a line that is exactly one row under the default header, whatever lines are around it.
+    fn as_line(_value: &[u8]) -> Option<&[u8]> {
+        None
+    }
+}
 
-impl Structured for Json {}
+impl Structured for Json {
+    #[inline]
+    fn as_line(value: &[u8]) -> Option<&[u8]> {
+        let line = value.strip_suffix(b"\n").unwrap_or(value);
+        (line.first()?.is_ascii_graphic() && memchr::memchr(b'\n', line).is_none()).then_some(line)
+    }
+}
 
 impl Structured for Csv {}
 
-/// One value as a block.
+/// A block, and the memory for parsing it.
 #[derive(Default)]
-pub struct Cell {
+struct Cell {
     block: Block,
     scratch: Scratch,
 }
 
+impl Cell {
+    fn clear(&mut self) {
+        self.block.clear();
+        self.block.max_record_size = usize::MAX;
+    }
+
+    #[inline]
+    fn add(&mut self, value: &[u8]) {
+        self.block.append(value);
+        self.block.append(b"\n");
+    }
+
+    #[inline(never)]
+    fn parse_alone<'r, F: Parse, T: Deserialize<'r>>(
+        &'r mut self,
+        value: &[u8],
+        header: &'r Header<F>,
+    ) -> Result<T, BadRecord> {
+        // There are many cells, and a rare giant message would otherwise enlarge them one by one.
+        if self.block.bytes().len() > 8 * value.len().max(512) {
+            *self = Self::default();
+        }
+        self.clear();
+        self.add(value);
+        let mut rows = F::parse(&self.block, header, &mut self.scratch);
+        let record = rows.next().ok_or_else(|| bad("the message is blank"))?.1?;
+        if rows.next().is_some() { Err(bad("the message holds more than one record")) } else { Ok(record) }
+    }
+}
+
+#[derive(Default)]
+pub struct Cells {
+    shared: Cell,
+    /// For each value, whether it is in that, or has the next of these.
+    is_shared: Vec<bool>,
+    lone: Vec<Cell>,
+}
+
 impl<F: Structured> Codec for F {
-    type Header = Header<F>;
-    type Space = Cell;
+    /// For the shared block, and for the others.
+    type Header = (Header<F>, Header<F>);
+    type Space = Cells;
     type Encoder = Headless<F>;
 
-    fn header(&self) -> Header<F> {
-        self.lone_header()
+    fn header(&self) -> Self::Header {
+        (Default::default(), self.lone_header())
     }
 
     fn encoder(&self) -> Headless<F> {
@@ -128,19 +192,24 @@ impl<'r, F: Structured, T: Deserialize<'r>> Decode<'r, T> for F {
     type Value = T;
 
     #[inline]
-    fn decode(bytes: &'r [u8], header: &'r Header<F>, cell: &'r mut Cell) -> Result<T, BadRecord> {
-        // There are many cells, and a rare giant message would otherwise enlarge them one by one.
-        if cell.block.bytes().len() > 8 * bytes.len().max(512) {
-            *cell = Cell::default();
-        }
-        let Cell { block, scratch } = cell;
-        block.clear();
-        block.max_record_size = usize::MAX;
-        block.append(bytes);
-        block.append(b"\n");
-        let mut rows = F::parse(block, header, scratch);
-        let record = rows.next().ok_or_else(|| bad("the message is blank"))?.1?;
-        if rows.next().is_some() { Err(bad("the message holds more than one record")) } else { Ok(record) }
+    fn decode(
+        values: impl Iterator<Item = &'r [u8]> + Clone,
+        (shared_header, lone_header): &'r Self::Header,
+        Cells { shared, is_shared, lone }: &'r mut Cells,
+    ) -> impl Iterator<Item = Result<T, BadRecord>> {
+        shared.clear();
+        is_shared.clear();
+        is_shared
+            .extend(values.clone().map(|value| F::as_line(value).map(|line| shared.add(line)).is_some()));
+        let lone_count = is_shared.iter().filter(|&&is_shared| !is_shared).count();
+        lone.resize_with(lone.len().max(lone_count), Cell::default);
+
+        let (mut lines, mut lone) =
+            (F::parse(&shared.block, shared_header, &mut shared.scratch), lone.iter_mut());
+        values.zip(&*is_shared).map(move |(value, &is_shared)| match is_shared {
+            true => lines.next().expect("each line is a row").1,
+            false => lone.next().expect("the cells were counted").parse_alone::<F, T>(value, lone_header),
+        })
     }
 }
 
@@ -181,4 +250,28 @@ impl<F: Encode<V> + Codec<Encoder = Headless<F>>, V> Spell<V> for F {
         let _line_feed = out.pop();
         Ok(())
     }
+}
+
+macro_rules! csv_options {
+    ($($option:ident($($argument:ident: $kind:ty)?);)+) => {
+        impl<T, S> Topic<Csv, T, S> {$(
+            #[doc = concat!("As [for a file](Connector::", stringify!($option), ").")]
+            #[track_caller]
+            pub fn $option(self $(, $argument: $kind)?) -> Self {
+                let format = Connector::<(), Csv>::new((), self.format).$option($($argument)?).reader.format;
+                Self { format, ..self }
+            }
+        )+}
+    };
+}
+
+csv_options! {
+    columns(names: impl IntoIterator<Item = impl Into<String>>);
+    decimal(mark: char);
+    missing(words: impl IntoIterator<Item = impl Into<String>>);
+    separator(separator: char);
+    time_format(format: impl Into<String>);
+    trim(trims: bool);
+    unquoted();
+    verbatim();
 }

@@ -40,7 +40,6 @@ pub use formats::Bytes;
 pub use message::{Headers, Message, Messages, Outgoing, Values};
 pub use topics::{Topics, matching};
 
-use super::Place;
 use crate::checkpoint::Saved;
 use crate::format::{Csv, Json, Lines};
 use crate::time::{Interval, Timestamp};
@@ -171,13 +170,13 @@ impl Kafka {
 
     /// Reads or writes one JSON value a message. Name the record type to read; leave it out to write.
     pub fn json<T>(self) -> Topic<Json, T> {
-        Topic::new(self, Place(()).json::<()>().reader.format)
+        Topic::new(self, Json::default())
     }
 
     /// Reads or writes one CSV row a message, with no header: its cells are the record's fields, in order.
     /// Name the record type to read; leave it out to write.
     pub fn csv<T>(self) -> Topic<Csv, T> {
-        Topic::new(self, Place(()).csv::<()>().reader.format)
+        Topic::new(self, Csv::default())
     }
 
     /// Reads each value as a `&[u8]`, or writes `AsRef<[u8]>` records, for formats such as Avro or Protobuf.
@@ -219,13 +218,5 @@ impl<F: Codec, T> Topic<F, T> {
     /// `(key, value)` pairs whose key is text or bytes.
     pub fn messages(self) -> Topic<F, T, Messages> {
         self.retyped()
-    }
-}
-
-impl<T, S> Topic<Csv, T, S> {
-    /// Leaves text exactly as it is, as [`Connector::verbatim`](super::Connector::verbatim) does.
-    pub fn verbatim(mut self) -> Self {
-        self.format.verbatim = true;
-        self
     }
 }

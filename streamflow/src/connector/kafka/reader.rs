@@ -101,7 +101,8 @@ impl Reader {
         let survey = move || scout.survey(bounds, restored.as_deref()).map(|spans| (scout, spans));
         let Some((scout, spans)) = unless_ended(&retry, survey)? else { return Ok(()) };
 
-        let (bell, mut fetcher) = (Arc::new(Bell::default()), fetcher(cluster, spans.len())?);
+        let (bell, mut fetcher) =
+            (Arc::new(Bell::default()), fetcher(cluster, spans.len(), self.is_bounded())?);
         let ringer = Arc::clone(&bell);
         fetcher.set_nonempty_callback(move || ringer.ring());
         let has_group = cluster.property("group.id").is_some();
@@ -178,7 +179,7 @@ impl Reader {
 }
 
 /// The client that fetches `partitions`. It is in no group, so it commits nothing and needs no right to one.
-pub(super) fn fetcher(cluster: &Cluster, partitions: usize) -> Result<Consumer, Error> {
+pub(super) fn fetcher(cluster: &Cluster, partitions: usize, is_bounded: bool) -> Result<Consumer, Error> {
     // These limits are for each partition, and a pattern may find more of those later.
     let shares = partitions.max(4);
     let bytes = (AHEAD_BYTES / shares).max(128 << 10);
@@ -190,9 +191,10 @@ pub(super) fn fetcher(cluster: &Cluster, partitions: usize) -> Result<Consumer, 
         ("queued.max.messages.kbytes", &(bytes >> 10)),
         ("queued.min.messages", &(AHEAD_MESSAGES / shares).max(1000)),
         ("max.partition.fetch.bytes|fetch.message.max.bytes", &(bytes / 2).min(1 << 20)),
-        // A partition whose queue was full waits out both of these before it is fetched again.
+        // A partition whose queue was full waits out both of these before it is fetched again. An endless
+        // source pays for shorter waits when it is idle.
         ("fetch.queue.backoff.ms", &10),
-        ("fetch.wait.max.ms", &100),
+        ("fetch.wait.max.ms", &if is_bounded { 10 } else { 100 }),
     ]);
     cluster.client(config.remove("group.id"))
 }

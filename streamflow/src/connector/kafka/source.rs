@@ -51,13 +51,13 @@ impl<'r, V> Shape<'r, V> for Messages {
 pub struct Claim<F: Codec, T, S> {
     haul: Haul,
     header: Option<F::Header>,
-    spaces: Vec<F::Space>,
+    space: F::Space,
     record: PhantomData<fn() -> (T, S)>,
 }
 
 impl<F: Codec, T, S> Default for Claim<F, T, S> {
     fn default() -> Self {
-        Self { haul: Haul::default(), header: None, spaces: Vec::new(), record: PhantomData }
+        Self { haul: Haul::default(), header: None, space: Default::default(), record: PhantomData }
     }
 }
 
@@ -81,16 +81,13 @@ impl<F: Codec, T, S> Claim<F, T, S> {
         }
         let (haul, header) = (&self.haul, self.header.as_ref().expect("a batch is filled before it is lent"));
         let ((topic, partition), messages) = (haul.topic_and_partition(), haul.messages());
-        if self.spaces.len() < messages.len() {
-            self.spaces.resize_with(messages.len(), Default::default);
-        }
+        let mut values = F::decode(messages.iter().filter_map(Fetched::value), header, &mut self.space);
         let first = messages.first().map_or(0, Fetched::offset);
-        let rows = messages.iter().zip(&mut self.spaces).map(move |(fetched, space)| {
-            let value = match fetched.value() {
-                _ if S::IS_WHOLE && fetched.has_malformed_headers => Err(bad("its headers are malformed")),
-                value => value.map(|bytes| F::decode(bytes, header, space)).transpose(),
-            };
-            let record = value.and_then(|value| {
+        let rows = messages.iter().map(move |fetched| {
+            let record = fetched.value().and_then(|_| values.next()).transpose().and_then(|value| {
+                if S::IS_WHOLE && fetched.has_malformed_headers {
+                    return Err(bad("its headers are malformed"));
+                }
                 let timestamp = Timestamp::from_millis(if S::IS_WHOLE { fetched.timestamp() } else { 0 });
                 let (offset, key, headers) = (fetched.offset(), fetched.key(), Headers(fetched));
                 S::record(Message { topic, partition, offset, timestamp, key, headers, value })

@@ -111,7 +111,7 @@ impl Transactions for Transactor {
         // The first would show notes that were aborted, and the second skip some.
         cluster.properties.insert("isolation.level".to_owned(), "read_committed".to_owned());
         cluster.properties.insert("auto.offset.reset".to_owned(), "error".to_owned());
-        let (reader, bell) = (Detached::new(fetcher(&cluster, 1)?), Arc::new(Bell::default()));
+        let (reader, bell) = (Detached::new(fetcher(&cluster, 1, true)?), Arc::new(Bell::default()));
         let fault = |code| reader.fault(format_args!("reading topic `{name}`"), code);
         let (low, _) = reader.fetch_watermarks(name, 0, timeout).map_err(|error| fault(code_of(&error)))?;
         let handle = Arc::new(Handle::new(&reader, name).map_err(fault)?);
@@ -163,7 +163,7 @@ fn sleep_until_rung(bell: &Bell, limit: Duration) {
 /// Creates the topic for notes, unless it exists. It is compacted, so a writer's last note never expires.
 pub(super) fn create_progress_topic(cluster: &Cluster, name: &str, retry: &Retry) -> Result<(), Error> {
     // Unlike a producer, a consumer does not create what it asks about.
-    let asker: Arc<Detached<Consumer>> = Detached::new(fetcher(cluster, 1)?);
+    let asker: Arc<Detached<Consumer>> = Detached::new(fetcher(cluster, 1, true)?);
     let exists = asker.persist(retry, true, |timeout| {
         let mut missed = None;
         let count = asker.partition_count(name, timeout, &mut missed);

@@ -4,6 +4,7 @@ use crate::{all, assert_says, follow, numbers, read, stop};
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
 use serde::Deserialize;
+use serde_json::Value;
 use streamflow::ErrorKind;
 use streamflow::prelude::*;
 use streamflow_services::kafka::{Mock, flush, producer};
@@ -32,7 +33,6 @@ fn each_partition_is_read_in_order_at_any_parallelism_and_batch_size() {
 }
 
 #[test]
-#[ignore = "needs headerless CSV and JSON over several lines"]
 fn a_bad_message_is_set_aside_with_its_place_and_harms_no_other() {
     let mock = Mock::with_topics(&[("t", 2)]);
     let values: [&[u8]; 8] =
@@ -51,7 +51,30 @@ fn a_bad_message_is_set_aside_with_its_place_and_harms_no_other() {
 }
 
 #[test]
-#[ignore = "needs headerless CSV and JSON over several lines"]
+fn each_message_means_what_it_does_to_serde_json() {
+    let (mock, mut random) = (Mock::with_topics(&[("t", 1)]), fastrand::Rng::with_seed(1));
+    let pieces: [&[u8]; 14] =
+        [b"[", b"]", b"{", b"}", b"\"", b"\\", b",", b"\n", b"\r", b" ", b"1", b"[2]", b"\"a\":", b"\xFF"];
+    let mut value = || (0..random.u8(..5)).flat_map(|_| pieces[random.usize(..14)]).copied().collect();
+    let values: Vec<Vec<u8>> = (0..20_000).map(|_| value()).collect();
+    mock.fill("t", values.iter().map(|value| (0, value)));
+    let job = pipeline! {
+        let (good, bad) =
+            source(kafka(&mock.brokers, "t").end_at_latest().json::<Value>().messages()).with_errors();
+        (good.map(|message| (message.offset, message.value)).collect(), bad.collect())
+    };
+    let (good, bad) = job.run().unwrap();
+    assert_eq!(good.len() + bad.len(), values.len());
+    let parse = |offset: usize| serde_json::from_slice::<Value>(&values[offset]).ok();
+    for (offset, value) in good {
+        assert_eq!(value, parse(offset as usize), "{}", values[offset as usize].escape_ascii());
+    }
+    for bad in bad {
+        assert_eq!(parse(bad.line() as usize), None, "{bad}");
+    }
+}
+
+#[test]
 fn csv_cells_are_the_fields_in_order() {
     let mock = Mock::with_topics(&[("t", 1)]);
     mock.fill(
@@ -66,6 +89,16 @@ fn csv_cells_are_the_fields_in_order() {
     assert_eq!(good, ["ann 1", "shut\" 3", "b\nob 4"]);
     assert_eq!(bad.iter().map(|bad| bad.line()).collect::<Vec<_>>(), [1, 4, 5]);
     assert_eq!(bad[1].field(), Some("cents"));
+
+    mock.create("u", 1);
+    mock.fill("u", [(0, "7;x;ann")]);
+    let place = kafka(&mock.brokers, "u").end_at_latest();
+    let job = pipeline! {
+        source(place.csv::<Order<'_>>().separator(';').columns(["cents", "other", "customer"]))
+            .map(|order| format!("{} {}", order.customer, order.cents))
+            .collect()
+    };
+    assert_eq!(job.run().unwrap(), ["ann 7"]);
 }
 
 #[test]

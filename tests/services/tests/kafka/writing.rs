@@ -67,7 +67,6 @@ fn whole_messages_survive_being_written_and_copied_through_a_checkpoint() {
 }
 
 #[test]
-#[ignore = "needs headerless CSV and JSON over several lines"]
 fn csv_rows_have_no_header_and_read_back() {
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     struct Row {
