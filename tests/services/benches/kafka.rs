@@ -168,11 +168,13 @@ fn race(title: &str, contenders: &[(&str, &dyn Fn() -> i64)]) {
     }
 }
 
-/// Of every thread of the process, the mock's included. It needs Linux.
+/// Of every thread but the mock's. It needs Linux.
 fn cpu_time() -> Duration {
     let nanos = std::fs::read_dir("/proc/self/task").unwrap().filter_map(|thread| {
-        let statistics = std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()?;
-        statistics.split(' ').next()?.parse::<u64>().ok()
+        let folder = thread.ok()?.path();
+        let read = |name| std::fs::read_to_string(folder.join(name)).ok();
+        read("comm").filter(|name| name != "rdk:mock\n")?;
+        read("schedstat")?.split(' ').next()?.parse::<u64>().ok()
     });
     Duration::from_nanos(nanos.sum())
 }
@@ -183,14 +185,10 @@ fn idle(brokers: &str) {
     std::thread::sleep(Duration::from_secs(2));
     let (before, time) = (cpu_time(), Duration::from_secs(5));
     std::thread::sleep(time);
-    let (share, start) = ((cpu_time() - before).div_duration_f64(time), Instant::now());
+    let (share, start) = (cpu_time().saturating_sub(before).div_duration_f64(time), Instant::now());
     job.stop();
     job.join().unwrap();
-    println!(
-        "An idle job and the mock use {:.2}% of a core. Stopping takes {:.1?}.",
-        share * 100.0,
-        start.elapsed()
-    );
+    println!("An idle job uses {:.2}% of a core. Stopping takes {:.1?}.", share * 100.0, start.elapsed());
 }
 
 fn main() {

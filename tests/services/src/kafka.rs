@@ -8,9 +8,34 @@ use rdkafka::message::OwnedMessage;
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use std::io::{self, Read};
+use std::process::Command;
+use std::sync::{RwLock, mpsc};
 use std::time::{Duration, Instant};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A broker that goes down binds its port again, and aborts if a process that is starting has a copy of the socket.
+static FORKS: RwLock<()> = RwLock::new(());
+
+/// Keeps brokers from going down until `command` has printed something, which is discarded.
+pub fn before_spawning(command: &mut Command) {
+    let ((mut output, writer), (held, is_held)) = (io::pipe().unwrap(), mpsc::channel());
+    command.stdout(writer);
+    std::thread::spawn(move || {
+        let guard = FORKS.read();
+        held.send(()).unwrap();
+        let _started_or_dead = output.read(&mut [0]);
+        drop(guard);
+        io::copy(&mut output, &mut io::sink())
+    });
+    is_held.recv().unwrap();
+}
+
+pub fn output_of(command: &mut Command) -> String {
+    let _guard = FORKS.read();
+    crate::output_of(command)
+}
 
 pub struct Mock {
     pub cluster: MockCluster<'static, DefaultProducerContext>,
@@ -33,8 +58,14 @@ impl Mock {
         }
     }
 
+    /// A test binary that does this must start its processes through [`output_of`] or [`before_spawning`].
+    pub fn take_down(&self, broker: i32) {
+        let _alone = FORKS.write().unwrap();
+        self.cluster.broker_down(broker).unwrap();
+    }
+
     pub fn go_down(&self) {
-        (1..=3).for_each(|broker| self.cluster.broker_down(broker).unwrap());
+        (1..=3).for_each(|broker| self.take_down(broker));
     }
 
     pub fn come_up(&self) {

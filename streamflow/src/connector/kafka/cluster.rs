@@ -1,6 +1,6 @@
 //! How to reach a cluster, and what every client of it shares: properties, logging and patience.
 //!
-//! Whatever librdkafka says passes through [`Secrets::hide`] before it reaches a log or an error.
+//! What librdkafka says of a client or a connection passes through [`Secrets::hide`] on its way to a log or an error.
 
 use super::native::Owner;
 use crate::connector::retry::{DEFAULT_PATIENCE, Fault, GLANCE, Retry};
@@ -380,5 +380,21 @@ pub(super) fn unless_ended<T: Send + 'static>(
             (Err(RecvTimeoutError::Disconnected), None) => return Err(retry.error("the client panicked")),
             (Err(RecvTimeoutError::Timeout), None) => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_hidden_whole_or_in_part() {
+        let properties = [
+            ("sasl.password", "pw"),
+            ("sasl.oauthbearer.config", "scope=orders odd=s3cret"),
+            ("client.id", "shop"),
+        ];
+        let secrets = Secrets::among(&properties.map(|(name, value)| (name.into(), value.into())).into());
+        assert_eq!(secrets.hide("shop: pw is wrong, at: odd=s3cret"), "shop: *** is wrong, at: odd=***");
     }
 }

@@ -1,12 +1,13 @@
 //! A message holds one record. This is all that Kafka knows of the formats.
 //!
 //! A message that breaks off must not swallow the next. So each is parsed as a block of its own, except that
-//! JSON on one line shares a block as JSON Lines, which is twice as fast.
+//! JSON on one line shares a block as JSON Lines, which is much faster.
 
 use super::Topic;
 use crate::connector::Connector;
 use crate::error::{Error, Flow};
 use crate::format::{Block, Csv, Encode, Encoder, Format, Header, Json, Lines, Parse, Scratch};
+use crate::sink::Specimen;
 use crate::source::BadRecord;
 use serde::Deserialize;
 use std::fmt::Display;
@@ -27,6 +28,9 @@ pub trait Codec {
 
     fn header(&self) -> Self::Header;
     fn encoder(&self) -> Self::Encoder;
+
+    /// Shows the encoder what values look like, where the first has a `None` that does not.
+    fn foresee<X: Specimen>(_encoder: &mut Self::Encoder) {}
 }
 
 /// A format that can be read. `T` is the record type where the user names that, and otherwise `()`.
@@ -185,6 +189,10 @@ impl<F: Structured> Codec for F {
 
     fn encoder(&self) -> Headless<F> {
         Headless::new(self)
+    }
+
+    fn foresee<X: Specimen>(headless: &mut Headless<F>) {
+        headless.encoder.foresee::<X>();
     }
 }
 

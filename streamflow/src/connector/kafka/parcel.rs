@@ -18,6 +18,8 @@ type Header<'a> = (&'a [u8], Option<&'a [u8]>);
 )]
 pub trait Parts<R> {
     type Value;
+    /// Whether the record is nothing but the value.
+    const IS_BARE: bool = false;
 
     /// The key, the value and the timestamp.
     fn parts(record: &R) -> (Option<&[u8]>, Option<&Self::Value>, Option<Timestamp>);
@@ -27,6 +29,7 @@ pub trait Parts<R> {
 
 impl<R> Parts<R> for Values {
     type Value = R;
+    const IS_BARE: bool = true;
 
     fn parts(record: &R) -> (Option<&[u8]>, Option<&R>, Option<Timestamp>) {
         (None, Some(record), None)

@@ -12,7 +12,7 @@ use crate::checkpoint::Saved;
 use crate::connector::outbox::Outbox;
 use crate::connector::retry::{Fault, Retry};
 use crate::error::{Error, Flow};
-use crate::sink::{JobInfo, Prepared, Sink};
+use crate::sink::{JobInfo, Prepared, Sink, Specimen};
 use std::sync::Arc;
 
 /// The most that Kafka's framing adds to a parcel.
@@ -160,6 +160,12 @@ impl<F: Spell<S::Value>, S: Parts<R>, R> Sink<R> for Topic<F, (), S> {
         self.writer =
             Some((Writer::open(&self.reader.kafka, job, self.prepared.take())?, self.format.encoder()));
         Ok(())
+    }
+
+    fn foresee<X: Specimen>(&mut self) {
+        if let Some((_, encoder)) = self.writer.as_mut().filter(|_| S::IS_BARE) {
+            F::foresee::<X>(encoder);
+        }
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 use streamflow::prelude::*;
-use streamflow_services::kafka::Mock;
+use streamflow_services::kafka::{Mock, before_spawning};
 
 const EVENTS: i64 = 12_000;
 
@@ -84,7 +84,7 @@ fn disturb(mock: &Mock, random: &mut fastrand::Rng, is_over: impl Fn() -> bool) 
         if is_over() {
             return outages;
         }
-        (random.i32(1..=3)..=3).for_each(|broker| mock.cluster.broker_down(broker).unwrap());
+        (random.i32(1..=3)..=3).for_each(|broker| mock.take_down(broker));
         mock.cluster.partition_leader("events", random.i32(0..5), Some(random.i32(1..=3))).unwrap();
         pause(random.u64(..500));
         mock.come_up();
@@ -114,6 +114,7 @@ fn a_job_that_is_killed_loses_and_repeats_no_message() {
 
             let brokers = &mock.brokers;
             let set_up = |child: &mut std::process::Command| {
+                before_spawning(child);
                 child
                     .current_dir(&folder)
                     .env("BROKERS", brokers)

@@ -68,6 +68,20 @@ fn a_job_can_be_stopped_while_it_waits_for_its_cluster() {
     stop(running);
 }
 
+/// The mock takes no logins at all.
+#[test]
+fn a_login_that_is_refused_is_not_tried_again() {
+    let mock = Mock::with_topics(&[("t", 1)]);
+    let login = [
+        ("security.protocol", "sasl_plaintext"),
+        ("sasl.mechanism", "PLAIN"),
+        ("sasl.username", "ann"),
+        ("sasl.password", "hunter2"),
+    ];
+    let error = assert_says(read(kafka(&mock.brokers, "t").properties(login)), &["SASL"]).to_string();
+    assert!(!error.contains("hunter2") && !error.contains("gave up"), "{error}");
+}
+
 #[test]
 fn a_refusal_is_not_tried_again() {
     let mock = Mock::with_topics(&[("t", 1)]);

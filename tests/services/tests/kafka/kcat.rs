@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 use std::process::Command;
 use streamflow::connector::kafka::Outgoing;
 use streamflow::prelude::*;
-use streamflow_services::kafka::Mock;
-use streamflow_services::output_of;
+use streamflow_services::kafka::{Mock, output_of};
 
 #[derive(Serialize, Deserialize)]
 struct Order {
@@ -19,13 +18,15 @@ fn kcat(mock: &Mock) -> Command {
     command
 }
 
-const CODECS: [&str; 4] = ["none", "gzip", "snappy", "lz4"];
+fn codecs() -> impl Iterator<Item = &'static str> {
+    ["none", "gzip", "snappy", "lz4"].into_iter().chain(cfg!(feature = "kafka-zstd").then_some("zstd"))
+}
 
 #[test]
 fn kcat_reads_what_we_write() {
     let mock = Mock::with_topics(&[("t", 1)]);
     let (item, mut expected) = ("té".repeat(100), String::new());
-    for codec in CODECS {
+    for codec in codecs() {
         let order = Outgoing::new(Order { item: item.clone(), cents: 5 }).key(codec).header("h", "v");
         let messages =
             [order, Outgoing::tombstone("gone")].map(|message| message.timestamp(Timestamp::from_millis(9)));
@@ -41,7 +42,7 @@ fn we_read_what_kcat_writes() {
     let (mock, input) = (Mock::with_topics(&[("t", 1)]), tempfile::NamedTempFile::new().unwrap());
     let item = "té".repeat(100);
     std::fs::write(&input, format!("ann|{{\"item\":\"{item}\",\"cents\":5}}\ngone|\n")).unwrap();
-    for codec in CODECS {
+    for codec in codecs() {
         output_of(kcat(&mock).args(["-P", "-Z", "-K|", "-H", "h=v", "-z", codec, "-l"]).arg(input.path()));
     }
     let job = pipeline! {
@@ -51,5 +52,5 @@ fn we_read_what_kcat_writes() {
             .collect()
     };
     let pair = [(b"ann".to_vec(), Some(item)), (b"gone".to_vec(), None)];
-    assert_eq!(job.run().unwrap(), CODECS.map(|_| pair.clone()).concat());
+    assert_eq!(job.run().unwrap(), codecs().flat_map(|_| pair.clone()).collect::<Vec<_>>());
 }

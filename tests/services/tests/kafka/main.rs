@@ -9,6 +9,8 @@ mod offsets;
 mod reading;
 mod real;
 mod time;
+#[cfg(feature = "kafka-tls")]
+mod tls;
 mod writing;
 
 use std::sync::{Arc, Mutex};

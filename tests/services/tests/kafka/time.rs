@@ -43,7 +43,7 @@ fn a_partition_that_is_out_of_reach_is_not_idle() {
     mock.fill("t", times(0, 0..101).chain(times(1, 0..101)));
     let job = windows(kafka(&mock.brokers, "t"), secs(3), &seen).spawn().unwrap();
     seen.wait_for(1);
-    mock.cluster.broker_down(2).unwrap();
+    mock.take_down(2);
     mock.fill("t", times(0, 101..301));
     std::thread::sleep(Duration::from_secs(4));
     mock.cluster.broker_up(2).unwrap();
@@ -51,6 +51,26 @@ fn a_partition_that_is_out_of_reach_is_not_idle() {
     seen.wait_for(3);
     stop(job);
     assert_eq!(seen.sorted(), [200; 3]);
+}
+
+#[test]
+fn rules_that_are_preloaded_are_read_to_the_end_of_their_backlog() {
+    let (mock, seen) = (Mock::with_topics(&[("rules", 2)]), Seen::default());
+    mock.fill("rules", times(0, 0..10).chain(times(1, 0..10)));
+    mock.cluster.broker_round_trip_time(2, Duration::from_millis(100)).unwrap();
+    let (place, shown) = (kafka(&mock.brokers, "rules"), seen.clone());
+    let job = pipeline!(move || {
+        let rules = source(place.json::<i32>()).broadcast(0, |count, _| *count += 1).preload();
+        source([1])
+            .key_by(|user| *user)
+            .connect(rules)
+            .process((), |_, _, ctx| ctx.emit(*ctx.broadcast()))
+            .for_each(|count| shown.push(count))
+    });
+    let job = job.spawn().unwrap();
+    seen.wait_for(1);
+    stop(job);
+    assert_eq!(seen.sorted(), [20]);
 }
 
 #[test]
