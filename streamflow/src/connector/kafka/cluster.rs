@@ -218,7 +218,7 @@ pub(super) trait Link: Owner {
     fn fault(&self, question: impl Display, code: Code) -> Fault {
         self.listen();
         let cause = format!("{question}: {code}");
-        if is_passing(code) { Fault::Transient(self.witness().explain(cause)) } else { Fault::Fatal(cause) }
+        if is_lasting(code) { Fault::Fatal(cause) } else { Fault::Transient(self.witness().explain(cause)) }
     }
 
     /// Repeats `attempt`, which is given its timeout, through an outage. If the client `is_new`, a refusal
@@ -275,38 +275,27 @@ pub(super) fn code_of(error: &KafkaError) -> Code {
     error.rdkafka_error_code().unwrap_or(Code::Unknown)
 }
 
-/// Whether `code` comes of an outage or an election.
-pub(super) fn is_passing(code: Code) -> bool {
+/// Whether `code` is a refusal that would only be repeated. An outage or an election has too many faces to list.
+pub(super) fn is_lasting(code: Code) -> bool {
     use Code::*;
     matches!(
         code,
-        BrokerTransportFailure
-            | BrokerDestroy
-            | Resolve
-            | AllBrokersDown
-            | OperationTimedOut
-            | TimedOutQueue
-            | MessageTimedOut
-            | RequestTimedOut
-            | NetworkException
-            | WaitingForCoordinator
-            | UnknownPartition
-            | UnknownTopicOrPartition
-            | LeaderNotAvailable
-            | NotLeaderForPartition
-            | BrokerNotAvailable
-            | ReplicaNotAvailable
-            | OffsetNotAvailable
-            | FencedLeaderEpoch
-            | UnknownLeaderEpoch
-            | KafkaStorageError
-            | NotEnoughReplicas
-            | NotEnoughReplicasAfterAppend
-            | CoordinatorLoadInProgress
-            | CoordinatorNotAvailable
-            | NotCoordinator
-            | ConcurrentTransactions
-            | UnstableOffsetCommit
+        TopicAuthorizationFailed
+            | GroupAuthorizationFailed
+            | ClusterAuthorizationFailed
+            | TransactionalIdAuthorizationFailed
+            | Fenced
+            | ProducerFenced
+            | UnknownMemberId
+            | InvalidArgument
+            | InvalidTopic
+            | InvalidRecord
+            | InvalidTimestamp
+            | MessageSizeTooLarge
+            | MessageBatchTooLarge
+            | UnsupportedFeature
+            | UnsupportedVersion
+            | UnsupportedCompressionType
     )
 }
 

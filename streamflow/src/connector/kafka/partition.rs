@@ -3,7 +3,7 @@
 //! It is caught up only on the cluster's word. Until then it holds event time back, even if nothing has
 //! arrived, so a slow fetch or an outage makes no record late.
 
-use super::cluster::{is_passing, missing_feature};
+use super::cluster::{is_lasting, missing_feature};
 use super::native::{Haul, Queue};
 use super::span::{ACCEPT_THE_LOSS, Span};
 use crate::source::{Split, Splits, Supply};
@@ -14,6 +14,14 @@ use std::time::{Duration, Instant};
 const BATCH_BYTES: usize = 1 << 20;
 /// How far apart the offsets of one batch may be, since rows are numbered by them.
 const BATCH_SPREAD: i64 = 1 << 23;
+
+/// Whether librdkafka repeats a fetch that failed so, and that may help. Its own errors are below -1.
+fn is_fetched_again(code: Code) -> bool {
+    use Code::*;
+    let is_of_a_connection =
+        matches!(code, BrokerTransportFailure | DestroyBroker | OperationTimedOut | TimedOutQueue);
+    is_of_a_connection || code as i32 >= Unknown as i32 && !is_lasting(code)
+}
 
 pub(super) struct Partition {
     pub(super) span: Span,
@@ -80,7 +88,7 @@ impl Partition {
             let text = || String::from_utf8_lossy(next.value().unwrap_or_default());
             match next.code() {
                 Code::PartitionEOF => span.next = next.offset().min(end),
-                code if is_passing(code) => tracing::warn!("{}: {}", span.id, text()),
+                code if is_fetched_again(code) => tracing::warn!("{}: {}", span.id, text()),
                 Code::AutoOffsetReset | Code::LogTruncation => {
                     let problem =
                         format!("offset {} has expired, or the topic has been truncated", span.next);

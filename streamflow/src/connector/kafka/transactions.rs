@@ -1,6 +1,6 @@
 //! The steps of the [protocol](super::protocol), as librdkafka takes them.
 
-use super::cluster::{Cluster, Consumer, Detached, Link, Witness, code_of};
+use super::cluster::{Cluster, Consumer, Detached, Link, Witness, code_of, is_lasting};
 use super::native::{Handle, Haul, Queue};
 use super::parcel::Parcel;
 use super::protocol::Transactions;
@@ -54,11 +54,7 @@ impl Session {
             KafkaError::Transaction(error) => {
                 producer.listen();
                 let cause = producer.witness().explain(format_args!("{step}: {error}"));
-                let is_denied = matches!(
-                    error.code(),
-                    Code::TopicAuthorizationFailed | Code::TransactionalIdAuthorizationFailed
-                );
-                let may_pass = (error.is_retriable() || error.txn_requires_abort()) && !is_denied;
+                let may_pass = !error.is_fatal() && !is_lasting(error.code());
                 if may_pass { Fault::Transient(cause) } else { Fault::Fatal(cause) }
             }
             error => producer.fault(step, code_of(&error)),
