@@ -284,7 +284,8 @@ impl Driver<dyn Program + '_> {
         if self.job.checkpoints.is_none() {
             self.perform(Task::Sinks(SinkTask::Finish))?;
             self.perform(Task::Sinks(SinkTask::Commit))?;
-            if !self.job.is_inner && !(is_stopped && self.plan().holds_records()) {
+            let has_dropped_results = is_stopped && self.plan().holds_records();
+            if !self.job.is_inner && !has_dropped_results {
                 self.commit_sources()?;
             }
         } else if is_stopped {
