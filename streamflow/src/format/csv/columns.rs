@@ -40,6 +40,13 @@ impl Columns {
         Self { all: names.into_iter().zip(0..).collect(), ..Self::default() }
     }
 
+    /// A struct with `flatten` hides its fields, so one of them has to show how they all are spelled.
+    pub(in crate::format) fn for_record(record: &Outline, names: Vec<String>) -> Self {
+        let is_respelled = matches!(*record, Outline::Map(Some(field))
+            if !names.iter().any(|name| name == field) && names.iter().any(|name| snake_case(name) == field));
+        Self::new(if is_respelled { names.iter().map(|name| snake_case(name)).collect() } else { names })
+    }
+
     /// The members of a struct with these `fields`. Named columns that match none are members too.
     #[inline]
     pub(in crate::format) fn by_name(&self, fields: Names) -> Cow<'_, [Member]> {
@@ -157,7 +164,7 @@ pub(super) fn is_alike(name: &str, field: &str) -> bool {
     letters(name).eq(letters(field)) && letters(name).next().is_some()
 }
 
-pub(super) fn snake_case(name: &str) -> String {
+fn snake_case(name: &str) -> String {
     let mut snake = String::new();
     let mut previous = '_';
     for letter in name.trim().chars().map(|letter| if matches!(letter, ' ' | '-') { '_' } else { letter }) {

@@ -1,7 +1,7 @@
 //! All that is known of a stream, which each of its blocks is parsed with.
 
 use super::Csv;
-use super::columns::{Columns, Content, counts_up, positional_names, snake_case};
+use super::columns::{Columns, Content, counts_up, positional_names};
 use super::dialect::Dialect;
 use super::missing::Rejections;
 use super::number::{Decimal, Notation};
@@ -54,19 +54,11 @@ impl Csv {
 impl Heading {
     pub(super) fn new(layout: Layout, format: Arc<Csv>) -> Self {
         let names = &layout.names;
-        let mut keys = names.clone();
-        // A struct with `flatten` hides its fields, so one of them has to show how they all are spelled.
-        if let Outline::Map(Some(field)) = *format.record
-            && !names.iter().any(|name| name == field)
-            && names.iter().any(|name| snake_case(name) == field)
-        {
-            keys = names.iter().map(|name| snake_case(name)).collect();
-        }
         let is_wordy = |name: &String| name.starts_with(char::is_alphabetic);
         let is_uniform =
             format.is_collection && !(counts_up(names.iter()) && names.iter().any(|name| name.contains('.')));
         Self {
-            columns: Columns::new(keys),
+            columns: Columns::for_record(&format.record, names.clone()),
             rejections: Rejections::new(if is_uniform { 1 } else { names.len() }),
             named_width: names.iter().rposition(|name| !name.is_empty()).map_or(names.len(), |last| last + 1),
             is_header_distinct: names.len() > 1 && names.iter().any(is_wordy),

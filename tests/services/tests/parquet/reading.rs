@@ -116,10 +116,36 @@ fn values_become_the_types_that_can_hold_them() {
     assert_eq!(read::<Types>(sample("types.parquet")).unwrap(), [expected]);
     let far = read::<Timestamp>(sample("int96.parquet")).unwrap();
     assert_eq!(far, [-62_135_596_800_000, 253_402_214_400_000].map(Timestamp::from_millis));
+    assert_eq!(read::<String>(sample("int96.parquet")).unwrap()[1], "9999-12-31T00:00:00Z");
     assert_says(read::<i64>(sample("int96.parquet")).unwrap_err(), &["int96.parquet, row 1", "`Timestamp`"]);
     assert_says(read::<Value>(sample("types.parquet")).unwrap_err(), &["row 1, field `blob`"]);
     let any = read::<Value>(sample("misfits.parquet")).unwrap();
     assert_eq!(any[2], json!({"id": null, "items": []}));
+}
+
+#[test]
+fn flattened_structs_and_maps_take_their_columns() {
+    #[derive(Deserialize)]
+    struct Placed {
+        order_id: u8,
+        placed_at: Option<Timestamp>,
+        price: Option<f64>,
+    }
+    #[derive(Deserialize)]
+    struct Flat {
+        #[serde(flatten)]
+        placed: Placed,
+    }
+    let found = read::<Flat>(sample("orders")).unwrap();
+    assert_eq!(found.len(), 30);
+    for (Flat { placed }, order) in found.into_iter().zip(orders().iter().cycle()) {
+        let expected = (order.order_id, order.placed_at, order.price);
+        assert_eq!((placed.order_id.into(), placed.placed_at, placed.price), expected);
+    }
+    let (folder, entry) = (tempfile::tempdir().unwrap(), |key: &str| BTreeMap::from([(key.to_owned(), 1u8)]));
+    let (path, maps) = (folder.path().join("maps.parquet"), [entry("a"), entry("b")]);
+    write_at(&maps, &path, (1, 10)).unwrap();
+    assert_eq!(read::<BTreeMap<String, u8>>(&path).unwrap(), maps);
 }
 
 #[test]

@@ -306,7 +306,12 @@ impl<'r: 'c, 'c> Deserializer<'r> for Cell<'r, 'c> {
     }
 
     fn deserialize_map<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        self.present().and_then(|_| self.deserialize_any(visitor))
+        match self.present().map(|_| self.columns())? {
+            Some((columns, vectors)) => {
+                visitor.visit_map(Members::new(self, columns.by_name(&[]).iter(), vectors).with_defaults())
+            }
+            None => self.deserialize_any(visitor),
+        }
     }
 
     #[inline]
@@ -324,7 +329,7 @@ impl<'r: 'c, 'c> Deserializer<'r> for Cell<'r, 'c> {
             };
         };
         let members = columns.by_name(fields);
-        visitor.visit_map(Members::new(self, members.iter(), vectors).of_a_struct()).map_err(|fault| {
+        visitor.visit_map(Members::new(self, members.iter(), vectors).with_defaults()).map_err(|fault| {
             match fault.own_cause() {
                 Some(Cause::Missing(name)) if members.iter().any(|member| member.name == *name) => {
                     Fault::of(Cause::Null).in_column(name)

@@ -34,7 +34,7 @@ impl<'r: 'c, 'c> Members<'r, 'c> {
     }
 
     #[inline]
-    pub(super) fn of_a_struct(self) -> Self {
+    pub(super) fn with_defaults(self) -> Self {
         Self { has_defaults: true, ..self }
     }
 

@@ -56,7 +56,11 @@ impl Plan {
                 return Err(format!("no column matches any of the fields {all:?}; it has {present:?}"));
             }
         }
-        Ok(Self { columns, constants, names: (!is_bare).then(|| Arc::new(Columns::new(names))) })
+        Ok(Self {
+            columns,
+            constants,
+            names: (!is_bare).then(|| Arc::new(Columns::for_record(record, names))),
+        })
     }
 }
 

@@ -3,16 +3,16 @@
 use super::fault::Fault;
 use super::vector::Values;
 use arrow_buffer::i256;
-use jiff::{Timestamp, tz::Offset};
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, date};
 use serde::de::Error;
 
 pub(super) const SECONDS_PER_DAY: i64 = 86_400;
 
 /// `None` for the values that have no such spelling.
 pub(super) fn spell(values: &Values, row: usize) -> Result<Option<String>, Fault> {
-    let civil = |ticks, per_second| instant(ticks, per_second).map(|time| Offset::UTC.to_datetime(time));
     Ok(Some(match values {
-        Values::Instant { ticks, per_second, is_utc: true } => instant(ticks[row], *per_second)?.to_string(),
+        Values::Instant { ticks, per_second, is_utc: true } => format!("{}Z", civil(ticks[row], *per_second)?),
         Values::Instant { ticks, per_second, .. } => civil(ticks[row], *per_second)?.to_string(),
         Values::Date(days) => civil(i64::from(days[row]) * SECONDS_PER_DAY, 1)?.date().to_string(),
         Values::TimeOfDay { ticks, per_second } => civil(ticks[row], *per_second)?.time().to_string(),
@@ -26,9 +26,12 @@ pub(super) fn spell(values: &Values, row: usize) -> Result<Option<String>, Fault
     }))
 }
 
-fn instant(ticks: i64, per_second: i64) -> Result<Timestamp, Fault> {
+/// Unlike an instant, this reaches 9999-12-31, which often stands for "never".
+fn civil(ticks: i64, per_second: i64) -> Result<DateTime, Fault> {
     let nanos = ticks.rem_euclid(per_second) * (1_000_000_000 / per_second);
-    Timestamp::new(ticks.div_euclid(per_second), nanos as i32).map_err(Fault::custom)
+    let since_1970 = SignedDuration::new(ticks.div_euclid(per_second), nanos as i32);
+    let time = date(1970, 1, 1).at(0, 0, 0, 0).checked_add(since_1970);
+    time.map_err(|_| Fault::custom("its year has more than four digits; read it as a `Timestamp`"))
 }
 
 fn decimal(digits: i256, scale: u8) -> String {

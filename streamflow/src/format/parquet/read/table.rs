@@ -54,7 +54,9 @@ impl Table {
                 let end = starts[starts.len() - 1].checked_add(group.num_rows().try_into()?);
                 starts.push(end.ok_or("it counts too many rows")?);
             }
-            if starts.last() != Some(&footer.file_metadata().num_rows().try_into()?) {
+            // Some old writers leave the total at 0.
+            let total = footer.file_metadata().num_rows().try_into()?;
+            if total != 0 && starts.last() != Some(&total) {
                 return Err("its counts of rows do not add up".into());
             }
             Ok((starts, typed(footer)?))
