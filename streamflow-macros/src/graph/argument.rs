@@ -175,7 +175,7 @@ fn is_a_place(receiver: &Expr) -> bool {
     match receiver {
         Expr::MethodCall(option) => is_a_place(&option.receiver),
         _ => called(receiver).is_some_and(|(name, _)| {
-            ["file", "files", "kafka", "socket", "stdin"].iter().any(|place| name == place)
+            ["file", "files", "kafka", "objects", "s3", "socket", "stdin"].iter().any(|place| name == place)
         }),
     }
 }

@@ -72,8 +72,13 @@ pub(crate) struct Retry {
 impl Retry {
     /// Errors read "cannot `verb` `address`: cause".
     pub(crate) fn new(verb: &str, address: &str, patience: Interval, job: &JobInfo) -> Self {
+        Self::heeding(verb, address, patience, &job.watch)
+    }
+
+    /// For what is not a source or a sink.
+    pub(crate) fn heeding(verb: &str, address: &str, patience: Interval, watch: &Watch) -> Self {
         let patience = Duration::from_millis(patience.as_millis().max(0).unsigned_abs());
-        Self { task: format!("{verb} {address}").into(), patience, watch: job.watch.clone() }
+        Self { task: format!("{verb} {address}").into(), patience, watch: watch.clone() }
     }
 
     pub(crate) fn patience(&self) -> Duration {

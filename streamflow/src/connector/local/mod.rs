@@ -11,7 +11,7 @@ use super::{File, Place};
 use crate::sink::JobInfo;
 use crate::time::Interval;
 use folder::Folder;
-use pattern::Pattern;
+pub(super) use pattern::Pattern;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};

@@ -55,6 +55,13 @@ impl Pattern {
         self.steps.iter().any(|step| !matches!(step, Step::Literal(_)))
     }
 
+    /// For what is not on this machine. It has no root.
+    #[cfg(feature = "s3")]
+    pub(in crate::connector) fn of_names(names: &[&str]) -> io::Result<Self> {
+        let steps = names.iter().map(|name| Step::of(name.as_ref())).collect::<io::Result<_>>()?;
+        Ok(Self { root: PathBuf::new(), steps })
+    }
+
     /// The root, in a form that can be opened.
     pub(super) fn start(&self) -> &Path {
         if self.root.as_os_str().is_empty() { Path::new(".") } else { &self.root }
