@@ -128,7 +128,7 @@ impl<D: Destination> Outbox<D> {
             publishing,
             writer,
             leftovers: leftovers.filter(|path| batch::is_spill(path)).collect(),
-            batch: Arc::new(Batch::new(after, random(), folder.clone(), publishing.memory())),
+            batch: Arc::new(Batch::new(after, random(), folder.clone(), publishing.memory(folder.is_some()))),
             folder,
             chunk: Vec::new(),
             whole: 0,
@@ -249,7 +249,7 @@ impl<D: Destination> Outbox<D> {
     }
 
     fn end_batch(&mut self) -> Arc<Batch> {
-        let next = self.batch.successor(self.folder.clone(), self.publishing.memory());
+        let next = self.batch.successor(self.folder.clone(), self.publishing.memory(self.folder.is_some()));
         self.lead = 0;
         mem::replace(&mut self.batch, Arc::new(next))
     }
@@ -282,8 +282,10 @@ impl<D: Destination> Outbox<D> {
 
 impl Publishing {
     /// How much of a batch stays in memory. The rest goes to a file.
-    fn memory(self) -> u64 {
+    fn memory(self, has_folder: bool) -> u64 {
         match self {
+            // A checkpoint that is not on this machine cannot rely on a file that is.
+            Self::AtCheckpoints if !has_folder => u64::MAX,
             Self::AtCheckpoints => CHUNK_BYTES as u64,
             Self::AtTheEnd => LEAD_BYTES,
             Self::AsItGoes => u64::MAX,
