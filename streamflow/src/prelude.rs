@@ -8,6 +8,8 @@ pub use crate::connector::kafka;
 pub use crate::connector::mysql;
 #[cfg(feature = "postgres")]
 pub use crate::connector::postgres;
+#[cfg(feature = "s3")]
+pub use crate::connector::s3;
 #[cfg(feature = "sqlite")]
 pub use crate::connector::sqlite;
 pub use crate::connector::{file, files, socket, stdin, stdout};

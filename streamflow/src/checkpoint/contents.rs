@@ -1,11 +1,11 @@
 //! Lists what a checkpoint holds, without the job that wrote it.
 
 use super::manifest::{Kept, Manifest};
-use super::{Saved, store};
+use super::{Location, Saved, store};
 use crate::Error;
+use crate::job::control::Watch;
 use crate::time::Timestamp;
 use std::fmt;
-use std::path::Path;
 
 /// Reads a savepoint, or the newest checkpoint of a folder. It changes nothing, and the job may be running.
 ///
@@ -21,8 +21,8 @@ use std::path::Path;
 /// assert_eq!((contents.parts[1].name.as_str(), contents.parts[1].rows), ("counts", 7));
 /// # Ok::<(), streamflow::Error>(())
 /// ```
-pub fn inspect(path: impl AsRef<Path>) -> Result<Contents, Error> {
-    let loaded = store::load(path.as_ref())?;
+pub fn inspect(location: impl Into<Location>) -> Result<Contents, Error> {
+    let loaded = store::load(&location.into(), &Watch::NONE)?;
     let manifest: Manifest = Saved(loaded.manifest).get()?;
     let size = |saved: Option<Saved>| saved.map_or(0, |saved| saved.0.len() as u64);
     let parts = manifest.parts.into_iter().map(|part| {

@@ -1,18 +1,17 @@
 //! A job's checkpoint settings, and the trait that sets them.
 
 use super::codec::Decoder;
-use super::{Saved, Storable};
+use super::{Location, Saved, Storable};
 use crate::error::{Error, Flow};
 use crate::job::Job;
 use crate::operator::keeping::Keep;
 use crate::time::{Interval, Length};
-use std::path::PathBuf;
 
 #[derive(Default)]
 pub(crate) struct Policy {
     /// The folder, and the time between two checkpoints.
-    pub(crate) schedule: Option<(PathBuf, Interval)>,
-    pub(crate) savepoint: Option<PathBuf>,
+    pub(crate) schedule: Option<(Location, Interval)>,
+    pub(crate) savepoint: Option<Location>,
     pub(crate) accepts_lost_input: bool,
     pub(crate) droppable: Vec<String>,
     pub(crate) migrations: Vec<Migration>,
@@ -56,10 +55,10 @@ pub(crate) type Keeper<S> = fn(&mut S, &mut dyn FnMut(&mut dyn Keep) -> Flow) ->
 pub trait Durable: Job {
     /// Writes a checkpoint to `folder` at most once in `every`, and resumes from the newest one that is there.
     /// With a length of zero, the job waits for one after every round.
-    fn checkpoint(self, folder: impl Into<PathBuf>, every: impl Length) -> Self;
+    fn checkpoint(self, folder: impl Into<Location>, every: impl Length) -> Self;
 
     /// Starts from a savepoint, unless the job's own folder already has a checkpoint.
-    fn start_from(mut self, savepoint: impl Into<PathBuf>) -> Self {
+    fn start_from(mut self, savepoint: impl Into<Location>) -> Self {
         self.settings_mut().checkpoints.savepoint = Some(savepoint.into());
         self
     }

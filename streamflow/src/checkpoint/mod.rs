@@ -5,6 +5,7 @@
 pub(crate) mod codec;
 mod contents;
 pub(crate) mod durable;
+mod location;
 pub(crate) mod manifest;
 mod restart;
 mod saved;
@@ -13,6 +14,9 @@ pub(crate) mod store;
 pub use crate::operator::keeping::Storable;
 pub use contents::{Contents, Part, inspect};
 pub use durable::Durable;
+pub use location::Location;
+#[cfg(feature = "s3")]
+pub(crate) use location::Remote;
 pub use restart::Restarts;
 pub use saved::Saved;
 

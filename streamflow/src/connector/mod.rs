@@ -42,6 +42,8 @@ mod read_ahead;
 #[allow(dead_code, reason = "what is used of it depends on the features")]
 mod retry;
 mod roll;
+#[cfg(feature = "s3")]
+pub mod s3;
 mod single;
 mod sink;
 mod socket;
@@ -71,5 +73,7 @@ pub use kafka::kafka;
 pub use local::{Files, Watched, files};
 pub use partition::{FolderKey, Folders, Partitioned};
 pub use roll::Parts;
+#[cfg(feature = "s3")]
+pub use s3::s3;
 pub use socket::{Socket, socket};
 pub use stdio::{Stdin, Stdout, stdin, stdout};

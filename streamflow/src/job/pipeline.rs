@@ -1,6 +1,7 @@
 //! The one type that is a job: its sources, its state, and the closure that performs a round.
 
 use super::Job;
+use crate::checkpoint::Location;
 use crate::checkpoint::durable::{Durable, Keeper};
 use crate::error::Flow;
 use crate::operator::keeping::{Keep, KeepAll};
@@ -10,7 +11,6 @@ use crate::runtime::plan::Plan;
 use crate::runtime::round::{Pools, Round};
 use crate::runtime::streak::Push;
 use crate::time::Length;
-use std::path::PathBuf;
 
 /// The [`Job`] that `pipeline!` makes. Its type holds closures, so it cannot be written out.
 #[must_use = "a job does nothing until it is run: add `.run()`"]
@@ -87,7 +87,7 @@ impl<I: Pushes, S, F: FnMut(&mut I, &mut S, &mut Round, &Pools, Option<Push<'_>>
 /// The state is what checkpoints leave out, and then the list of what they keep.
 impl<I, Rest, Kept, F, O> Pipeline<I, (Rest, Kept), F, O> {
     /// See [`Durable::checkpoint`]. It is also here so that the compiler says which type cannot be stored.
-    pub fn checkpoint(mut self, folder: impl Into<PathBuf>, every: impl Length) -> Self
+    pub fn checkpoint(mut self, folder: impl Into<Location>, every: impl Length) -> Self
     where
         Kept: KeepAll,
     {
@@ -101,7 +101,7 @@ impl<I, Rest, Kept: KeepAll, F, O> Durable for Pipeline<I, (Rest, Kept), F, O>
 where
     Self: Job,
 {
-    fn checkpoint(self, folder: impl Into<PathBuf>, every: impl Length) -> Self {
+    fn checkpoint(self, folder: impl Into<Location>, every: impl Length) -> Self {
         self.checkpoint(folder, every)
     }
 }

@@ -9,17 +9,19 @@ mod names;
 mod recover;
 #[cfg(test)]
 mod simulated;
-mod storage;
+pub(crate) mod storage;
 #[cfg(test)]
 mod tests;
 
+use super::Location;
 use crate::error::{Error, ErrorKind, Flow};
+use crate::job::control::Watch;
 use layout::{Extent, Index};
 use names::Marker;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use storage::{Disk, Lock, Storage};
+use storage::{Lock, Storage};
 
 /// Names a piece of state that any number of later checkpoints can share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -63,9 +65,11 @@ pub(crate) struct Store {
 
 impl Store {
     /// Makes or locks the folder, and loads the checkpoint to resume from, if it has ever had one.
-    pub(crate) fn open(folder: &Path) -> Result<(Self, Option<Loaded>), Error> {
+    pub(crate) fn open(folder: &Location, watch: &Watch) -> Result<(Self, Option<Loaded>), Error> {
         // The job may change its working directory while it runs.
-        Self::open_on(Box::new(Disk), std::path::absolute(folder).map_err(failed_to("find", folder))?)
+        let path =
+            folder.local().map(std::path::absolute).transpose().map_err(failed_to("find", &folder.path))?;
+        Self::open_on(folder.connect(watch)?, path.unwrap_or_else(|| folder.path.clone()))
     }
 
     fn open_on(storage: Box<dyn Storage>, folder: PathBuf) -> Result<(Self, Option<Loaded>), Error> {
@@ -168,13 +172,7 @@ impl Store {
         let head = index.encode();
         let parts: Vec<_> =
             [&head[..], manifest].into_iter().chain(held.iter().map(|&(_, bytes)| bytes)).collect();
-        let written =
-            self.storage.write(&temporary, &parts).and_then(|()| self.storage.rename(&temporary, &file));
-        if written.is_err() {
-            // It may be what fills the disk. If it stays, the next write replaces it.
-            let _ = self.storage.remove(&temporary);
-        }
-        written.map_err(failed_to("write", &file))?;
+        self.storage.install(&temporary, &file, &parts).map_err(failed_to("write", &file))?;
         self.sync(folder)
     }
 
@@ -203,8 +201,8 @@ impl Store {
 }
 
 /// Loads a savepoint, or the newest checkpoint of a folder, without locking or changing anything.
-pub(crate) fn load(path: &Path) -> Result<Loaded, Error> {
-    load_from(&Disk, path)
+pub(crate) fn load(location: &Location, watch: &Watch) -> Result<Loaded, Error> {
+    load_from(&*location.connect(watch)?, &location.path)
 }
 
 fn load_from(storage: &dyn Storage, path: &Path) -> Result<Loaded, Error> {
@@ -227,8 +225,7 @@ fn load_from(storage: &dyn Storage, path: &Path) -> Result<Loaded, Error> {
 }
 
 fn lock(storage: &dyn Storage, folder: &Path) -> Result<Lock, Error> {
-    let file = folder.join(names::LOCK);
-    storage.try_lock(&file).map_err(failed_to("lock", &file))?.ok_or_else(|| {
+    storage.try_lock(&folder.join(names::LOCK)).map_err(failed_to("lock", folder))?.ok_or_else(|| {
         refusal(format!(
             "the checkpoint folder {} is in use by another job\n\
              help: stop that job, or give this one a folder of its own",
@@ -245,7 +242,13 @@ fn no_checkpoint(folder: &Path) -> Error {
     refusal(format!("{} holds no checkpoint", folder.display()))
 }
 
-/// Names the file in an I/O error.
+/// Names the file in an I/O error, or in a refusal of the storage's own.
 fn failed_to(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |error| io::Error::new(error.kind(), format!("cannot {action} {}: {error}", path.display())).into()
+    move |error| {
+        let message = format!("cannot {action} {}: {error}", path.display());
+        match error.get_ref().and_then(|cause| cause.downcast_ref()).map(Error::kind) {
+            Some(ErrorKind::Checkpoint) => refusal(message),
+            _ => io::Error::new(error.kind(), message).into(),
+        }
+    }
 }

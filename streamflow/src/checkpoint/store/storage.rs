@@ -5,16 +5,17 @@ use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 /// Holds a lock until it is dropped, or its process dies.
-pub(super) type Lock = Box<dyn Send>;
+pub(crate) type Lock = Box<dyn Send>;
 
 /// A file that is made, renamed or removed may not stay so after a power cut until its folder is synced.
-pub(super) trait Storage: Send {
+pub(crate) trait Storage: Send {
     /// Makes a folder and those above it, durably, unless it exists.
     fn create_folder(&self, folder: &Path) -> io::Result<()>;
 
     fn is_folder(&self, path: &Path) -> bool;
 
-    /// Gives `None` if another holds the lock, in this process or any other.
+    /// Gives `None` if another holds the lock, in this process or any other. Where no lock dies with its
+    /// process, this takes it from the holder, whose every later sync fails.
     fn try_lock(&self, file: &Path) -> io::Result<Option<Lock>>;
 
     /// The names in a folder, in any order.
@@ -26,6 +27,16 @@ pub(super) trait Storage: Send {
     /// Makes or replaces a file, and syncs its contents.
     fn write(&self, file: &Path, parts: &[&[u8]]) -> io::Result<()>;
 
+    /// Writes a file that appears whole or not at all.
+    fn install(&self, temporary: &Path, file: &Path, parts: &[&[u8]]) -> io::Result<()> {
+        let written = self.write(temporary, parts).and_then(|()| self.rename(temporary, file));
+        if written.is_err() {
+            // It may be what fills the disk. If it stays, the next write replaces it.
+            let _ = self.remove(temporary);
+        }
+        written
+    }
+
     /// Is atomic.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
 
@@ -35,7 +46,7 @@ pub(super) trait Storage: Send {
 }
 
 /// The local file system.
-pub(super) struct Disk;
+pub(crate) struct Disk;
 
 struct LockedFile(File);
 

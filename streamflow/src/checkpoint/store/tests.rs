@@ -1,11 +1,20 @@
 use super::simulated::Simulated;
 use super::{Draft, Loaded, SegmentId, Store, layout, load, load_from, names};
+use crate::job::control::Watch;
 use crate::{Error, ErrorKind};
 use fastrand::Rng;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "job";
+
+fn open_at(folder: &Path) -> Result<(Store, Option<Loaded>), Error> {
+    Store::open(&folder.into(), &Watch::NONE)
+}
+
+fn load_at(path: &Path) -> Result<Loaded, Error> {
+    load(&path.into(), &Watch::NONE)
+}
 
 fn open(disk: &Simulated) -> Result<(Store, Option<Loaded>), Error> {
     Store::open_on(Box::new(disk.clone()), FOLDER.into())
@@ -190,7 +199,7 @@ fn a_newer_format_is_refused_rather_than_passed_over() {
 #[test]
 fn only_our_files_that_nothing_needs_are_pruned() {
     let folder = tempfile::tempdir().unwrap();
-    let (mut store, _) = Store::open(folder.path()).unwrap();
+    let (mut store, _) = open_at(folder.path()).unwrap();
     for name in ["checkpoint-2.sfc", "notes.tmp"] {
         fs::write(folder.path().join(name), "").unwrap();
     }
@@ -216,22 +225,22 @@ fn only_our_files_that_nothing_needs_are_pruned() {
 #[test]
 fn a_savepoint_outlives_the_files_it_was_made_from() {
     let folder = tempfile::tempdir().unwrap();
-    let (mut store, _) = Store::open(folder.path()).unwrap();
+    let (mut store, _) = open_at(folder.path()).unwrap();
     assert!(store.save().is_err());
     store.write(draft(1, &[], true)).and_then(|()| store.write(draft(2, &[1], true))).unwrap();
     let savepoint = store.save().unwrap();
     assert_ne!(store.save().unwrap(), savepoint);
     (3..=4).for_each(|number| store.write(draft(number, &[], true)).unwrap());
-    assert_eq!(verify(load(&savepoint).unwrap()), 2);
-    assert_eq!(verify(load(folder.path()).unwrap()), 4);
+    assert_eq!(verify(load_at(&savepoint).unwrap()), 2);
+    assert_eq!(verify(load_at(folder.path()).unwrap()), 4);
 }
 
 #[test]
 fn one_job_at_a_time_has_a_folder() {
     let parent = tempfile::tempdir().unwrap();
     let folder = parent.path().join("new/folder");
-    let first = Store::open(&folder).unwrap();
-    assert_names(Store::open(&folder).err().unwrap(), &folder);
+    let first = open_at(&folder).unwrap();
+    assert_names(open_at(&folder).err().unwrap(), &folder);
     std::thread::spawn(|| drop(first)).join().unwrap();
-    assert!(Store::open(&folder).is_ok());
+    assert!(open_at(&folder).is_ok());
 }

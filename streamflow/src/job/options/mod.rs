@@ -90,7 +90,7 @@ options! {
     /// Start from this savepoint, unless the job has a checkpoint of its own.
     "start-from" start_from: std::path::PathBuf, value("SAVEPOINT"), |job, savepoint| {
         let mut job = job;
-        job.settings_mut().checkpoints.savepoint = Some(savepoint);
+        job.settings_mut().checkpoints.savepoint = Some(savepoint.into());
         job
     };
 

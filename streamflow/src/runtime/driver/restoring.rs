@@ -43,9 +43,11 @@ impl Driver<dyn Program + '_> {
             })?;
             slot.version = slot.version.max(*version);
         }
-        let (store, loaded) = Store::open(folder)?;
-        self.job.round.checkpoint_folder = Some(std::path::absolute(folder)?);
-        let loaded = loaded.map(Ok).or_else(|| policy.savepoint.as_deref().map(store::load)).transpose()?;
+        let (store, loaded) = Store::open(folder, &self.job.round.watch)?;
+        self.job.round.checkpoint_folder = folder.local().map(std::path::absolute).transpose()?;
+        let savepoint = policy.savepoint.as_ref().map(|savepoint| savepoint.seen_from(folder));
+        let loaded =
+            loaded.map(Ok).or_else(|| Some(store::load(&savepoint?, &self.job.round.watch))).transpose()?;
         if let Some(loaded) = &loaded {
             self.restore(loaded, &mut slots, &policy)?;
             tracing::info!(checkpoint = loaded.number, "the job has resumed");
