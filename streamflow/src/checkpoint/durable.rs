@@ -54,7 +54,8 @@ pub(crate) type Keeper<S> = fn(&mut S, &mut dyn FnMut(&mut dyn Keep) -> Flow) ->
 /// ```
 pub trait Durable: Job {
     /// Writes a checkpoint to `folder` at most once in `every`, and resumes from the newest one that is there.
-    /// With a length of zero, the job waits for one after every round.
+    /// With a length of zero, the job waits for one after every round. The folder is a path, or any other
+    /// [`Location`].
     fn checkpoint(self, folder: impl Into<Location>, every: impl Length) -> Self;
 
     /// Starts from a savepoint, unless the job's own folder already has a checkpoint.

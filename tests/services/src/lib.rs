@@ -71,12 +71,15 @@ pub fn output_of(command: &mut Command) -> String {
 #[doc = include_str!("../../../docs/databases.md")]
 struct Databases;
 
-<<<<<<< HEAD
 #[cfg(all(doctest, feature = "parquet"))]
 #[doc = include_str!("../../../docs/parquet.md")]
 struct Parquet;
-=======
+
 #[cfg(all(doctest, feature = "kafka"))]
 #[doc = include_str!("../../../docs/kafka.md")]
 struct Kafka;
->>>>>>> 70454be (Add the Kafka example and manual, and test TLS, zstd and logins)
+
+
+#[cfg(all(doctest, feature = "s3"))]
+#[doc = include_str!("../../../docs/s3.md")]
+struct S3;

@@ -57,7 +57,7 @@ impl Pattern {
 
     /// For what is not on this machine. It has no root.
     #[cfg(feature = "s3")]
-    pub(in crate::connector) fn of_names(names: &[&str]) -> io::Result<Self> {
+    pub(in crate::connector) fn of_names(names: &[impl AsRef<OsStr>]) -> io::Result<Self> {
         let steps = names.iter().map(|name| Step::of(name.as_ref())).collect::<io::Result<_>>()?;
         Ok(Self { root: PathBuf::new(), steps })
     }

@@ -132,6 +132,18 @@ fn survives_crashes<const SPLITS: bool>(seed: u64) {
 }
 
 #[test]
+fn a_checkpoint_with_no_local_folder_holds_all_that_it_owes() {
+    let (server, job) = (unreliable(1), durable(&ENDLESS));
+    let mut outbox = open::<true>(&server, &job, None).unwrap();
+    let count = (4 * CHUNK_BYTES / RECORD_BYTES) as u32;
+    write(&mut outbox, 0..count);
+    let saved = checkpoint(&mut outbox).unwrap();
+    drop(outbox);
+    open::<true>(&server, &job, saved).unwrap();
+    assert!(server.lock().records.iter().copied().eq(0..count));
+}
+
+#[test]
 fn crashes_and_outages_lose_and_repeat_nothing() {
     (0..2).for_each(survives_crashes::<true>);
     (0..2).for_each(survives_crashes::<false>);

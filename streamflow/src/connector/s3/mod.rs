@@ -31,8 +31,8 @@ use super::place::Named;
 use super::retry::DEFAULT_PATIENCE;
 use crate::time::Interval;
 use bucket::{Backend, Bucket};
-use object_store::ObjectStore;
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
+use object_store::{ObjectStore, StaticCredentialProvider};
 use std::fmt;
 use std::sync::Arc;
 
@@ -123,14 +123,16 @@ impl Place<S3> {
         self.configure(move |client| client.with_region(&name))
     }
 
-    /// Signs requests with this access key.
+    /// Signs requests with this access key, whatever the environment has.
     ///
     /// ```
     /// let local = streamflow::prelude::s3("s3://test/in").endpoint("http://127.0.0.1:9000").credentials("id", "key");
     /// ```
     pub fn credentials(self, id: impl Into<String>, secret: impl Into<String>) -> Self {
-        let (id, secret) = (id.into(), secret.into());
-        self.configure(move |client| client.with_access_key_id(&id).with_secret_access_key(&secret))
+        // As a whole, so that no token from the environment is added to it.
+        let key = AwsCredential { key_id: id.into(), secret_key: secret.into(), token: None };
+        let provider = Arc::new(StaticCredentialProvider::new(key));
+        self.configure(move |client| client.with_credentials(provider.clone()))
     }
 
     /// Sets anything else that the client has. The client of a store given to [`objects`] is made already, so this

@@ -40,8 +40,15 @@ impl Search {
     fn open(S3 { bucket, path }: &S3, job: &JobInfo, pause: Duration) -> io::Result<Self> {
         let names: Vec<_> = path.split_terminator('/').collect();
         let fixed = names.iter().take_while(|name| !name.contains(['*', '?', '['])).count();
-        let (root, pattern) = (names[..fixed].join("/"), Arc::new(Pattern::of_names(&names[fixed..])?));
+        let root = names[..fixed].join("/");
         let (whole, client) = (key(path)?, bucket.connect(&root, &job.watch)?);
+        let pattern = Arc::new(match Pattern::of_names(&names[fixed..]) {
+            // A key that exists need not be a pattern.
+            Err(_) if client.look_at(&whole)?.is_some() => Pattern::of_names(&Vec::from_iter(
+                names[fixed..].iter().map(|name| glob::Pattern::escape(name)),
+            ))?,
+            pattern => pattern?,
+        });
         let exact = (!path.is_empty() && !path.ends_with('/')).then_some(whole);
         exact.iter().for_each(|_| job.claims.read_file(&client.claim_of(path)));
         let claimed = Arc::clone(&pattern);

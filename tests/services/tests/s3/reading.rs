@@ -14,6 +14,7 @@ fn a_path_is_a_key_a_folder_or_a_pattern() {
         put(&format!("{folder}/{key}"), key);
     }
     put(&format!("{folder}/empty"), "");
+    put(&format!("{folder}/no[pattern"), "taken as it stands");
     let found = |path: &str| read(at(&format!("{folder}/{path}")));
     assert_eq!(found("a.txt").unwrap(), ["a.txt"]);
     assert_eq!(found("b[1] é%2F+.txt").unwrap(), ["b[1] é%2F+.txt"]);
@@ -21,6 +22,8 @@ fn a_path_is_a_key_a_folder_or_a_pattern() {
     assert_eq!(found("d/").unwrap(), ["d/c.txt", "d/e/f.log"]);
     assert_eq!(found("*.txt").unwrap(), ["a.txt", "b[1] é%2F+.txt"]);
     assert_eq!(found("d*/**/*.txt").unwrap(), ["d/c.txt", "dd/h.txt"]);
+    assert_eq!(found("no[pattern").unwrap(), ["taken as it stands"]);
+    assert_says(found("no[thing"), &["is not a pattern"]);
     assert!(found("empty").unwrap().is_empty());
     assert_says(found("*.csv"), &[&url(&format!("{folder}/*.csv")), "no file is there or matches"]);
 }
