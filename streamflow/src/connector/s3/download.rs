@@ -14,10 +14,10 @@ use std::sync::Arc;
 
 /// How far all the downloads of a source read ahead together.
 const MAX_AHEAD: u64 = 64 << 20;
-const RANGES_AHEAD: u64 = 8;
 const MIN_RANGE_SIZE: u64 = 256 << 10;
+const MAX_RANGE_SIZE: u64 = 8 << 20;
 /// How many bytes are read ahead for each that has been read in order.
-const GROWTH: u64 = 16;
+const GROWTH: u64 = 8;
 
 /// Each download that is open holds a clone, and so they are counted.
 pub(super) type Crowd = Arc<()>;
@@ -81,6 +81,9 @@ pub(super) struct Download {
     offset: u64,
     /// How much has been read since the last jump.
     streak: u64,
+    /// Where the last buffer ends, and how far it had been decided to read ahead when that was first given.
+    goal: u64,
+    lead: u64,
     version: Version,
     client: Client,
     crowd: Crowd,
@@ -94,6 +97,8 @@ impl Download {
             frames: VecDeque::new(),
             offset: 0,
             streak: 0,
+            goal: 0,
+            lead: 0,
             version,
             client: client.clone(),
             crowd: Arc::clone(crowd),
@@ -101,20 +106,27 @@ impl Download {
     }
 
     fn read_ahead(&mut self, wanted: u64) {
-        let share = MAX_AHEAD / (Arc::strong_count(&self.crowd) as u64 - 1).max(1);
-        let window = (self.streak * GROWTH).max(wanted).min(share).max(1);
-        let size = (window / RANGES_AHEAD).max(MIN_RANGE_SIZE);
-        while self.span.end < self.version.length.min(self.offset + window) {
-            let range = self.span.end..self.version.length.min(self.span.end + size);
-            self.span.end = range.end;
-            self.ahead.push_back(Fetch::start(&self.client, &self.version, range));
+        let goal = self.offset + wanted;
+        // A caller that is still filling one buffer has not shown that it will go on after that.
+        if std::mem::replace(&mut self.goal, goal) != goal {
+            self.lead = self.streak * GROWTH;
+        }
+        let share = (MAX_AHEAD / (Arc::strong_count(&self.crowd) as u64 - 1).max(1)).max(2 * MIN_RANGE_SIZE);
+        while self.span.end < self.version.length.min(self.offset + self.lead.max(wanted).min(share)) {
+            let (start, asked) = (self.span.end, self.streak + self.span.end - self.offset);
+            let size = (asked * GROWTH).max(wanted).clamp(MIN_RANGE_SIZE, MAX_RANGE_SIZE.min(share / 2));
+            // A range that straddles two parts of an upload costs the server both.
+            let end = (start + 1).next_multiple_of(1 << size.ilog2());
+            let end = if self.lead == 0 { end.min(goal.max(start + MIN_RANGE_SIZE)) } else { end };
+            self.span.end = end.min(self.version.length);
+            self.ahead.push_back(Fetch::start(&self.client, &self.version, start..self.span.end));
         }
     }
 
     fn forget(&mut self) {
         self.ahead.clear();
         self.frames.clear();
-        (self.span, self.streak) = (self.offset..self.offset, 0);
+        (self.span, self.streak, self.lead) = (self.offset..self.offset, 0, 0);
     }
 }
 
