@@ -57,6 +57,13 @@ fn epoch_of(name: &str) -> Option<u64> {
     if rest.is_empty() { Some(0) } else { rest.strip_prefix('.')?.parse().ok() }
 }
 
+/// Whether an object belongs to a checkpoint folder, and so is not for a source that reads a folder above that.
+pub(super) fn is_ours(name: &str) -> bool {
+    name == ledger::NAME
+        || epoch_of(name).is_some()
+        || name.starts_with("savepoint-") && name.ends_with(ENDING)
+}
+
 impl Folder {
     fn key_of(&self, path: &Path) -> io::Result<Key> {
         let rest = path.strip_prefix(&self.name).map_err(|_| ErrorKind::NotFound)?;

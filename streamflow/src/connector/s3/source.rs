@@ -3,7 +3,7 @@
 use super::bucket::{Bucket, key};
 use super::client::Client;
 use super::download::{Crowd, Download, Fetch, Version};
-use super::{S3, WatchedObjects};
+use super::{S3, WatchedObjects, checkpoints};
 use crate::connector::input::{Input, Seekable, Stream};
 use crate::connector::listing::{Listed, Listing, Object, Scope, Vigil};
 use crate::connector::local::Pattern;
@@ -69,6 +69,7 @@ impl Search {
                 .get(root..)
                 .is_some_and(|rest| pattern.finds(Path::new(rest.trim_start_matches('/'))))
         })?;
+        found.retain(|object| !object.location.filename().is_some_and(checkpoints::is_ours));
         // Consoles and some servers show a folder as an empty object.
         if found.iter().any(|object| object.size > 0) {
             found.retain(|object| object.size > 0);

@@ -101,7 +101,8 @@ fn any_store_with_conditional_writes_will_do() {
         |checkpoints, start| total((checkpoints, objects(memory.clone(), "out/a.txt")), start, &[1], || ());
     let savepoint = run(objects(memory.clone(), "a"), None).unwrap();
     run(objects(memory.clone(), "b"), Some(savepoint.into())).unwrap();
-    assert_eq!(crate::read(objects(memory.clone(), "out")).unwrap(), ["1", "2"]);
+    // The checkpoints are not taken for input.
+    assert_eq!(crate::read(objects(memory.clone(), "")).unwrap(), ["1", "2"]);
     let local = Arc::new(LocalFileSystem::new_with_prefix(&disk).unwrap());
     assert_says(run(objects(local, "a"), None), &["conditional writes"]);
 }

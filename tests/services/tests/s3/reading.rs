@@ -107,3 +107,19 @@ fn a_watch_reads_each_content_once() {
     job.join().unwrap();
     assert_eq!(lines.try_iter().count(), 0);
 }
+
+#[cfg(feature = "parquet")]
+#[test]
+fn columns_are_read_side_by_side() {
+    #[derive(Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+    struct Row {
+        id: u64,
+        noise: u64,
+        word: String,
+    }
+    let (_steady, key, mut random) = (steady(), new_folder() + "/rows.parquet", fastrand::Rng::with_seed(1));
+    let row = |id| Row { id, noise: random.u64(..), word: (0..40).map(|_| random.alphanumeric()).collect() };
+    let rows: Vec<_> = (0..300_000).map(row).collect();
+    pipeline! { source(&rows[..]).sink(at(&key).parquet()) }.run().unwrap();
+    assert!(pipeline! { source(at(&key).parquet::<Row>()).collect() }.run().unwrap() == rows);
+}
