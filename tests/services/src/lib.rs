@@ -79,7 +79,6 @@ struct Parquet;
 #[doc = include_str!("../../../docs/kafka.md")]
 struct Kafka;
 
-
 #[cfg(all(doctest, feature = "s3"))]
 #[doc = include_str!("../../../docs/s3.md")]
 struct S3;

@@ -15,10 +15,13 @@ pub(super) type Handle = Arc<Mutex<Box<dyn Seekable>>>;
 #[derive(Clone)]
 pub(super) struct Pages(Arc<Shared>);
 
+/// Where the bytes that were last read start, and those bytes.
+type Window = Mutex<(u64, Bytes)>;
+
 struct Shared {
     file: Handle,
-    /// In order, each with where its window starts and what that holds.
-    stretches: Vec<(Range<u64>, Mutex<(u64, Bytes)>)>,
+    /// In order.
+    stretches: Vec<(Range<u64>, Window)>,
     window_size: usize,
 }
 

@@ -163,6 +163,9 @@ pub struct Portion {
     rows: Range<u64>,
 }
 
+/// The file's name, all rows of a slab, and where a morsel's rows are among those.
+type Loaded<'a> = (Arc<str>, &'a Vector, Range<usize>);
+
 impl Portion {
     pub(super) fn new(scan: Arc<Scan>, slab: Arc<Slab>, rows: Range<u64>) -> Self {
         Self { scan: Some(scan), slab: Some(slab), rows }
@@ -172,8 +175,8 @@ impl Portion {
         (self.rows.end - self.rows.start) as usize
     }
 
-    /// Decodes the rows, and gives the file's name, all rows of their slab, and where they are among those.
-    fn load(&mut self) -> Result<Option<(Arc<str>, &Vector, Range<usize>)>, Error> {
+    /// Decodes the rows.
+    fn load(&mut self) -> Result<Option<Loaded<'_>>, Error> {
         let rows = std::mem::take(&mut self.rows);
         let (Some(scan), Some(slab)) = (self.scan.take(), &self.slab) else { return Ok(None) };
         let name = Arc::clone(&scan.contents.name);

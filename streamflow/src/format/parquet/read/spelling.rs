@@ -12,7 +12,9 @@ pub(super) const SECONDS_PER_DAY: i64 = 86_400;
 /// `None` for the values that have no such spelling.
 pub(super) fn spell(values: &Values, row: usize) -> Result<Option<String>, Fault> {
     Ok(Some(match values {
-        Values::Instant { ticks, per_second, is_utc: true } => format!("{}Z", civil(ticks[row], *per_second)?),
+        Values::Instant { ticks, per_second, is_utc: true } => {
+            format!("{}Z", civil(ticks[row], *per_second)?)
+        }
         Values::Instant { ticks, per_second, .. } => civil(ticks[row], *per_second)?.to_string(),
         Values::Date(days) => civil(i64::from(days[row]) * SECONDS_PER_DAY, 1)?.date().to_string(),
         Values::TimeOfDay { ticks, per_second } => civil(ticks[row], *per_second)?.time().to_string(),
