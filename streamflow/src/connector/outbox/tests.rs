@@ -1,6 +1,6 @@
 //! The protocol against a model of a server that fails at any step, and loses the answers to commits.
 
-use super::{Destination, Outbox};
+use super::{CHUNK_BYTES, Destination, Outbox};
 use crate::checkpoint::Saved;
 use crate::connector::retry::{Fault, Retry};
 use crate::connector::testing::{BOUNDED, ENDLESS, durable};
