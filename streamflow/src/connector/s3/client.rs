@@ -26,7 +26,7 @@ const MAX_THREADS: usize = 4;
 /// Nothing shows how far an upload has got, so each is given the time that it would take at this many bytes a second.
 const SLOWEST_RATE: u64 = 64 << 10;
 /// How long the server gets for each step of tidying up, which a job that is ending waits for.
-const TIDYING_PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const TIDYING_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_TIDIED_AT_ONCE: usize = 16;
 
 #[derive(Clone)]
@@ -87,6 +87,10 @@ impl<T> Pending<T> {
 
     pub(super) fn wait(self) -> io::Result<T> {
         self.answer.recv().unwrap_or_else(|_| Err(io::Error::other("the store's client panicked")))
+    }
+
+    pub(super) fn value_by(self, deadline: Instant) -> Option<T> {
+        self.answer.recv_deadline(deadline).ok()?.ok()
     }
 }
 

@@ -1,7 +1,7 @@
 //! An object that is being uploaded, in parts that go out while the next is filled.
 
 use super::bucket::key;
-use super::client::{Client, Pending};
+use super::client::{Client, Pending, TIDYING_PATIENCE};
 use super::fault::unless;
 use super::spill::{PAGE_SIZE, Page, Spill};
 use super::uploads::Upload;
@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::mem;
 use std::sync::Arc;
+use std::time::Instant;
 
 pub(super) const PART_SIZE: usize = 8 << 20;
 /// An upload may have 10,000 parts, so their size doubles after each so many.
@@ -27,7 +28,8 @@ pub(super) struct Desk {
     /// It holds a message for each part that is under way.
     slots: (Sender<()>, Receiver<()>),
     spill: Mutex<Spill>,
-    abandoned: Mutex<Vec<Upload>>,
+    /// Each with its parts that are under way.
+    abandoned: Mutex<Vec<(Upload, VecDeque<Pending<String>>)>>,
 }
 
 struct Slot(Receiver<()>);
@@ -56,8 +58,13 @@ impl Desk {
 
 impl Drop for Desk {
     fn drop(&mut self) {
-        let abandoned = mem::take(self.abandoned.get_mut());
-        self.abort(abandoned);
+        // A part that arrived after the abort would stay behind.
+        let deadline = Instant::now() + TIDYING_PATIENCE;
+        let settled = mem::take(self.abandoned.get_mut()).into_iter().map(|(mut upload, under_way)| {
+            upload.parts.extend(under_way.into_iter().filter_map(|part| part.value_by(deadline)));
+            upload
+        });
+        self.abort(settled.collect());
     }
 }
 
@@ -209,7 +216,7 @@ impl Draft {
 impl Drop for Draft {
     fn drop(&mut self) {
         if !self.is_kept && !self.upload.id.is_empty() {
-            self.desk.abandoned.lock().push(mem::take(&mut self.upload));
+            self.desk.abandoned.lock().push((mem::take(&mut self.upload), mem::take(&mut self.under_way)));
         }
     }
 }

@@ -96,7 +96,8 @@ fn any_store_is_written_resumed_and_read() {
         let (place, checkpoints) = (objects(store.clone(), "out/a.txt"), tempfile::tempdir().unwrap());
         write(place.clone(), 3).unwrap();
         assert_says(writing(LARGE, LARGE - 1, place.clone().lines()).run(), &["it was to fail"]);
-        assert_eq!(contents_in(&*store, "out"), [("a.txt".to_owned(), text(0..3))]);
+        assert_eq!(names(&contents_in(&*store, "out")), ["a.txt"]);
+        assert_eq!(joined(contents_in(&*store, "out")), text(0..3));
 
         let run =
             |last| writing(LARGE, last, place.clone().lines()).checkpoint(&checkpoints, millis(20)).run();
