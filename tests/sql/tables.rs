@@ -23,7 +23,7 @@ tables! {
     moments: Moments,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Order {
     pub id: i64,
     pub customer: Option<i64>,
@@ -35,7 +35,7 @@ pub struct Order {
     pub ts: Timestamp,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Shipment {
     pub id: i64,
     pub order_id: Option<i64>,
@@ -44,7 +44,7 @@ pub struct Shipment {
     pub ts: Timestamp,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Customer {
     pub id: i64,
     pub name: String,
@@ -52,7 +52,7 @@ pub struct Customer {
     pub referrer: Option<i64>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Numbers {
     pub id: i32,
     pub a: Option<i32>,
@@ -61,7 +61,7 @@ pub struct Numbers {
     pub x: Option<f64>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Texts {
     pub id: i32,
     pub s: Option<String>,
@@ -69,13 +69,13 @@ pub struct Texts {
     pub n: Option<i32>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Truths {
     pub p: Option<bool>,
     pub q: Option<bool>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Moments {
     pub id: i32,
     pub ts: Timestamp,

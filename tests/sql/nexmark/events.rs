@@ -6,7 +6,7 @@ use nexmark::event::Event;
 use serde::{Deserialize, Serialize};
 use streamflow::prelude::*;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Person {
     pub id: i64,
     pub name: String,
@@ -15,7 +15,7 @@ pub struct Person {
     pub date_time: Timestamp,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Auction {
     pub id: i64,
     pub item_name: String,
@@ -25,7 +25,7 @@ pub struct Auction {
     pub expires: Timestamp,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Bid {
     pub auction: i64,
     pub bidder: i64,

@@ -91,7 +91,7 @@ cases! {
 
     casts_between_numbers(numbers) "
         SELECT id, CAST(x AS INT) AS truncated, CAST(x AS BIGINT) AS long_truncated, CAST(a AS BIGINT) AS widened,
-            CAST(a AS DOUBLE) AS floating, CAST(big AS DOUBLE) AS nearest, CAST(a AS SMALLINT) AS narrowed,
+            CAST(a AS DOUBLE) AS floating, CAST(big AS DOUBLE) AS nearest, CAST(big / 10000000 AS INT) AS narrowed,
             CAST(NULL AS INT) AS nothing
         FROM numbers"
 

@@ -98,4 +98,23 @@ cases! {
         SELECT id, DATE_FORMAT(ts, 'yyyy-MM-dd') AS on_day, DATE_FORMAT(other, 'HH:mm:ss.SSS') AS at_time,
             CAST(ts AS STRING) AS in_full, CAST('2024-02-29 01:02:03.004' AS TIMESTAMP(3)) AS parsed
         FROM moments"
+
+    more_text_functions(texts) "
+        SELECT id, INITCAP(s) AS titled, BTRIM(s, 'a ') AS trimmed, LOCATE(part, s) AS found_at,
+            LOCATE('l', s, 5) AS found_later, INSTR(s, part) AS found_too, REPEAT(part, MOD(n, 3)) AS repeated,
+            REVERSE(s) AS reversed, STARTSWITH(s, part) AS begins, ENDSWITH(s, part) AS finishes
+        FROM texts WHERE id NOT IN (5, 7)"
+
+    more_maths(numbers) "
+        SELECT id, TRUNCATE(x, 1) AS cut, TRUNCATE(big, -1) AS tens, LOG2(id) AS bits, LOG(3, id) AS base_three,
+            SIN(id) AS sine, COS(id) AS cosine, ATAN2(a, b) AS angle, DEGREES(x) AS in_degrees,
+            RADIANS(a) / PI() AS half_turns
+        FROM numbers"
+
+    dates_and_epochs(moments) "
+        SELECT id, CAST(ts AS DATE) AS on_day, CAST(ts AS DATE) > DATE '2021-01-03' AS recent,
+            EXTRACT(MILLISECOND FROM ts) AS ms, EXTRACT(EPOCH FROM ts) AS since_1970, DAYOFWEEK(ts) AS week_day,
+            FLOOR(ts TO WEEK) AS to_week, FLOOR(ts TO MONTH) AS to_month, CEIL(ts TO DAY) AS next_day,
+            TIMESTAMPADD(MONTH, 1, ts) AS next_month, TO_TIMESTAMP(DATE_FORMAT(ts, 'yyyy-MM-dd HH:mm:ss')) AS parsed
+        FROM moments WHERE id <> 6"
 }

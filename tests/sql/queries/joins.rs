@@ -2,7 +2,7 @@
 
 cases! {
     inner_join(orders, customers) "
-        SELECT o.id, name, city, cents FROM orders AS o JOIN customers AS c ON o.customer = c.id"
+        SELECT o.id, c.name, c.city, o.cents FROM orders AS o JOIN customers AS c ON o.customer = c.id"
 
     left_join(orders, customers) "
         SELECT o.id, c.id AS known, c.name FROM orders o LEFT JOIN customers c ON c.id = o.customer"
@@ -66,4 +66,16 @@ cases! {
             ON o.id = s.order_id AND s.ts BETWEEN o.ts - INTERVAL '1' SECOND AND o.ts + INTERVAL '20' SECOND)
         SELECT window_start, COUNT(*) AS n, SUM(cents) AS total
         FROM TABLE(TUMBLE(TABLE shipped, DESCRIPTOR(ts), INTERVAL '10' SECOND)) GROUP BY window_start, window_end"
+
+    right_join(orders, customers) "
+        SELECT o.id, c.name FROM orders o RIGHT JOIN customers c ON o.customer = c.id AND o.cents > 1000"
+
+    full_join(orders, shipments) "
+        SELECT o.id, s.id AS shipment FROM orders o FULL JOIN shipments s ON o.id = s.order_id AND s.carrier = 'post'"
+
+    cross_join(customers, truths) "SELECT c.id, t.p FROM customers c CROSS JOIN truths t WHERE t.q"
+
+    full_interval_join(orders by ts, shipments by ts) "
+        SELECT o.id, s.id AS shipment FROM orders o FULL JOIN shipments s
+        ON o.id = s.order_id AND s.ts BETWEEN o.ts AND o.ts + INTERVAL '2' SECOND"
 }

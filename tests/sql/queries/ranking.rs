@@ -59,4 +59,12 @@ cases! {
                 FROM TABLE(HOP(TABLE orders, DESCRIPTOR(ts), INTERVAL '10' SECOND, INTERVAL '20' SECOND))
                 GROUP BY window_start, window_end, customer))
         WHERE place = 1"
+
+    first_row_wins_at_equal_times(orders by ts) "
+        SELECT id FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY customer ORDER BY ts) AS place
+            FROM orders WHERE id > 16)
+        WHERE place = 1"
+
+    order_by_with_limit(orders) "
+        SELECT customer, SUM(cents) AS total FROM orders GROUP BY customer ORDER BY total DESC LIMIT 3"
 }

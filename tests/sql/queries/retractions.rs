@@ -82,4 +82,9 @@ cases! {
         SELECT c.city, COUNT(*) AS n, MAX(o.cents) AS dearest
         FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY product ORDER BY ts DESC) AS place FROM orders) o
         JOIN customers c ON o.customer = c.id WHERE o.place = 1 GROUP BY c.city"
+
+    full_join_of_changing_rows(orders, shipments) "
+        SELECT o.product, o.n, s.carrier, s.n AS shipped
+        FROM (SELECT product, COUNT(*) AS n FROM orders GROUP BY product) o
+        FULL JOIN (SELECT carrier, COUNT(*) AS n FROM shipments GROUP BY carrier) s ON o.n = s.n"
 }

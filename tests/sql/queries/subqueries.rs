@@ -29,4 +29,6 @@ cases! {
     with_hides_a_table(orders) "
         WITH orders AS (SELECT id, -cents AS cents FROM orders WHERE cents < 0)
         SELECT id, cents FROM orders UNION ALL SELECT id + 100, cents FROM orders"
+
+    union_drops_duplicates(orders, shipments) "SELECT customer FROM orders UNION SELECT customer FROM shipments"
 }

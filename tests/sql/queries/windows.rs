@@ -98,4 +98,25 @@ cases! {
             FROM TABLE(TUMBLE(TABLE shipments, DESCRIPTOR(ts), INTERVAL '10' SECOND))
             GROUP BY window_start, window_end) s
         ON o.window_start = s.window_start AND o.window_end = s.window_end"
+
+    full_window_join(orders by ts, shipments by ts) "
+        SELECT o.id, s.id AS shipment, COALESCE(o.window_end, s.window_end) AS closed
+        FROM (SELECT * FROM TABLE(TUMBLE(TABLE orders, DESCRIPTOR(ts), INTERVAL '10' SECOND))) o
+        FULL JOIN (SELECT * FROM TABLE(TUMBLE(TABLE shipments, DESCRIPTOR(ts), INTERVAL '10' SECOND))) s
+        ON o.id = s.order_id AND o.window_start = s.window_start AND o.window_end = s.window_end"
+
+    where_comes_before_sessions(orders by ts) "
+        SELECT window_start, window_end, COUNT(*) AS n
+        FROM TABLE(SESSION(TABLE orders, DESCRIPTOR(ts), INTERVAL '2' SECOND))
+        WHERE id <> 8 GROUP BY window_start, window_end"
+
+    hop_in_group_by(orders by ts) "
+        SELECT paid, HOP_START(ts, INTERVAL '10' SECOND, INTERVAL '20' SECOND) AS opened,
+            HOP_END(ts, INTERVAL '10' SECOND, INTERVAL '20' SECOND) AS closed, COUNT(*) AS n
+        FROM orders GROUP BY paid, HOP(ts, INTERVAL '10' SECOND, INTERVAL '20' SECOND)"
+
+    session_in_group_by(orders by ts) "
+        SELECT customer, SESSION_START(ts, INTERVAL '4' SECOND) AS opened,
+            SESSION_ROWTIME(ts, INTERVAL '4' SECOND) AS last_moment, SUM(cents) AS total
+        FROM orders GROUP BY customer, SESSION(ts, INTERVAL '4' SECOND)"
 }
