@@ -49,6 +49,9 @@ pub(crate) enum Head {
 pub(crate) struct Call {
     pub(crate) name: Ident,
     pub(crate) arguments: Vec<Argument>,
+    /// The `T` of `sql::<T>(..)` and of the steps of a table that name their rows.
+    #[cfg_attr(not(feature = "sql"), expect(dead_code, reason = "only tables have it"))]
+    pub(crate) row_type: Option<TokenStream>,
 }
 
 pub(crate) struct Argument {
@@ -71,7 +74,9 @@ impl Statement {
     pub(crate) fn stray_name(&self) -> Option<&Ident> {
         match (&self.pattern, &self.value.head) {
             (Some(Pattern::Name(name)), Head::Unreadable) => Some(name),
-            (Some(Pattern::Name(name)), Head::Call(call)) if call.name != "source" => Some(name),
+            (Some(Pattern::Name(name)), Head::Call(call)) if call.name != "source" && call.name != "sql" => {
+                Some(name)
+            }
             _ => None,
         }
     }
@@ -212,9 +217,7 @@ fn pattern(tokens: &[TokenTree], errors: &mut Vec<Error>) -> Pattern {
 /// `tokens` is not empty.
 pub(crate) fn chain(tokens: &[TokenTree], errors: &mut Vec<Error>) -> Chain {
     let (mut chain, mut rest) = match tokens {
-        [TokenTree::Ident(name), next, rest @ ..] if let Some(group) = parenthesized(next) => {
-            (starting(Head::Call(Call { name: name.clone(), arguments: arguments(group.stream()) })), rest)
-        }
+        _ if let Some((call, rest)) = named_call(tokens) => (starting(Head::Call(call)), rest),
         [TokenTree::Ident(name), rest @ ..] if rest.first().is_none_or(|next| is(next, '.')) => {
             (starting(Head::Name(name.clone())), rest)
         }
@@ -249,13 +252,33 @@ fn starting(head: Head) -> Chain {
     Chain { head, calls: Vec::new(), is_cut_short: false }
 }
 
+/// `name(..)`, or `name::<T>(..)` for the calls that take the type of a row.
+fn named_call(tokens: &[TokenTree]) -> Option<(Call, &[TokenTree])> {
+    let [TokenTree::Ident(name), rest @ ..] = tokens else { return None };
+    let (row_type, rest) = match rest {
+        [a, b, open, rest @ ..]
+            if is(a, ':')
+                && is(b, ':')
+                && is(open, '<')
+                && ["sql", "select", "to_stream", "to_changelog"].iter().any(|typed| name == typed) =>
+        {
+            let close =
+                rest.windows(2).position(|pair| is(&pair[0], '>') && parenthesized(&pair[1]).is_some())?;
+            (Some(rest[..close].iter().cloned().collect()), &rest[close + 1..])
+        }
+        _ => (None, rest),
+    };
+    let arguments = arguments(parenthesized(rest.first()?)?.stream());
+    Some((Call { name: name.clone(), arguments, row_type }, &rest[1..]))
+}
+
 fn call(tokens: &[TokenTree]) -> Result<(Call, &[TokenTree]), Error> {
     match tokens {
-        [dot, TokenTree::Ident(name), next, rest @ ..]
+        [dot, rest @ ..]
             if is(dot, '.')
-                && let Some(group) = parenthesized(next) =>
+                && let Some(call) = named_call(rest) =>
         {
-            Ok((Call { name: name.clone(), arguments: arguments(group.stream()) }, rest))
+            Ok(call)
         }
         [dot, TokenTree::Ident(name), colon, ..] if is(dot, '.') && is(colon, ':') => {
             let message = format!("a step takes no type arguments\nhelp: remove the `::<..>` after `{name}`");

@@ -31,6 +31,8 @@ const OTHER_NAMES: &[(&[&str], &str)] = &[
     (&["copied"], "`.map(|record| *record)`"),
 ];
 
+pub(crate) const SQL_FEATURE: &str = "turn on streamflow's cargo feature `sql`";
+
 /// Methods of the job, and Flink's names for them.
 const JOB_METHODS: &[(&str, &str)] = &[
     ("run", "run()"),
@@ -56,6 +58,9 @@ pub(crate) fn job_method(name: &str) -> Option<String> {
 
 pub(crate) fn step(name: &str, shape: Shape) -> String {
     let wanted = folded(name);
+    if name == "table" && !cfg!(feature = "sql") {
+        return SQL_FEATURE.to_owned();
+    }
     if let Some((_, advice)) = OTHER_NAMES.iter().find(|(names, _)| names.contains(&wanted.as_str())) {
         return format!("write {advice}");
     }

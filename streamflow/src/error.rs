@@ -54,7 +54,7 @@ pub enum ErrorKind {
     BadRecord,
     /// A record was late under `Late::Fail`.
     Late,
-    /// An integer `sum` does not fit its type.
+    /// An integer `sum`, or a number in SQL, does not fit its type.
     Overflow,
     /// A closure, source or sink panicked.
     Panic,

@@ -67,6 +67,8 @@ mod query;
 mod runtime;
 pub mod sink;
 pub mod source;
+#[cfg(feature = "sql")]
+pub mod sql;
 mod state;
 pub mod text;
 pub mod time;

@@ -16,6 +16,8 @@ pub use crate::connector::{file, files, socket, stdin, stdout};
 pub use crate::process::{Context, Process};
 pub use crate::sink::Sink;
 pub use crate::source::{IntoSource, Source, input, iter};
+#[cfg(feature = "sql")]
+pub use crate::sql::Change;
 pub use crate::text::words;
 pub use crate::time::{Late, Timestamp, days, hours, millis, minutes, secs};
 pub use crate::window::{

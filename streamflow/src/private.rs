@@ -38,6 +38,8 @@ pub use crate::runtime::scatter::{Claim, Parcel, scatter, serial_source};
 pub use crate::runtime::streak::Push;
 pub use crate::sink::specimen::probe::probe;
 pub use crate::source::BadRecord;
+#[cfg(feature = "sql")]
+pub use crate::sql::build as sql;
 pub use crate::time::clock::{Crest, Gauge, Tide};
 pub use crate::time::watermark::Watermark;
 pub use crate::window::build as window;

@@ -10,7 +10,7 @@ mod fused;
 mod glue;
 mod loops;
 mod morsels;
-mod names;
+pub(crate) mod names;
 mod operator;
 mod push;
 mod sinks;

@@ -4,7 +4,7 @@ use crate::graph::{NodeId, Port};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident};
 
-pub(super) fn hidden(span: Span) -> Span {
+pub(crate) fn hidden(span: Span) -> Span {
     Span::mixed_site().located_at(span)
 }
 
@@ -20,7 +20,7 @@ pub(super) fn blamed(mut name: Ident, span: Span) -> Ident {
 }
 
 /// The variable that stands for the type of a port's records.
-pub(super) fn type_of(port: Port) -> Ident {
+pub(crate) fn type_of(port: Port) -> Ident {
     format_ident!("type_{}_{}", port.node, port.index, span = Span::mixed_site())
 }
 

@@ -133,6 +133,11 @@ impl Emitter<'_> {
                 let (lower, upper) = (by_reference(lower), by_reference(upper));
                 quote_spanned!(span=> #sf::join::interval_join(#types, #lower, #upper, #function))
             }
+            #[cfg(feature = "sql")]
+            Operation::Relational { constructor, arguments } => {
+                let constructor = Ident::new(constructor, span);
+                quote_spanned!(span=> #sf::sql::#constructor(#types, #arguments))
+            }
             Operation::Join(function) => {
                 let constructor = Ident::new(&node.name.to_string(), span);
                 quote_spanned!(span=> #sf::join::#constructor(#types, #ttl, #function))

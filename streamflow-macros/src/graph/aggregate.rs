@@ -64,7 +64,7 @@ impl Builder<'_> {
                 if let Some((name, arguments)) = argument::called(expression)
                     && steps::is_aggregate(&name.to_string()) =>
             {
-                self.aggregate(&Call { name: name.clone(), arguments })
+                self.aggregate(&Call { name: name.clone(), arguments, row_type: None })
             }
             _ => Ok(Aggregate::Custom(self.hoist(given))),
         }

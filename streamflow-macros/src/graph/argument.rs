@@ -12,7 +12,7 @@ use syn::{Expr, Result, Stmt};
 
 /// A closure expression.
 #[derive(Clone)]
-pub(crate) struct Function(TokenStream);
+pub(crate) struct Function(pub(super) TokenStream);
 
 impl ToTokens for Function {
     fn to_tokens(&self, tokens: &mut TokenStream) {

@@ -3,9 +3,9 @@
 use super::argument::{self, Function, Hoisted};
 use super::value::{Stream, Value};
 use super::{Graph, Kind, Modifier, Node, NodeId, Outcome, Port, Sink, Time};
-use crate::check;
 use crate::parse::{self, Argument, Block, Body, Call, Chain, Head, Pattern};
 use crate::steps::{self, Signature};
+use crate::{check, suggest};
 use proc_macro2::{Ident, Span};
 use syn::{Error, Result};
 
@@ -18,6 +18,8 @@ pub(super) struct Builder<'a> {
     /// The values that nothing uses, each of which should have reached a sink.
     loose_ends: Vec<(Value, Span)>,
     pub(super) errors: &'a mut Vec<Error>,
+    #[cfg(feature = "sql")]
+    pub(super) queries: super::sql::Queries,
 }
 
 struct Binding {
@@ -51,7 +53,16 @@ pub(crate) fn build(body: &Body, errors: &mut Vec<Error>) -> Graph {
         .flat_map(Pattern::names)
         .collect();
     let (graph, names, loose_ends) = Default::default();
-    let mut builder = Builder { graph, is_move: body.is_move, names, declared, loose_ends, errors };
+    let mut builder = Builder {
+        graph,
+        is_move: body.is_move,
+        names,
+        declared,
+        loose_ends,
+        errors,
+        #[cfg(feature = "sql")]
+        queries: super::sql::Queries::new(&body.krate),
+    };
     if let Some((value, span)) = builder.block(&body.block, 0, 1) {
         builder.graph.outcome = builder.outcome(&value);
         builder.loose_ends.push((value, span));
@@ -93,7 +104,7 @@ impl Builder<'_> {
         self.block(body, outer, 2)
     }
 
-    fn report(&mut self, result: Result<Value>) -> Value {
+    pub(super) fn report(&mut self, result: Result<Value>) -> Value {
         result.unwrap_or_else(|error| {
             self.errors.push(error);
             Value::Unknown
@@ -125,9 +136,11 @@ impl Builder<'_> {
         }
     }
 
-    fn chain(&mut self, chain: &Chain, wanted: usize) -> Value {
+    pub(super) fn chain(&mut self, chain: &Chain, wanted: usize) -> Value {
         let mut calls = &chain.calls[..];
         let head = match &chain.head {
+            #[cfg(feature = "sql")]
+            Head::Call(call) if call.name == "sql" => self.sql(call),
             Head::Call(call) => self.source(call, &mut calls),
             Head::Name(name) => self.named(name),
             Head::Tuple(parts, _) => Ok(Value::Tuple(parts.iter().map(|part| self.chain(part, 1)).collect())),
@@ -138,6 +151,10 @@ impl Builder<'_> {
             && !matches!(value, Value::Unknown)
         {
             calls = rest;
+            #[cfg(feature = "sql")]
+            if self.takes_table_step(&mut value, chain, call, &mut calls) {
+                continue;
+            }
             let next = check::step_fits(call, &value).and_then(|signature| {
                 let modifiers = take_modifiers(call, &mut calls)?;
                 let step =
@@ -151,7 +168,13 @@ impl Builder<'_> {
         if chain.is_cut_short { Value::Unknown } else { value }
     }
 
-    fn named(&mut self, name: &Ident) -> Result<Value> {
+    /// The streams and tables that have a name here.
+    #[cfg(feature = "sql")]
+    pub(super) fn names(&self) -> impl Iterator<Item = &Ident> {
+        self.names.iter().map(|binding| &binding.name)
+    }
+
+    pub(super) fn named(&mut self, name: &Ident) -> Result<Value> {
         let Some(binding) = self.names.iter_mut().rev().find(|binding| binding.name == *name) else {
             if self.declared.contains(name) {
                 let help = format!(
@@ -180,7 +203,9 @@ impl Builder<'_> {
     }
 
     fn source(&mut self, call: &Call, rest: &mut &[Call]) -> Result<Value> {
-        if call.name != "source" {
+        if call.name == "sql" {
+            return Err(check::error(call.name.span(), "SQL is not compiled in", suggest::SQL_FEATURE));
+        } else if call.name != "source" {
             let help = format!("write `source({}(..))`", call.name);
             return Err(check::error(
                 call.name.span(),
@@ -208,7 +233,10 @@ impl Builder<'_> {
     /// The value of an argument that is a chain of its own.
     pub(super) fn nested(&mut self, argument: &Argument) -> Value {
         let chain = parse::chain(&parse::flatten(argument.tokens.clone()), self.errors);
-        self.chain(&chain, 1)
+        let value = self.chain(&chain, 1);
+        #[cfg(feature = "sql")]
+        let value = self.as_stream(value, argument.span());
+        value
     }
 
     /// The stream that is the step's `index`th argument, or `None` after a mistake in it.
@@ -317,7 +345,7 @@ impl Builder<'_> {
 }
 
 /// Takes the calls that modify `call` off the front of `rest`.
-fn take_modifiers<'a>(call: &Call, rest: &mut &'a [Call]) -> Result<&'a [Call]> {
+pub(super) fn take_modifiers<'a>(call: &Call, rest: &mut &'a [Call]) -> Result<&'a [Call]> {
     let owner = call.name.to_string();
     // It reads as well after the step whose state it limits as before it.
     let takes_ttl = steps::is_aggregate(&owner)

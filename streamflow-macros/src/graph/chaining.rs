@@ -55,7 +55,7 @@ impl Builder<'_> {
     ) -> Result<Value> {
         let is_own = |name: &Ident| *name == call.name && name.span().start() == call.name.span().start();
         let own = (first..self.graph.nodes.len()).find(|&id| is_own(&self.graph.nodes[id].name));
-        for Call { name, arguments } in modifiers.iter().filter(|_| !matches!(output, Value::Unknown)) {
+        for Call { name, arguments, .. } in modifiers.iter().filter(|_| !matches!(output, Value::Unknown)) {
             if !["name", "parallelism", "disable_chaining"].iter().any(|common| name == common) {
                 continue;
             }
@@ -104,7 +104,7 @@ impl Builder<'_> {
         ))
     }
 
-    fn alias(&self, argument: &crate::parse::Argument) -> Result<String> {
+    pub(super) fn alias(&self, argument: &crate::parse::Argument) -> Result<String> {
         let Ok(Expr::Lit(ExprLit { lit: Lit::Str(text), .. })) = &argument.expression else {
             let help = "write it in quotes, as in `.name(\"totals\")`";
             return Err(check::error(argument.span(), "a step's name is fixed when it is compiled", help));

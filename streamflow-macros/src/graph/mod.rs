@@ -9,6 +9,8 @@ mod calls;
 mod chaining;
 mod iteration;
 mod shape;
+#[cfg(feature = "sql")]
+mod sql;
 mod stateful;
 mod stateless;
 pub(crate) mod value;
@@ -202,6 +204,12 @@ pub(crate) enum Operation {
     },
     /// `join` or `left_join`, without windows.
     Join(Function),
+    /// A process function of a query. `constructor` is in `sql::build`.
+    #[cfg(feature = "sql")]
+    Relational {
+        constructor: &'static str,
+        arguments: TokenStream,
+    },
 }
 
 #[derive(Clone)]
@@ -226,6 +234,8 @@ impl Operation {
     pub(crate) fn has_collector(&self) -> bool {
         match self {
             Self::WindowFunction { constructor, .. } => !matches!(*constructor, "join" | "left_join"),
+            #[cfg(feature = "sql")]
+            Self::Relational { .. } => true,
             operation => matches!(operation, Self::Process { .. } | Self::ProcessWith(_)),
         }
     }

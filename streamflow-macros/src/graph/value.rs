@@ -23,6 +23,8 @@ pub(crate) enum Value {
     Connected(Box<[Stream; 2]>),
     Ruled(Stream, NodeId),
     Broadcast(NodeId),
+    #[cfg(feature = "sql")]
+    Table(Box<super::sql::Table>),
     Tuple(Vec<Value>),
     Ended(NodeId),
     /// What follows a mistake that has been reported. One mistake gives one error.
@@ -57,7 +59,7 @@ impl Value {
             Self::Connected(_) => Shape::Connected,
             Self::Ruled(..) => Shape::Ruled,
             Self::Broadcast(_) => Shape::Broadcast,
-            Self::Stream(_) | Self::Tuple(_) | Self::Ended(_) | Self::Unknown => Shape::Plain,
+            _ => Shape::Plain,
         }
     }
 
@@ -69,6 +71,8 @@ impl Value {
             | Self::Windowed { stream, .. } => change(stream),
             Self::Joining { sides, .. } | Self::Connected(sides) => sides.iter_mut().for_each(change),
             Self::Tuple(parts) => parts.iter_mut().for_each(|part| part.for_each_stream(change)),
+            #[cfg(feature = "sql")]
+            Self::Table(_) => {}
             Self::Broadcast(_) | Self::Ended(_) | Self::Unknown => {}
         }
     }

@@ -15,6 +15,8 @@ use crate::process::Ttl;
 use std::marker::PhantomData;
 
 pub use super::fold::{Bare, WithKey};
+#[cfg(feature = "sql")]
+pub use crate::sql::build::{accumulators, final_table};
 
 #[inline(always)]
 pub fn count<T>(_: Type<T>) -> Count<T> {

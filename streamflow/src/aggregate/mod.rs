@@ -13,7 +13,7 @@ mod field;
 pub(crate) mod fold;
 mod gate;
 mod glance;
-mod number;
+pub(crate) mod number;
 mod order;
 mod rolling;
 mod sum;

@@ -4,8 +4,8 @@
 //! and the key stored from it hash alike, which is what lets a table grow without the records.
 
 mod padded;
-mod part;
-mod text;
+pub(crate) mod part;
+pub(crate) mod text;
 
 pub(crate) use part::KeyOf;
 pub use part::{ByReference, ByValue, Found, Part};

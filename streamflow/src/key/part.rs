@@ -20,7 +20,7 @@ impl<K> Found<K> {
     }
 
     #[inline(always)]
-    fn take(&mut self) -> K {
+    pub(crate) fn take(&mut self) -> K {
         self.0.take().expect("a key becomes a part once")
     }
 }
@@ -92,7 +92,7 @@ pub trait Part: Hash + Sized {
 }
 
 #[derive(Hash)]
-pub struct Owned<K>(K);
+pub struct Owned<K>(pub(crate) K);
 
 impl<K: Key> Part for Owned<K> {
     type Key = K;
@@ -173,7 +173,7 @@ macro_rules! tuple_part {
 for_each_tuple!(tuple_part);
 
 /// The probe of any key but text.
-pub struct Whole<P>(P);
+pub struct Whole<P>(pub(crate) P);
 
 impl<P: Part> Probe for Whole<P> {
     type Stored = KeyOf<P::Key>;

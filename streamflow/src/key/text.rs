@@ -92,7 +92,7 @@ fn hash<'a>(print: [u64; 2], text: impl FnOnce() -> &'a str, seed: &Seed) -> u64
     if is_printed(print) { seed.hash((print[0], print[1])) } else { hash_long(text(), seed) }
 }
 
-pub struct TextPart<S>(pub(super) S);
+pub struct TextPart<S>(pub(crate) S);
 
 impl<S: Textual> Hash for TextPart<S> {
     #[inline]

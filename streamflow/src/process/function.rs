@@ -60,6 +60,16 @@ pub trait Process<K, T, B = (), S = NoSideOutput, R = NoSideOutput>: Sync {
     ) {
         let _ = (state, time, ctx);
     }
+
+    /// Whether a record below the watermark is late, as it is for an interval join.
+    #[doc(hidden)]
+    const REFUSES_LATE: bool = false;
+
+    /// The settings that its state depends on, in words.
+    #[doc(hidden)]
+    fn shape(&self) -> String {
+        String::new()
+    }
 }
 
 gate! {

@@ -11,6 +11,8 @@ mod function;
 mod keyed;
 mod operator;
 mod rules;
+#[cfg(feature = "sql")]
+pub(crate) mod standalone;
 mod stateful;
 #[cfg(test)]
 mod tests;

@@ -199,6 +199,9 @@ where
         moment: &mut Moment,
         emit: impl FnMut(Self::Output, i64) -> Flow,
     ) -> Result<Option<T>, Error> {
+        if P::REFUSES_LATE && moment.time < moment.watermark {
+            return Ok(Some(record));
+        }
         let covered = state.keys.entry(id).1.attachment.timers().map_or([None; 2], |timers| timers.firsts());
         let call = Call { id, moment, firing: None, covered };
         self.call(state, call, |value, ctx| self.function.on_record(value, record, ctx), emit)?;
@@ -213,7 +216,7 @@ where
     fn shape(&self) -> String {
         let timers =
             if A::HAS_TIMERS { format!("with timers in {}", M::DOMAIN.name()) } else { String::new() };
-        format!("{timers} {}", self.ttl.shape())
+        format!("{}{timers} {}", self.function.shape(), self.ttl.shape())
     }
 
     fn restore(&self, state: &mut Self::State, rows: Vec<Row<Self::State>>, reached: Sweep) {

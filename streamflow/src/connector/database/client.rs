@@ -73,12 +73,20 @@ pub(super) struct Target {
     pub(super) key: Vec<String>,
 }
 
+pub(super) enum Action {
+    Insert {
+        /// The table and the columns, as they follow `INSERT INTO`.
+        into: String,
+        /// What follows the values, for an upsert.
+        on_conflict: String,
+    },
+    /// The rows are keys. The names are quoted.
+    Delete { from: String, key: Vec<String> },
+}
+
 /// Rows with the same columns.
 pub(super) struct Load<'a> {
-    /// The table and those columns, as they follow `INSERT INTO`.
-    pub(super) into: String,
-    /// What follows the values, for an upsert.
-    pub(super) on_conflict: String,
+    pub(super) action: Action,
     /// Indexes into what `describe` gave.
     pub(super) columns: Vec<usize>,
     pub(super) rows: &'a [&'a [u8]],
@@ -94,12 +102,15 @@ impl<'a> Load<'a> {
         let row = format!("({}?)", "?,".repeat(self.columns.len() - 1));
         std::iter::from_fn(move || {
             let size = 1 << rows.len().min(self.rows_at_once).checked_ilog2()?;
-            let sql = format!(
-                "INSERT INTO {} VALUES {}{}",
-                self.into,
-                vec![&*row; size].join(","),
-                self.on_conflict
-            );
+            let sql = match &self.action {
+                Action::Insert { into, on_conflict } => {
+                    format!("INSERT INTO {into} VALUES {}{on_conflict}", vec![&*row; size].join(","))
+                }
+                Action::Delete { from, key } => {
+                    let matches = format!("({} = ?)", key.join(" = ? AND "));
+                    format!("DELETE FROM {from} WHERE {}", vec![&*matches; size].join(" OR "))
+                }
+            };
             Some((sql, rows.split_off(..rows.len() / size * size)?.chunks(size)))
         })
     }

@@ -2,12 +2,13 @@
 //!
 //! A chunk is a series of [`sized`] rows of values. An empty one announces a heading: a row of the names of the
 //! columns that the next rows have, the key first. So a chunk can be sent by a later run of the job, on its own.
+//! A heading that starts with NULL names only the key, and its rows are the keys to delete.
 
 use super::column::{Column, find, listed};
 use super::fit::fit;
 use super::layout::{Fields, Layout, Sample};
 use super::ser::Cells;
-use super::value::{MAX_BYTES, Value, sized, take_sized};
+use super::value::{MAX_BYTES, Value, is_null, sized, take_sized};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -23,6 +24,9 @@ pub(super) struct Encoder {
     current: (Vec<usize>, Layout),
     others: HashMap<Vec<usize>, Layout>,
     needs_heading: bool,
+    /// Room to compare the keys of two records in.
+    #[cfg(feature = "sql")]
+    keys: Vec<u8>,
 }
 
 impl Encoder {
@@ -51,22 +55,88 @@ impl Encoder {
         // NULL equals nothing, so such a key would be added again and again.
         key.iter().for_each(|&column| columns[column].is_nullable = false);
         let (cells, others) = (Cells::new(Fields::new(whole, false)), HashMap::new());
-        Ok(Self { cells, columns, chosen, key, current: Default::default(), others, needs_heading: true })
+        Ok(Self {
+            cells,
+            columns,
+            chosen,
+            key,
+            current: Default::default(),
+            others,
+            needs_heading: true,
+            #[cfg(feature = "sql")]
+            keys: Vec::new(),
+        })
     }
 
     #[inline]
     pub(super) fn encode(&mut self, record: &impl Serialize, chunk: &mut Vec<u8>) -> Result<(), String> {
-        self.cells.fill(record).map_err(|refusal| refusal.to_string())?;
+        self.take(record)?;
         self.append(chunk)
     }
 
-    fn append(&mut self, chunk: &mut Vec<u8>) -> Result<(), String> {
+    /// Deletes the row with the key of `record`, unless `successor` has that key too and so will overwrite it.
+    #[cfg(feature = "sql")]
+    pub(super) fn encode_removal<R: Serialize>(
+        &mut self,
+        record: &R,
+        successor: Option<&R>,
+        chunk: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        let mut keys = std::mem::take(&mut self.keys);
+        keys.clear();
+        self.encode_key(record, &mut keys)?;
+        let length = keys.len();
+        successor.map(|successor| self.encode_key(successor, &mut keys)).transpose()?;
+        let (key, successor) = keys.split_at(length);
+        if key != successor {
+            let columns =
+                self.current.1.targets[..self.key.len()].iter().map(|target| &self.columns[target.0]);
+            sized(chunk, |_| ());
+            sized(chunk, |row| {
+                [Value::Null]
+                    .into_iter()
+                    .chain(columns.map(|column| Value::Text(&column.name)))
+                    .for_each(|value| value.put(row))
+            });
+            sized(chunk, |row| row.extend_from_slice(key));
+            self.needs_heading = true;
+        }
+        self.keys = keys;
+        Ok(())
+    }
+
+    #[cfg(feature = "sql")]
+    fn encode_key(&mut self, record: &impl Serialize, out: &mut Vec<u8>) -> Result<(), String> {
+        self.take(record)?;
+        self.put(&self.current.1.targets[..self.key.len()], out)
+    }
+
+    /// Fills the cells, and finds their layout.
+    #[inline]
+    fn take(&mut self, record: &impl Serialize) -> Result<(), String> {
+        self.cells.fill(record).map_err(|refusal| refusal.to_string())?;
         if self.cells.bytes.len() > MAX_BYTES {
             return Err("it is larger than 1 GiB".to_owned());
         }
         if self.cells.sources != self.current.0 || !self.suits(&self.current.1) {
             self.change_layout()?;
         }
+        Ok(())
+    }
+
+    #[inline]
+    fn put(&self, targets: &[(usize, usize)], row: &mut Vec<u8>) -> Result<(), String> {
+        targets.iter().try_for_each(|&(column, cell)| {
+            let (column, value) = (&self.columns[column], self.cells.get(cell));
+            match value {
+                Value::Null if !column.is_nullable => Err("it needs a value"),
+                _ => fit(value, &column.kind, row),
+            }
+            .map_err(|reason| self.misfit(cell, column, reason))
+        })
+    }
+
+    fn append(&mut self, chunk: &mut Vec<u8>) -> Result<(), String> {
         let targets = &self.current.1.targets;
         if self.needs_heading || chunk.is_empty() {
             sized(chunk, |_| ());
@@ -74,16 +144,7 @@ impl Encoder {
                 targets.iter().for_each(|target| Value::Text(&self.columns[target.0].name).put(row))
             });
         }
-        sized(chunk, |row| {
-            targets.iter().try_for_each(|&(column, cell)| {
-                let (column, value) = (&self.columns[column], self.cells.get(cell));
-                match value {
-                    Value::Null if !column.is_nullable => Err("it needs a value"),
-                    _ => fit(value, &column.kind, row),
-                }
-                .map_err(|reason| self.misfit(cell, column, reason))
-            })
-        })?;
+        sized(chunk, |row| self.put(targets, row))?;
         self.needs_heading = false;
         Ok(())
     }
@@ -132,11 +193,19 @@ impl Encoder {
     }
 }
 
-/// Takes a heading, and the rows that go with it.
-pub(super) fn take_run<'a>(chunk: &mut &'a [u8]) -> (Vec<String>, Vec<&'a [u8]>) {
+/// A heading, and the rows that go with it.
+pub(super) struct Run<'a> {
+    pub(super) names: Vec<String>,
+    pub(super) rows: Vec<&'a [u8]>,
+    pub(super) deletes: bool,
+}
+
+pub(super) fn take_run<'a>(chunk: &mut &'a [u8]) -> Run<'a> {
     take_sized(chunk);
-    let names = Value::all(take_sized(chunk)).map(|name| name.to_string()).collect();
+    let heading = take_sized(chunk);
+    let deletes = is_null(heading);
+    let names = Value::all(heading).skip(deletes.into()).map(|name| name.to_string()).collect();
     let rows =
         std::iter::from_fn(|| (!chunk.is_empty() && !chunk.starts_with(&[0; 4])).then(|| take_sized(chunk)));
-    (names, rows.collect())
+    Run { names, rows: rows.collect(), deletes }
 }

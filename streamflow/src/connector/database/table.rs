@@ -73,6 +73,13 @@ impl Table {
     }
 
     #[inline]
+    fn encode(&mut self, encode: impl FnOnce(&mut Encoder, &mut Vec<u8>) -> Result<(), String>) -> Flow {
+        let Open { address, encoder, outbox } = self.opened();
+        let refuse = |cause| Error::new(format!("cannot write a record to {address}: {cause}"));
+        outbox.write(|chunk| encode(encoder, chunk).map_err(refuse))
+    }
+
+    #[inline]
     fn opened(&mut self) -> &mut Open {
         self.open.as_mut().expect("a sink is opened before it is written")
     }
@@ -91,9 +98,7 @@ impl<R: Serialize> Sink<R> for Table {
 
     #[inline]
     fn write(&mut self, record: R) -> Flow {
-        let Open { address, encoder, outbox } = self.opened();
-        let refuse = |cause| Error::new(format!("cannot write a record to {address}: {cause}"));
-        outbox.write(|chunk| encoder.encode(&record, chunk).map_err(refuse))
+        self.encode(|encoder, chunk| encoder.encode(&record, chunk))
     }
 
     fn flush(&mut self) -> Flow {
@@ -110,5 +115,26 @@ impl<R: Serialize> Sink<R> for Table {
 
     fn commit(&mut self) -> Flow {
         self.opened().outbox.commit()
+    }
+}
+
+#[cfg(feature = "sql")]
+#[diagnostic::do_not_recommend]
+impl<R: Serialize> crate::sql::UpsertSink<R> for Table {
+    fn check(&self) -> Flow {
+        let advice =
+            "the rows of this query change, and `insert` can only add rows; use `upsert(table, key)`";
+        self.is_upserted.then_some(()).ok_or_else(|| Error::setup(advice))
+    }
+
+    fn delete(&mut self, row: R) -> Flow {
+        self.encode(|encoder, chunk| encoder.encode_removal(&row, None, chunk))
+    }
+
+    fn update(&mut self, before: R, after: R) -> Flow {
+        self.encode(|encoder, chunk| {
+            encoder.encode_removal(&before, Some(&after), chunk)?;
+            encoder.encode(&after, chunk)
+        })
     }
 }

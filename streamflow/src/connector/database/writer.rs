@@ -1,8 +1,8 @@
 //! A table as the [`Destination`] of an outbox. Progress is a row for each writer, in a table beside it.
 
-use super::client::{Access, Client, Dialect, Load, Server, Target};
+use super::client::{Access, Action, Client, Dialect, Load, Server, Target};
 use super::column::{Column, find};
-use super::encoder::take_run;
+use super::encoder::{Run, take_run};
 use super::value::skip;
 use crate::connector::outbox::{CHUNK_BYTES, Destination};
 use crate::connector::retry::Fault;
@@ -13,6 +13,8 @@ use std::sync::Arc;
 const PROGRESS: &str = "streamflow_progress";
 /// Where keys have hardly repeated, so many loads are not searched for repeats.
 const UNSEARCHED_LOADS: u32 = 31;
+/// How many keys one statement lists.
+const MAX_DELETED: usize = 64;
 
 pub(super) struct Writer {
     server: Arc<dyn Server>,
@@ -112,10 +114,7 @@ impl Writer {
         let (dialect, into) = (self.dialect, self.dialect.table(&self.target));
         let wanted = self.target.key.clone();
         let (_, columns) = self.connection()?;
-        let index = |name: &String| {
-            find(columns.iter().map(|column| &*column.name), name)
-                .ok_or_else(|| Fault::Fatal(format!("it no longer has the column `{name}`")))
-        };
+        let index = |name: &String| index_of(columns, name);
         let key = wanted
             .iter()
             .map(|name| Ok(columns[index(name)?].name.clone()))
@@ -133,7 +132,25 @@ impl Writer {
         let may_wait = expects_more && odd.iter().map(|row| row.len()).sum::<usize>() < CHUNK_BYTES;
         let (rows, rest) = rows.split_at(rows.len() - if may_wait { odd.len() } else { 0 });
         self.held = (names.to_vec(), rest.iter().map(|row| row.to_vec()).collect());
-        self.client()?.write(&Load { into, on_conflict, columns, rows, rows_at_once })
+        self.client()?.write(&Load {
+            action: Action::Insert { into, on_conflict },
+            columns,
+            rows,
+            rows_at_once,
+        })
+    }
+
+    fn delete(&mut self, Run { names, rows, .. }: &Run<'_>) -> Result<(), Fault> {
+        let (dialect, from) = (self.dialect, self.dialect.table(&self.target));
+        let (client, columns) = self.connection()?;
+        let columns = names.iter().map(|name| index_of(columns, name)).collect::<Result<_, _>>()?;
+        let key = names.iter().map(|name| dialect.quoted(name)).collect();
+        client.write(&Load {
+            action: Action::Delete { from, key },
+            columns,
+            rows,
+            rows_at_once: dialect.rows_at_once(names.len()).min(MAX_DELETED),
+        })
     }
 
     fn write_held(&mut self) -> Result<(), Fault> {
@@ -156,11 +173,38 @@ impl Writer {
     }
 }
 
+fn index_of(columns: &[Column], name: &str) -> Result<usize, Fault> {
+    find(columns.iter().map(|column| &*column.name), name)
+        .ok_or_else(|| Fault::Fatal(format!("it no longer has the column `{name}`")))
+}
+
+fn key_of(row: &[u8], width: usize) -> &[u8] {
+    &row[..row.len() - (0..width).fold(row, |rest, _| skip(rest)).len()]
+}
+
+/// Takes out the keys that end up deleted, and the rows that they overrule. What is left can be written in few loads.
+fn take_removals<'a>(runs: &mut Vec<Run<'a>>) -> Option<Run<'a>> {
+    let names = runs.iter().find(|run| run.deletes)?.names.clone();
+    let (mut seen, mut removed, mut kept) = (HashSet::new(), Vec::new(), Vec::<Run<'a>>::new());
+    for mut run in runs.drain(..).rev() {
+        run.rows.reverse();
+        run.rows.retain(|&row| seen.insert(key_of(row, names.len())));
+        match kept.last_mut() {
+            _ if run.deletes => removed.append(&mut run.rows),
+            Some(later) if later.names == run.names => later.rows.append(&mut run.rows),
+            _ => kept.push(run),
+        }
+    }
+    kept.iter_mut().for_each(|run| run.rows.reverse());
+    runs.extend(kept.into_iter().rev());
+    Some(Run { names, rows: removed, deletes: true })
+}
+
 /// Drops the rows that a later one, with the same first `width` values, would overwrite.
 fn keep_the_last(rows: &mut Vec<&[u8]>, width: usize) {
     let mut seen = HashSet::with_capacity(rows.len());
     rows.reverse();
-    rows.retain(|&row| seen.insert(&row[..row.len() - (0..width).fold(row, |rest, _| skip(rest)).len()]));
+    rows.retain(|&row| seen.insert(key_of(row, width)));
     rows.reverse();
 }
 
@@ -181,8 +225,13 @@ impl Destination for Writer {
     }
 
     fn send(&mut self, mut chunk: &[u8]) -> Result<(), Fault> {
-        while !chunk.is_empty() {
-            let (names, rows) = take_run(&mut chunk);
+        let mut runs: Vec<_> =
+            std::iter::from_fn(|| (!chunk.is_empty()).then(|| take_run(&mut chunk))).collect();
+        if let Some(removals) = take_removals(&mut runs) {
+            self.write_held()?;
+            self.delete(&removals)?;
+        }
+        for Run { names, rows, .. } in runs {
             if names != self.held.0 {
                 self.write_held()?;
             }

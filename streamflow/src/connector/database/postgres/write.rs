@@ -1,7 +1,7 @@
-//! Inserts are one `COPY` that lasts from chunk to chunk. Upserts bind an array for each column.
+//! Inserts are one `COPY` that lasts from chunk to chunk. Upserts and deletes bind an array for each column.
 
 use super::types::{Native, Table, Wire};
-use crate::connector::database::client::Load;
+use crate::connector::database::client::{Action, Load};
 use crate::connector::database::column::listed;
 use crate::connector::database::value::{Value, take_text};
 use crate::connector::retry::Fault;
@@ -36,23 +36,26 @@ impl Loader {
         load: &Load<'_>,
         has_loose_keys: &AtomicBool,
     ) -> Result<(), Fault> {
-        if self.copy.as_ref().is_some_and(|copy| copy.into != load.into) {
+        let into = match &load.action {
+            Action::Insert { into, on_conflict } if on_conflict.is_empty() && self.table.takes_copy => {
+                Some(into)
+            }
+            _ => None,
+        };
+        if self.copy.as_ref().is_some_and(|copy| Some(&copy.into) != into) {
             self.end_copy().await?;
         }
         let columns: Vec<_> = load.columns.iter().map(|&index| &self.table.columns[index]).collect();
-        if !load.on_conflict.is_empty() || !self.table.takes_copy {
-            return insert(client, load, &columns, has_loose_keys).await;
-        }
+        let Some(into) = into else { return execute(client, load, &columns, has_loose_keys).await };
         let is_binary = columns.iter().all(|column| column.wire.is_some());
         let mut data = Vec::with_capacity(load.rows.iter().map(|row| row.len() + 3 * columns.len()).sum());
         let copy = match &mut self.copy {
             Some(copy) => copy,
             vacant => {
                 let format = if is_binary { "binary" } else { "text" };
-                let sink =
-                    client.copy_in(&format!("COPY {} FROM STDIN (FORMAT {format})", load.into)).await?;
+                let sink = client.copy_in(&format!("COPY {into} FROM STDIN (FORMAT {format})")).await?;
                 data.extend_from_slice(if is_binary { BINARY_HEADER } else { &[] });
-                vacant.insert(Copying { into: load.into.clone(), is_binary, sink: Box::pin(sink) })
+                vacant.insert(Copying { into: into.clone(), is_binary, sink: Box::pin(sink) })
             }
         };
         for mut row in load.rows.iter().copied() {
@@ -119,7 +122,7 @@ fn spell_row(row: &[u8], out: &mut Vec<u8>) {
     out.push(b'\n');
 }
 
-async fn insert(
+async fn execute(
     client: &Client,
     load: &Load<'_>,
     columns: &[&Native],
@@ -129,7 +132,12 @@ async fn insert(
         (1..).zip(columns).map(|(number, column)| spell(number, column)).collect::<Vec<_>>().join(", ")
     };
     let values = each(&|number, column| format!("unnest(${number})::{}", column.cast));
-    let sql = format!("INSERT INTO {} SELECT {values}{}", load.into, load.on_conflict);
+    let sql = match &load.action {
+        Action::Insert { into, on_conflict } => format!("INSERT INTO {into} SELECT {values}{on_conflict}"),
+        Action::Delete { from, key } => {
+            format!("DELETE FROM {from} WHERE ({}) IN (SELECT {values})", key.join(", "))
+        }
+    };
     let is_one_by_one = has_loose_keys.load(Relaxed);
     for rows in load.rows.chunks(if is_one_by_one { 1 } else { usize::MAX }) {
         let mut arrays: Vec<_> = columns.iter().map(|column| Array::new(column, rows.len())).collect();
