@@ -174,10 +174,11 @@ impl Plan {
         }
     }
 
-    /// The last of the `map` steps that follow `step` in a row, if a step with state comes after them.
+    /// The last of the `map` and `try_map` steps that follow `step` in a row, if a step with state comes after them.
     pub(crate) fn shaper(graph: &Graph, step: NodeId) -> Option<NodeId> {
         let [only] = graph.consumers(Port { node: step, index: 0 })[..] else { return None };
-        let is_map = matches!(graph.nodes[only.node].kind, Kind::Map(_));
+        let node = &graph.nodes[only.node];
+        let is_map = matches!(node.kind, Kind::Map(_) | Kind::TryMap(_)) && node.outputs == 1;
         (is_map && graph.reaches(step, |node| node.stateful().is_some()))
             .then(|| Self::shaper(graph, only.node).unwrap_or(only.node))
     }

@@ -9,6 +9,7 @@ pub trait Impossible {}
 
 /// The `Verdict` of a gate, which rustc infers.
 pub struct Met;
+/// The verdict that is never reached.
 pub struct Unmet;
 
 /// Defines a gate.

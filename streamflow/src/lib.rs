@@ -68,6 +68,7 @@ mod runtime;
 pub mod sink;
 pub mod source;
 #[cfg(feature = "sql")]
+#[allow(missing_docs, reason = "most of it is public only for emitted code")]
 pub mod sql;
 mod state;
 pub mod text;

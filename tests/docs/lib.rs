@@ -25,3 +25,8 @@ pages! {
     windows: "docs/windows.md",
     writing: "docs/writing.md",
 }
+
+#[cfg(feature = "sql")]
+pages! {
+    sql: "docs/sql.md",
+}

@@ -15,8 +15,16 @@ fn mistakes_are_explained() {
 }
 
 #[test]
+#[cfg(feature = "sql")]
+#[rustversion::attr(not(stable(1.95)), ignore = "the expected messages are those of Rust 1.95")]
+fn mistakes_in_queries_are_explained() {
+    trybuild::TestCases::new().compile_fail("tests/ui/sql/*.rs");
+}
+
+#[test]
 fn one_mistake_gives_one_error() {
-    for entry in fs::read_dir(Path::new(ROOT).join("tests/ui/fail")).unwrap() {
+    let entries = |folder| fs::read_dir(Path::new(ROOT).join(folder)).unwrap();
+    for entry in entries("tests/ui/fail").chain(entries("tests/ui/sql")) {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "stderr") {
             let text = fs::read_to_string(&path).unwrap();

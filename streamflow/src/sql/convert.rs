@@ -61,7 +61,7 @@ convert! {
 
 /// A value that can become a `T`, unless it is a NULL that `T` cannot hold.
 pub trait Fill<T, Route> {
-    type Null: Default;
+    type Null;
 
     fn fill(self) -> Outcome<Option<T>>;
 }
@@ -112,14 +112,14 @@ pub fn assign<T, Route, V: Assign<T, Route>>((value, _): (V, Type<(T, Route)>)) 
 #[inline(always)]
 pub fn argument<T, Route, V: Fill<T, Route>>(
     (value, _): (V, Type<(T, Route)>),
-) -> Outcome<(Option<T>, V::Null)> {
-    Ok((value.fill()?, V::Null::default()))
+) -> Outcome<(Option<T>, Type<V::Null>)> {
+    Ok((value.fill()?, Type::UNKNOWN))
 }
 
 /// What a function gave, if it was called.
 #[inline(always)]
 pub fn returned<'a, N: Nullability, R, V: Value>(
-    _: N,
+    _: Type<N>,
     result: &'a Option<R>,
     view: impl FnOnce(&'a R) -> V,
 ) -> Of<Or<N, V::Null>, V::Base> {

@@ -109,6 +109,7 @@ columns!([F: Float] FloatKey<F>: |key| F { key.0 });
 
 impl<F> Typed for FloatKey<F> {}
 
+#[diagnostic::do_not_recommend]
 impl<F> Own for FloatKey<F> {
     type Stored = F;
     type Plain = F;

@@ -5,6 +5,7 @@
 
 use super::Date;
 use super::number::Number;
+use crate::operator::Type;
 use crate::time::{Interval, Timestamp};
 use serde::{Deserialize, Serialize};
 use std::convert::identity;
@@ -17,10 +18,8 @@ pub trait Nullability {
     fn wrap<T>(value: Option<T>) -> Self::Of<T>;
 }
 
-#[derive(Default)]
 pub struct NotNull;
 
-#[derive(Default)]
 pub struct Nullable;
 
 impl Nullability for NotNull {
@@ -45,16 +44,11 @@ impl Nullability for Nullable {
     }
 }
 
-impl NotNull {
-    pub fn or<N>(self, other: N) -> N {
-        other
-    }
-}
+pub const NOT_NULL: Type<NotNull> = Type::UNKNOWN;
 
-impl Nullable {
-    pub fn or<N>(self, _: N) -> Self {
-        self
-    }
+#[inline(always)]
+pub fn or_null<M: Nullability, N: Nullability>(_: Type<M>, _: Type<N>) -> Type<Or<M, N>> {
+    Type::UNKNOWN
 }
 
 pub type Of<N, T> = <N as Nullability>::Of<T>;

@@ -316,7 +316,11 @@ impl Code {
     pub(super) fn or_fail(&mut self, outcome: TokenStream, place: &Place) -> TokenStream {
         let (sql, quote) = (library(self.span), &*place.quote);
         self.can_fail = true;
-        quote_spanned!(self.span=> #sql::or_fail(#outcome, #quote)?)
+        // With `?`, a type that waits for an integer's to be inferred would become `!`.
+        quote_spanned! {self.span=> (match #outcome { outcome => {
+            let __streamflow::Ok(value) = outcome else { return #sql::failure(outcome, #quote) };
+            value
+        }})}
     }
 
     /// The function's parameters decide what its arguments become. It is not called with a NULL that it cannot take.
@@ -334,13 +338,17 @@ impl Code {
             .collect();
         let names: Vec<_> = (0..passed.len()).map(|index| self.variable("given", index)).collect();
         let (made, some) = (self.temporary(), quote_spanned!(span=> __streamflow::Some));
+        let nullability = names.iter().fold(
+            quote_spanned!(span=> #sql::NOT_NULL),
+            |rest, name| quote_spanned!(span=> #sql::or_null(#name.1, #rest)),
+        );
         let opened = self.or_fail(quote_spanned!(span=> #sql::Returned::like(&result).open(result)), place);
         quote_spanned! {span=> (match (#(#passed,)*) { (#(#names,)*) => {
             #made = match (#(#names.0,)* #some(()),) {
                 (#(#some(#names),)* #some(()),) => { let result = #function(#(#names),*); #some(#opened) }
                 _ => __streamflow::None,
             };
-            #sql::returned(#sql::NotNull #(.or(#names.1))*, &#made, |result| #sql::Field::of(result).view())
+            #sql::returned(#nullability, &#made, |result| #sql::Field::of(result).view())
         }})}
     }
 }

@@ -83,16 +83,13 @@ pub fn surely<T>(outcome: Outcome<T>) -> T {
     outcome.expect("this function never fails")
 }
 
-/// Names the expression in its error.
-#[inline(always)]
-pub fn or_fail<T>(outcome: Outcome<T>, expression: &'static str) -> Outcome<T> {
-    outcome.map_err(|error| error.about(expression))
+/// The error of `outcome`, which names its expression.
+#[cold]
+#[inline(never)]
+pub fn failure<T, U>(outcome: Outcome<T>, expression: &str) -> Outcome<U> {
+    Err(about(outcome.err().expect("it has failed"), expression))
 }
 
-impl Error {
-    #[cold]
-    #[inline(never)]
-    fn about(self, expression: &str) -> Self {
-        Self::of(self.kind(), format!("in `{expression}`, {self}"))
-    }
+fn about(error: Error, expression: &str) -> Error {
+    Error::of(error.kind(), format!("in `{expression}`, {error}"))
 }

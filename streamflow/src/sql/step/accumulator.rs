@@ -46,6 +46,7 @@ pub fn accumulate<F: Aggregation<V>, V>(value: V, state: &mut F::State, weight: 
 
 macro_rules! accumulators {
     ($($part:ident $index:tt)*) => {
+        #[allow(clippy::unused_unit, reason = "a group may have no aggregates")]
         impl<$($part: Accumulator),*> Accumulator for ($($part,)*) {
             type Value = ($($part::Value,)*);
 
@@ -77,6 +78,7 @@ macro_rules! accumulators {
         }
     };
 }
+accumulators!();
 for_each_tuple!(accumulators);
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -38,6 +38,7 @@ macro_rules! for_any_database {
             writing::its_own_client_reads_what_is_written
             writing::results_flatten_into_columns
             writing::an_upsert_keeps_the_last_of_each_key
+            writing::an_upsert_follows_a_query_that_takes_rows_back
             writing::names_and_values_stay_text
             writing::a_bounded_job_that_fails_writes_nothing
             writing::an_endless_job_publishes_as_it_goes

@@ -134,6 +134,24 @@ pub fn an_upsert_keeps_the_last_of_each_key(engine: Engine) {
     db.assert_counts_to("seen", 2);
 }
 
+pub fn an_upsert_follows_a_query_that_takes_rows_back(engine: Engine) {
+    let db = Db::new(engine);
+    db.create("odd", "n BIGINT, a INT, b VARCHAR(9), PRIMARY KEY (b, a)");
+    let mut random = fastrand::Rng::with_seed(1);
+    let records: Vec<_> = (0..40_000).map(|_| (random.i32(0..900), random.u8(..3).to_string())).collect();
+    let mut counts = std::collections::BTreeMap::<_, i64>::new();
+    records.iter().for_each(|key| *counts.entry(key).or_default() += 1);
+    counts.retain(|_, n| *n % 3 != 0);
+    let job = pipeline! {
+        let records = source(&records);
+        sql("SELECT b, COUNT(*) AS n, a FROM records r (a, b) GROUP BY a, b HAVING COUNT(*) % 3 <> 0")
+            .sink(db.open().upsert("odd", ["a", "b"]))
+    };
+    job.run().unwrap();
+    let expected: Vec<_> = counts.iter().map(|((a, b), n)| format!("{a}|{b}|{n}")).collect();
+    assert!(db.sql("SELECT a, b, n FROM odd ORDER BY a, b") == expected.join("\n"));
+}
+
 pub fn names_and_values_stay_text(engine: Engine) {
     let db = Db::new(engine);
     let (table, column) = ("a.b\"`; {0} ?--", "select \"`) $1 ?");
