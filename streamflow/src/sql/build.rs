@@ -10,6 +10,7 @@ pub use super::function::maths::*;
 pub use super::function::text::*;
 pub use super::function::time::*;
 pub use super::function::{Function, Strict, call, failure, surely};
+pub use super::identity::retractable;
 pub use super::key::{Comparable, after, checked, key, key_like, ready, same_key};
 pub use super::sink::upserting;
 pub use super::step::accumulator::*;

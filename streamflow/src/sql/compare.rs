@@ -23,6 +23,7 @@ pub trait Compare<B, Purpose>: Sized {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<A: Number, B: Number, P> Compare<B, P> for A {
     #[inline(always)]
     fn compare(self, other: B) -> Option<Ordering> {
@@ -48,6 +49,7 @@ impl<P> Compare<&str, P> for &str {
 
 macro_rules! compare {
     ($([$($generics:tt)*] $a:ty, $b:ty, $purpose:ty: |$this:ident, $other:ident| $order:expr;)+) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Compare<$b, $purpose> for $a {
             #[inline(always)]
             fn compare(self, $other: $b) -> Option<Ordering> {
@@ -88,6 +90,7 @@ fn widen<A: Number, B: Number>(number: A) -> B {
 
 macro_rules! common {
     ($([$($generics:tt)*] $a:ty, $b:ty => $output:ty: $left:expr, $right:expr;)+) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Common<$b> for $a {
             type Output = $output;
 

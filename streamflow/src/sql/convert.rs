@@ -19,6 +19,7 @@ pub trait Convert<T> {
 
 macro_rules! convert {
     ($([$($generics:tt)*] $base:ty => $target:ty: |$this:ident| $converted:expr;)+) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Convert<$target> for $base {
             #[inline(always)]
             fn into_rust(self) -> Outcome<$target> {

@@ -8,16 +8,12 @@ use super::key::FloatKey;
 use super::number::{Float, Number};
 use super::value::{Kept, Never};
 use crate::Error;
+use crate::gate::gate;
 use crate::time::{Interval, Timestamp};
 use indexmap::{Equivalent, IndexMap};
 use serde::{Deserialize, Serialize};
 use std::hash::{Hash, Hasher};
 
-#[diagnostic::on_unimplemented(
-    message = "the rows of this query change, and one of its values is not `PartialEq`",
-    label = "this has to find the row that a change takes back",
-    note = "derive `PartialEq` on the type, or select only the columns that are needed"
-)]
 pub trait Identity {
     fn is(&self, other: &Self) -> bool;
     fn feed(&self, hasher: &mut impl Hasher);
@@ -25,7 +21,6 @@ pub trait Identity {
 
 macro_rules! identity {
     ($([$($generics:tt)*] $value:ty: |$this:ident| $hashed:expr $(, |$a:ident, $b:ident| $is:expr)?;)+) => {$(
-        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Identity for $value {
             #[inline(always)]
             fn is(&self, other: &Self) -> bool {
@@ -74,7 +69,6 @@ identity! {
     [T: PartialEq] Kept<T, false>: |_kept| [0u8; 0], |a, b| is_alike(&a.0, &b.0);
 }
 
-#[diagnostic::do_not_recommend]
 impl<I: Identity> Identity for Option<I> {
     #[inline(always)]
     fn is(&self, other: &Self) -> bool {
@@ -93,7 +87,6 @@ impl<I: Identity> Identity for Option<I> {
 
 macro_rules! tuple_identity {
     ($($part:ident $index:tt)+) => {
-        #[diagnostic::do_not_recommend]
         impl<$($part: Identity),+> Identity for ($($part,)+) {
             #[inline(always)]
             fn is(&self, other: &Self) -> bool {
@@ -153,4 +146,19 @@ pub(super) type Map<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 #[cold]
 pub(super) fn unknown_row() -> Error {
     Error::new("a row was taken back that is not there; a function in the query gave two results for one row")
+}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "the rows of this query change, and one of their values is not `PartialEq`",
+        label = "this has to find the row that a change takes back",
+        note = "derive `PartialEq` on the record, or select only the columns that are needed"
+    )]
+    IfIdentity for R: Identity
+}
+
+/// A row that may be taken back.
+#[inline(always)]
+pub fn retractable<R: IfIdentity<J>, J>(row: R) -> R::Then<R> {
+    R::pass(row)
 }

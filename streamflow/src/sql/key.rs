@@ -191,6 +191,7 @@ pub trait Meets<S> {
 
 macro_rules! meets {
     ($([$($generics:tt)*] $base:ty, $stored:ty => $output:ty: $meet:expr;)+) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Meets<$stored> for $base {
             type Output = $output;
 
@@ -218,11 +219,12 @@ meets! {
 /// The value of a join key, and the type of the other side's.
 pub trait Comparable {
     type Output;
-    type Verdict: Default;
+    type Verdict: Copy + Default;
 
     fn meet(self) -> Self::Output;
 }
 
+#[diagnostic::do_not_recommend]
 impl<A: Value<Base: Meets<B::Base>>, B: Value> Comparable for (A, Type<B>) {
     type Output = Of<Or<A::Null, B::Null>, <A::Base as Meets<B::Base>>::Output>;
     type Verdict = ();
@@ -244,7 +246,7 @@ pub fn checked<C: Comparable>(_sides: C) -> C::Verdict {
     C::Verdict::default()
 }
 
-/// Leaves `record` without a type if its key was refused, so that the mistake is not reported again.
+/// Leaves `record` without a type if the first argument has none, so that a mistake is not reported again.
 #[inline(always)]
 pub fn after<V: IfKnown<J>, J, T>(_: V, record: T) -> V::Then<T> {
     V::pass(record)
@@ -252,7 +254,7 @@ pub fn after<V: IfKnown<J>, J, T>(_: V, record: T) -> V::Then<T> {
 
 gate! {
     #[diagnostic::on_unimplemented(message = "the type of a join key is not known")]
-    IfKnown for V: Default
+    IfKnown for V: Copy
 }
 
 /// Whether two values are one key.

@@ -51,39 +51,53 @@ fn member(name: &str, place: &Place) -> TokenStream {
     }
 }
 
-/// A function that gives back its argument, of the type `A`, if `bound` holds. `problem` may name `{Self}`.
-///
-/// With `is_conversion`, `bound` may name the inferred types `T` and `R`, which the function gives as well.
+/// What a gate knows besides the type `A` of its value.
+pub(super) enum Target {
+    None,
+    /// A witness of the type `T`, which comes out beside the value.
+    Beside(TokenStream),
+    /// The same for `(T, R)`, where `R` is inferred.
+    Routed(TokenStream),
+}
+
+/// `value`, if `bound` holds. `problem` may name `{Self}` and `{T}`.
 pub(super) fn gate(
     place: &Place,
+    (value, target): (TokenStream, Target),
     bound: TokenStream,
     (problem, help): (&str, &str),
-    is_conversion: bool,
 ) -> TokenStream {
     let (span, sql) = (hidden(place.span), library(place.span));
     let escaped = |text: &str| text.replace('{', "{{").replace('}', "}}");
     let message = format!("`{}` {problem}", escaped(&place.quote));
     let excerpt =
         place.excerpt.as_deref().map(|excerpt| format!("in the query\n{}", escaped(excerpt))).into_iter();
-    let (generics, holes, then, value) = match is_conversion {
-        true => (
-            quote!(T, R,),
-            quote!(_, _,),
-            quote!((A, __streamflow::Type<(T, R)>)),
-            quote!((self, __streamflow::Type::UNKNOWN)),
-        ),
-        false => (quote!(), quote!(), quote!(A), quote!(self)),
+    let (generics, holes, beside) = match target {
+        Target::None => (quote!(), quote!(), None),
+        Target::Beside(witness) => (quote!(T,), quote!(_,), Some((witness, quote!(T)))),
+        Target::Routed(witness) => (quote!(T, R,), quote!(_, _,), Some((witness, quote!((T, R))))),
     };
-    let items = quote!(type Then = #then; #[inline(always)] fn pass(self) -> Self::Then { #value });
-    quote_spanned! {span=> ({
+    // The witness comes first, or rustc would infer `T` from the value.
+    let (witness, parameters, then, result) = match beside {
+        None => (quote!(), quote!(value: Self), quote!(A), quote!(value)),
+        Some((witness, kind)) => (
+            quote!(#witness,),
+            quote!(_: __streamflow::Type<T>, value: Self),
+            quote!((A, __streamflow::Type<#kind>)),
+            quote!((value, __streamflow::Type::UNKNOWN)),
+        ),
+    };
+    let items = quote!(type Then = #then; #[inline(always)] fn pass(#parameters) -> Self::Then { #result });
+    let target = (!witness.is_empty()).then(|| quote_spanned!(span=> target,));
+    quote_spanned! {span=> (match (#witness #value,) { (#target passed,) => {
         #[diagnostic::on_unimplemented(message = #message, label = #help #(, note = #excerpt)*)]
-        trait Fits<#generics J> { type Then; fn pass(self) -> Self::Then; }
+        trait Fits<#generics J>: ::core::marker::Sized { type Then; fn pass(#parameters) -> Self::Then; }
         #[diagnostic::do_not_recommend]
         impl<#generics A> Fits<#generics #sql::Met> for A where #bound { #items }
         #[diagnostic::do_not_recommend]
         impl<#generics A: #sql::Impossible> Fits<#generics #sql::Unmet> for A { #items }
-        <_ as Fits<#holes _>>::pass
-    })}
+        <_ as Fits<#holes _>>::pass(#target passed)
+    }})}
 }
 
 fn complaint(function: &str) -> (&'static str, &'static str) {
@@ -93,9 +107,6 @@ fn complaint(function: &str) -> (&'static str, &'static str) {
         }
         "Choose" | "Coalesce" => {
             ("chooses between types that have nothing in common: `{Self}`", "`CAST` one of them")
-        }
-        "Widen" => {
-            ("has a type that the other side of the union cannot share: `{Self}`", "`CAST` one of them")
         }
         "AsTime" => (
             "is not a time that every row has: `{Self}`",
@@ -291,7 +302,7 @@ impl Code {
         self.call(function, arguments, place)
     }
 
-    pub(super) fn call(&mut self, function: &Library, arguments: TokenStream, place: &Place) -> TokenStream {
+    fn call(&mut self, function: &Library, arguments: TokenStream, place: &Place) -> TokenStream {
         let (span, sql) = (hidden(place.span), library(place.span));
         let (name, target) = (
             Ident::new(function.name, span),
@@ -304,9 +315,9 @@ impl Code {
                 callee = quote_spanned!(span=> #sql::#wrapper<#callee>);
             }
         }
-        let gate =
-            gate(place, quote_spanned!(span=> #callee: #sql::Function<A>), complaint(function.name), false);
-        let call = quote_spanned!(span=> #sql::call::<#callee, _>(#gate(#arguments)));
+        let bound = quote_spanned!(span=> #callee: #sql::Function<A>);
+        let arguments = gate(place, (arguments, Target::None), bound, complaint(function.name));
+        let call = quote_spanned!(span=> #sql::call::<#callee, _>(#arguments));
         match function.can_fail && !function.is_tried {
             true => self.or_fail(call, place),
             false => quote_spanned!(span=> #sql::surely(#call)),
@@ -328,14 +339,13 @@ impl Code {
         let (span, sql) = (hidden(place.span), library(place.span));
         let complaint =
             ("has an argument of the type `{Self}`, where the function takes `{T}`", "`CAST` the argument");
-        let passed: Vec<_> = arguments
-            .iter()
-            .map(|argument| {
-                let gate = gate(place, quote_spanned!(span=> A: #sql::Fill<T, R>), complaint, true);
-                let value = self.value(argument);
-                self.or_fail(quote_spanned!(span=> #sql::argument(#gate(#value))), place)
-            })
-            .collect();
+        let types: Vec<_> = (0..arguments.len()).map(|index| self.variable("parameter", index)).collect();
+        let pass = |(argument, parameter): (&Expr, &Ident)| {
+            let value = (self.value(argument), Target::Routed(quote!(#parameter)));
+            let value = gate(place, value, quote_spanned!(span=> A: #sql::Fill<T, R>), complaint);
+            self.or_fail(quote_spanned!(span=> #sql::argument(#value)), place)
+        };
+        let passed: Vec<_> = arguments.iter().zip(&types).map(pass).collect();
         let names: Vec<_> = (0..passed.len()).map(|index| self.variable("given", index)).collect();
         let (made, some) = (self.temporary(), quote_spanned!(span=> __streamflow::Some));
         let nullability = names.iter().fold(
@@ -343,12 +353,16 @@ impl Code {
             |rest, name| quote_spanned!(span=> #sql::or_null(#name.1, #rest)),
         );
         let opened = self.or_fail(quote_spanned!(span=> #sql::Returned::like(&result).open(result)), place);
-        quote_spanned! {span=> (match (#(#passed,)*) { (#(#names,)*) => {
+        // The call is written out first, so that the types of its parameters are known.
+        quote_spanned! {span=> ({
+            #(let #types = __streamflow::Type::UNKNOWN;)*
+            let function = |#(#names),*| #function(#(__streamflow::Type::of(#types, #names)),*);
+            let (#(#names,)*) = (#(#passed,)*);
             #made = match (#(#names.0,)* #some(()),) {
-                (#(#some(#names),)* #some(()),) => { let result = #function(#(#names),*); #some(#opened) }
+                (#(#some(#names),)* #some(()),) => { let result = function(#(#names),*); #some(#opened) }
                 _ => __streamflow::None,
             };
             #sql::returned(#nullability, &#made, |result| #sql::Field::of(result).view())
-        }})}
+        })}
     }
 }

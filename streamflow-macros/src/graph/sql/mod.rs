@@ -60,7 +60,7 @@ const SINKS: &[&str] = &["collect", "print", "discard", "sink"];
 
 fn changing(span: Span, user: &str) -> syn::Error {
     let problem =
-        format!("the rows of this table change after they are emitted, and {user} can only add rows");
+        format!("the rows of this table change after they are emitted, and {user} cannot take rows back");
     let help = "`GROUP BY`, top-N and outer joins update their results, unless they are by window; take the \
                 changes with `.to_changelog()`, the final table with `.collect()`, or write to a database's `upsert`";
     check::error(span, problem, help)
@@ -208,7 +208,11 @@ impl Builder<'_> {
         let (name, span) = (call.name.to_string(), call.name.span());
         let wanted = match (&*name, table.relation.node.is_updating) {
             (name, _) if !table.is_query && !SINKS.contains(&name) => {
-                let known = STEPS.iter().map(|step| step.0).chain(SINKS.iter().copied());
+                let known = STEPS
+                    .iter()
+                    .map(|step| step.0)
+                    .chain(SINKS.iter().copied())
+                    .filter(|known| *known != name);
                 let help = near_miss(name, known)
                     .unwrap_or("add `.to_stream()` or `.to_changelog()` before it".to_owned());
                 return (

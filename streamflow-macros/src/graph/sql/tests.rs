@@ -93,9 +93,9 @@ fn each_mistake_in_a_query_is_one_error() {
 #[test]
 fn each_mistake_around_a_table_is_one_error() {
     let counts = quote!(sql("SELECT k, COUNT(*) AS n FROM t GROUP BY k"));
-    assert_refused(quote!(#counts.for_each(f)), "`for_each` can only add rows");
-    assert_refused(quote!(#counts.sink(database.insert("n").schema("s"))), "`insert` can only add rows");
-    assert_refused(quote!(t.union(#counts).print()), "a stream can only add rows");
+    assert_refused(quote!(#counts.for_each(f)), "`for_each` cannot take rows back");
+    assert_refused(quote!(#counts.sink(database.insert("n").schema("s"))), "`insert` cannot take rows back");
+    assert_refused(quote!(t.union(#counts).print()), "a stream cannot take rows back");
     assert_refused(quote!(let _unused = #counts;), "reaches no sink");
     assert_refused(quote!(let v = t.mapp(f); sql("SELECT a FROM v").print()), "no step called `mapp`");
     assert_refused(quote!(sql(query).print()), "fixed when it is compiled");

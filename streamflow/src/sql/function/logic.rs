@@ -61,6 +61,7 @@ fn merge<A: Value<Base: Common<B::Base>>, B: Value, N: Nullability>(chosen: Eith
     })
 }
 
+#[diagnostic::do_not_recommend]
 impl<A: Value<Base: Common<B::Base>>, B: Value> Function<Either<A, B>> for Choose {
     type Output = Merged<A, B, Or<A::Null, B::Null>>;
 
@@ -71,6 +72,7 @@ impl<A: Value<Base: Common<B::Base>>, B: Value> Function<Either<A, B>> for Choos
 }
 
 /// The left is chosen only if it is not NULL.
+#[diagnostic::do_not_recommend]
 impl<A: Value<Base: Common<B::Base>>, B: Value> Function<Either<A, B>> for Coalesce {
     type Output = Merged<A, B, <A::Null as Nullability>::And<B::Null>>;
 

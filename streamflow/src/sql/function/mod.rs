@@ -1,4 +1,6 @@
 //! Scalar functions. Each is a type, with an impl of [`Function`] for every tuple of arguments that it takes.
+//!
+//! The type of an unknown column fits every impl. `do_not_recommend` keeps rustc from then reporting that impl's bounds.
 
 use super::Outcome;
 use super::value::{Nullability, Of, Or, Value};
@@ -22,6 +24,7 @@ macro_rules! functions {
         $([$($generics:tt)*])? $name:ident $(<$target:ident>)?: ($($argument:tt: $kind:ty),*) -> $output:ty $body:block
     )+) => {$(
         $(#[$note])*
+        #[diagnostic::do_not_recommend]
         impl<$($($generics)*)?> $crate::sql::function::Function<($($kind,)*)> for $name $(<$target>)? {
             type Output = $output;
 
@@ -47,6 +50,7 @@ pub struct Strict<F>(F);
 
 macro_rules! strict {
     ($($value:ident $name:ident),+) => {
+        #[diagnostic::do_not_recommend]
         impl<F, $($value: Value),+> Function<($($value,)+)> for Strict<F>
         where
             F: Function<($($value::Base,)+), Output: Value>,

@@ -2,7 +2,7 @@
 
 use super::rows::key_slots;
 use super::{Lowered, Lowering, Rows, edges};
-use crate::graph::sql::code::{self, Code, gate};
+use crate::graph::sql::code::{self, Code, Target, gate};
 use crate::graph::sql::expr::{Edge, Expr, Literal};
 use crate::graph::sql::relation::{Aggregate, Group, Kind, Relation, Shape, Window, Windows};
 use crate::graph::sql::term::Aggregation;
@@ -149,16 +149,11 @@ impl Lowering<'_, '_> {
                     "it takes numbers",
                 ),
             };
-            let gate = gate(
-                place,
-                quote_spanned!(span=> #function: #sql::Aggregation<A>),
-                ("cannot take a value of the type `{Self}`", help),
-                false,
-            );
-            let value = code.value(argument);
-            adds.extend(
-                quote_spanned!(span=> #sql::accumulate::<#function, _>(#gate(#value), #state, weight);),
-            );
+            let (value, bound) =
+                (code.value(argument), quote_spanned!(span=> #function: #sql::Aggregation<A>));
+            let value =
+                gate(place, (value, Target::None), bound, ("cannot take a value of the type `{Self}`", help));
+            adds.extend(quote_spanned!(span=> #sql::accumulate::<#function, _>(#value, #state, weight);));
         }
         let pattern = code::tuple(states.clone());
         states.fill(quote!(_));

@@ -1,14 +1,14 @@
 //! Joins. Each side keeps a tuple of the columns that are wanted, and a pair is a tuple of those.
 
 use super::{Lowered, Lowering, Rows, rows};
-use crate::graph::sql::code::{Code, gate};
+use crate::graph::sql::code::{Code, Target, gate};
 use crate::graph::sql::expr::{Expr, columns};
 use crate::graph::sql::functions::{IS_NULL, NOT};
 use crate::graph::sql::join::{Join, Strategy};
 use crate::graph::sql::relation::Node;
 use crate::graph::sql::table::AS_TIME;
 use crate::graph::{Function, Kind, Operation};
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
 use syn::Result;
 
 struct Side {
@@ -152,29 +152,30 @@ impl Lowering<'_, '_> {
         let mut inputs = sides.each_ref().map(|side| side.rows.clone());
         let pairs = |this: &Self, inputs: &[Rows; 2], side: usize| -> Vec<_> {
             let keys = sides[side].keys.iter().zip(&sides[1 - side].keys);
-            let keys = keys.map(|(own, other)| {
-                (Code::new(span, false).value(own), this.type_in(&inputs[1 - side], other))
-            });
-            keys.map(|(own, other)| quote!((#own, #other))).collect()
+            let own = &inputs[side];
+            keys.map(|(key, other)| {
+                (Code::new(span, false).value(key), this.type_in(own, &inputs[1 - side], other))
+            })
+            .collect()
         };
         if !join.keys.is_empty() {
             let complaint = (
-                "joins values that cannot be equal: `{Self}`",
+                "joins `{Self}` with `{T}`, which cannot be one key",
                 "`CAST` one of them; a type of your own must be `Hash + Eq`",
             );
-            let gates = join
-                .keys
-                .iter()
-                .map(|key| gate(&key.place, quote_spanned!(span=> A: #sql::Comparable), complaint, false));
-            let (pairs, row) = (pairs(self, &inputs, 0), self.row_of(&inputs[0]));
+            let gates = join.keys.iter().zip(pairs(self, &inputs, 0)).map(|(key, (value, other))| {
+                let bound = quote_spanned!(span=> (A, __streamflow::Type<T>): #sql::Comparable);
+                gate(&key.place, (value, Target::Beside(other)), bound, complaint)
+            });
+            let row = self.row_of(&inputs[0]);
             let check = quote_spanned! {span=> |record| {
-                #(let checked = { let row = &record; #row #sql::checked(#gates(#pairs)) }; let record = #sql::after(checked, record);)*
-                record
+                let checked = { let row = &record; #row (#(#sql::checked(#gates),)*) };
+                #sql::after(checked, record)
             }};
             inputs[0] = self.step("key_by", Kind::Map(Function(check)), &[&inputs[0]], inputs[0].is_updating);
         }
         [0, 1].map(|side| {
-            let mut parts: Vec<_> = pairs(self, &inputs, side).iter().map(|pair| quote_spanned!(span=> #sql::key_like(#pair))).collect();
+            let mut parts: Vec<_> = pairs(self, &inputs, side).iter().map(|(own, other)| quote_spanned!(span=> #sql::key_like((#own, #other)))).collect();
             // Both sides of a full join keep their rows with a NULL key, which must not meet.
             if join.keeps[1] {
                 let keys = sides[side].keys.iter().zip(&join.keys).filter(|(_, key)| !key.matches_null);

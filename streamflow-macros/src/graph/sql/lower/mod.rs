@@ -12,7 +12,7 @@ mod rows;
 
 pub(super) use result::Wanted;
 
-use super::code::{self, Code};
+use super::code::{self, Code, Target, gate};
 use super::expr::{Edge, Expr, Library, Literal, Slot, Tokens, columns};
 use super::relation::{Kind, Node, Origin, Relation, Shape, Window, Windows};
 use super::table::AS_TIME;
@@ -230,12 +230,13 @@ impl<'a, 'b> Lowering<'a, 'b> {
         Hoisted { index: self.builder.graph.hoisted.len() - 1, span: self.span }
     }
 
-    /// The type of the slot `column` of other rows.
-    fn type_in(&self, other: &Rows, column: &Expr) -> TokenStream {
+    /// The type of the slot `column` of `other` rows. It is unknown after a mistake in either, which then has one error.
+    fn type_in(&self, own: &Rows, other: &Rows, column: &Expr) -> TokenStream {
         let Expr::Slot(slot) = column else { unreachable!("the rows have been narrowed") };
         let (span, sql, records) = (self.span, &self.sql, type_of(other.stream.port));
         let (row, place) = (self.row_of(other), Code::new(span, false).place(slot));
-        quote_spanned!(span=> #sql::column_type(#records, |row| { #row &#place }))
+        let own = type_of(own.stream.port);
+        quote_spanned!(span=> #sql::after(#own, #sql::column_type(#records, |row| { #row &#place })))
     }
 
     /// Each column takes the type that both sides share. The right side follows the left, for one error.
@@ -259,11 +260,20 @@ impl<'a, 'b> Lowering<'a, 'b> {
         for side in 0..2 {
             let ((rows, slots), (other, other_slots)) = (&lowered[side], &lowered[1 - side]);
             let mut code = Code::new(self.span, true);
-            let (statements, columns) = code.results(slots, |code, index, value| {
-                let (other, place) =
-                    (self.type_in(other, &other_slots[index]), parts().nth(index).expect("it is a column").1);
-                let value = quote_spanned!(self.span=> (__streamflow::sql::store(#value), #other));
-                code.call(&Library::new("Widen").lenient(), value, place)
+            let (statements, columns) = code.results(slots, |_, index, value| {
+                let (sql, place) = (&self.sql, parts().nth(index).expect("it is a column").1);
+                let value = (
+                    quote_spanned!(self.span=> #sql::store(#value)),
+                    Target::Beside(self.type_in(rows, other, &other_slots[index])),
+                );
+                let bound =
+                    quote_spanned!(self.span=> #sql::Widen: #sql::Function<(A, __streamflow::Type<T>)>);
+                let complaint = (
+                    "makes a union of `{Self}` and `{T}`, which have nothing in common",
+                    "`CAST` one of them",
+                );
+                let value = gate(place, value, bound, complaint);
+                quote_spanned!(self.span=> #sql::surely(#sql::call::<#sql::Widen, _>(#value)))
             });
             let row = code::tuple(columns);
             let mut rows =

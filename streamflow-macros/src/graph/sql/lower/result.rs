@@ -2,7 +2,7 @@
 
 use super::{Lowering, Rows};
 use crate::graph::build::Builder;
-use crate::graph::sql::code::{Code, gate};
+use crate::graph::sql::code::{Code, Target, gate};
 use crate::graph::sql::expr::{Expr, identifier};
 use crate::graph::sql::place::Place;
 use crate::graph::sql::table::{Column, Name, Table};
@@ -117,13 +117,26 @@ impl Lowering<'_, '_> {
                     "has the type `{Self}`, which does not fit a field of the type `{T}`",
                     "change the field or `CAST` the column; one that can be NULL needs an `Option` or a `COALESCE`",
                 );
+                let types: Vec<_> = (0..exprs.len()).map(|index| code.variable("field", index)).collect();
                 let (statements, values) = code.results(exprs, |code, index, value| {
-                    let place = &columns[index].place;
-                    let gate = gate(place, quote_spanned!(span=> A: #sql::Assign<T, R>), complaint, true);
-                    code.or_fail(quote_spanned!(span=> #sql::assign(#gate(#value))), place)
+                    let (place, field) = (&columns[index].place, &types[index]);
+                    let bound = quote_spanned!(span=> A: #sql::Assign<T, R>);
+                    let value = gate(place, (value, Target::Routed(quote!(#field))), bound, complaint);
+                    code.or_fail(quote_spanned!(span=> #sql::assign(#value)), place)
                 });
-                let row = self.named_row(named, columns, &values)?;
-                quote_spanned!(span=> { #statements #row })
+                // The row is written out first, so that the types of its fields are known.
+                let typed: Vec<_> = types
+                    .iter()
+                    .zip(&values)
+                    .map(|(field, value)| quote_spanned!(span=> __streamflow::Type::of(#field, #value)))
+                    .collect();
+                let row = self.named_row(named, columns, &typed)?;
+                quote_spanned! {span=> {
+                    #(let #types = __streamflow::Type::UNKNOWN;)*
+                    let row_of = |#(#values),*| #row;
+                    #statements
+                    row_of(#(#values),*)
+                }}
             }
         };
         Ok(self.map("select", rows, &code, row))

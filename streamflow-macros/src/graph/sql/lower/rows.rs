@@ -147,7 +147,8 @@ impl Lowering<'_, '_> {
         let (mut kept, mut code) = (Vec::new(), Code::new(self.span, true));
         exprs.iter().for_each(|expr| _ = intern(&mut kept, expr.clone()));
         exprs.iter_mut().for_each(|expr| expr.substitute(&kept, &slots(kept.len())));
-        let row = code.stored(&kept);
+        let (sql, row) = (&self.sql, code.stored(&kept));
+        let row = if rows.is_updating { quote_spanned!(self.span=> #sql::retractable(#row)) } else { row };
         self.map("select", rows, &code, row)
     }
 
