@@ -11,7 +11,8 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{BinOp, Expr as Rust, Lit, Member, Result, Stmt, UnOp};
 
-const FORMS: &str = "write columns, literals, operators and calls, a Rust value as `{value}`, and anything else as `sql(\"..\")`";
+const FORMS: &str = "write columns, literals, operators and calls, \
+                     a Rust value as `{value}`, and anything else as `sql(\"..\")`";
 
 /// The names in `a.b.c`.
 pub(super) fn field_path(expr: &Rust) -> Option<Vec<String>> {

@@ -268,7 +268,10 @@ impl Code {
                 let decisive = *operator == Operator::Or;
                 let decides = Ident::new(if decisive { "is_true" } else { "is_false" }, span);
                 quote_spanned! {span=> (match #first {
-                    first => #sql::connect::<#decisive, _, _>(first, if #sql::#decides(first) { __streamflow::None } else { __streamflow::Some(#second) }),
+                    first => #sql::connect::<#decisive, _, _>(
+                        first,
+                        if #sql::#decides(first) { __streamflow::None } else { __streamflow::Some(#second) },
+                    ),
                 })}
             }
             (Operator::If, [test, then, otherwise]) => {
@@ -278,7 +281,10 @@ impl Code {
             }
             (Operator::Coalesce, [first, second]) => {
                 let [first, second] = [first, second].map(|part| self.value(part));
-                let chosen = quote_spanned!(span=> match #first { first if #sql::is_null(first) => #right(#second), first => #left(first) });
+                let chosen = quote_spanned! {span=> match #first {
+                    first if #sql::is_null(first) => #right(#second),
+                    first => #left(first),
+                }};
                 self.call(&Library::new("Coalesce").lenient(), chosen, place)
             }
             (Operator::Array, _) => {

@@ -207,6 +207,14 @@ impl Expr {
             }
     }
 
+    pub(super) fn operations(&self) -> usize {
+        match self {
+            Self::Apply(_, arguments, _) => 1 + arguments.iter().map(Self::operations).sum::<usize>(),
+            Self::Field(outer, ..) => outer.operations(),
+            _ => 0,
+        }
+    }
+
     pub(super) fn can_fail(&self) -> bool {
         self.any(&|part| match part {
             Self::Apply(Operator::Library(function), ..) => function.can_fail && !function.is_tried,

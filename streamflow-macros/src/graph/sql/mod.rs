@@ -129,7 +129,10 @@ impl Builder<'_> {
                 Rust::Cast(syn::ExprCast { expr, .. })
                 | Rust::Reference(syn::ExprReference { expr, .. })
                 | Rust::Paren(syn::ExprParen { expr, .. }) => unconverted(expr),
-                Rust::Call(call) if matches!(&*call.func, Rust::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "from_millis")) => {
+                Rust::Call(call)
+                    if let Rust::Path(path) = &*call.func
+                        && path.path.segments.last().is_some_and(|last| last.ident == "from_millis") =>
+                {
                     call.args.first().map_or(time, unconverted)
                 }
                 time => time,

@@ -8,6 +8,9 @@ use super::table::{Column, Name, Table};
 use super::term::{Form, Item, Sort, Term};
 use syn::Result;
 
+/// A name stands for its expression, so subqueries that each use a column twice double the code each time.
+const MAX_OPERATIONS: usize = 1000;
+
 #[derive(Default)]
 pub(super) struct Selection {
     pub(super) items: Vec<Item>,
@@ -56,6 +59,17 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn bind(&mut self, term: &Term) -> Result<Expr> {
+        let bound = self.bind_any(term)?;
+        if bound.operations() > MAX_OPERATIONS {
+            let problem =
+                format!("with its names written out, this has more than {MAX_OPERATIONS} operations");
+            let help = "make a subquery a stream of its own, with `let name = sql(..).to_stream();`, or call a Rust function";
+            return Err(term.place.error(problem, help));
+        }
+        Ok(bound)
+    }
+
+    fn bind_any(&mut self, term: &Term) -> Result<Expr> {
         let Term { form, place } = term;
         if let Form::Name(path) = form
             && let Some(result) =

@@ -91,6 +91,12 @@ fn each_mistake_in_a_query_is_one_error() {
 }
 
 #[test]
+fn names_that_expand_without_end_are_refused() {
+    let query = (0..12).fold("t".to_owned(), |inner, _| format!("(SELECT a + a AS a FROM {inner})"));
+    assert_refused(quote!(sql(#query).print()), "more than 1000 operations");
+}
+
+#[test]
 fn each_mistake_around_a_table_is_one_error() {
     let counts = quote!(sql("SELECT k, COUNT(*) AS n FROM t GROUP BY k"));
     assert_refused(quote!(#counts.for_each(f)), "`for_each` cannot take rows back");

@@ -64,7 +64,8 @@ impl Lowering<'_, '_> {
                     .into_iter()
                     .filter(|side| !side.0)
                     .map(|(_, root)| quote_spanned!(span=> let #root = #sql::present(#root);));
-                let arguments = quote_spanned!(span=> (#left, #right), [#(#keeps),*], #matches, |left, right| { #(#present)* #row });
+                let pair = quote_spanned!(span=> |left, right| { #(#present)* #row });
+                let arguments = quote_spanned!(span=> (#left, #right), [#(#keeps),*], #matches, #pair);
                 (Operation::Relational { constructor: "join", arguments }, true)
             }
             Strategy::InWindows([windows, _]) => {
@@ -175,12 +176,15 @@ impl Lowering<'_, '_> {
             inputs[0] = self.step("key_by", Kind::Map(Function(check)), &[&inputs[0]], inputs[0].is_updating);
         }
         [0, 1].map(|side| {
-            let mut parts: Vec<_> = pairs(self, &inputs, side).iter().map(|(own, other)| quote_spanned!(span=> #sql::key_like((#own, #other)))).collect();
+            let part = |(own, other)| quote_spanned!(span=> #sql::key_like((#own, #other)));
+            let mut parts: Vec<_> = pairs(self, &inputs, side).into_iter().map(part).collect();
             // Both sides of a full join keep their rows with a NULL key, which must not meet.
             if join.keeps[1] {
                 let keys = sides[side].keys.iter().zip(&join.keys).filter(|(_, key)| !key.matches_null);
-                let (values, apart) = (keys.map(|(key, _)| Code::new(span, false).value(key)), side as u8 + 1);
-                parts.push(quote_spanned!(span=> #sql::key(if false #(|| #sql::is_null(#values))* { #apart } else { 0 })));
+                let (values, apart) =
+                    (keys.map(|(key, _)| Code::new(span, false).value(key)), side as u8 + 1);
+                let has_null = quote_spanned!(span=> false #(|| #sql::is_null(#values))*);
+                parts.push(quote_spanned!(span=> #sql::key(if #has_null { #apart } else { 0 })));
             }
             self.keyed_by_parts(inputs[side].clone(), &sides[side].keys, parts)
         })
