@@ -4,6 +4,8 @@
 //! [`relation`]. Once a table's rows are wanted, [`lower`] adds ordinary nodes to the graph, with closures that
 //! [`code`] writes. The macro never sees a record's type, so rustc checks the fields and the types.
 
+#![expect(clippy::large_enum_variant, reason = "a plan has few nodes")]
+
 mod api;
 mod code;
 mod expr;

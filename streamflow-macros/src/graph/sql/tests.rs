@@ -92,8 +92,12 @@ fn each_mistake_in_a_query_is_one_error() {
 
 #[test]
 fn names_that_expand_without_end_are_refused() {
-    let query = (0..12).fold("t".to_owned(), |inner, _| format!("(SELECT a + a AS a FROM {inner})"));
+    let query = (0..4).fold("SELECT a FROM t".to_owned(), |inner, _| {
+        format!("SELECT a + a + a + a + a + a AS a FROM ({inner})")
+    });
     assert_refused(quote!(sql(#query).print()), "more than 1000 operations");
+    let query = format!("SELECT a{} FROM t", " + a".repeat(3000));
+    assert_refused(quote!(sql(#query).print()), "may have 400 operators");
 }
 
 #[test]

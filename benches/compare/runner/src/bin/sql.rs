@@ -56,7 +56,10 @@ where
         args.records as f64 / seconds[TURNS / 2] / 1e6
     });
     let Args { workload, threads, .. } = args;
-    println!("{workload}, {threads} threads: chain {chain:.1}, SQL {sql:.1} million records/s, ratio {:.2}", sql / chain);
+    println!(
+        "{workload}, {threads} threads: chain {chain:.1}, SQL {sql:.1} million records/s, ratio {:.2}",
+        sql / chain
+    );
 }
 
 /// As in the chain, only the views move the watermark.
@@ -78,7 +81,8 @@ fn ysb(events: &[AdEvent], campaigns: FxHashMap<u64, u64>) -> impl Job<Output = 
 
 fn sliding_sums(events: &[Event]) -> impl Job<Output = Checksum> {
     pipeline!({
-        let events = source(events).event_time(|event| event.time).watermark(millis(WATERMARK_DELAY), Late::Fail);
+        let events =
+            source(events).event_time(|event| event.time).watermark(millis(WATERMARK_DELAY), Late::Fail);
         sql("SELECT `key`, window_start, SUM(`value`) AS total
              FROM TABLE(HOP(TABLE events, DESCRIPTOR(`time`), INTERVAL '5' SECOND, INTERVAL '1' MINUTE))
              GROUP BY `key`, window_start, window_end")
@@ -103,4 +107,5 @@ fn window_join(left: &[Event], right: &[Event]) -> impl Job<Output = Checksum> {
     })
 }
 
-const _: () = assert!(YSB_WINDOW == 10_000 && SLIDE == 5000 && SLIDING_WINDOW == 60_000 && JOIN_WINDOW == 2000);
+const _: () =
+    assert!(YSB_WINDOW == 10_000 && SLIDE == 5000 && SLIDING_WINDOW == 60_000 && JOIN_WINDOW == 2000);

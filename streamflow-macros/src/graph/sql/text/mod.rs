@@ -70,6 +70,18 @@ fn is_next_argument(parser: &Parser) -> bool {
     matches!(parser.peek_nth_token(2).token, Token::LParen | Token::RArrow)
 }
 
+/// Each of these can make the syntax tree one level deeper, and the compiler's stack is small.
+const MAX_LINKS: usize = 400;
+
+fn is_a_link(token: &Token) -> bool {
+    use Keyword::{AND, JOIN, OR, UNION, WHEN};
+    matches!(token, Token::Word(word) if [AND, JOIN, OR, UNION, WHEN].contains(&word.keyword))
+        || matches!(
+            token,
+            Token::Plus | Token::Minus | Token::Mul | Token::Div | Token::Mod | Token::StringConcat
+        )
+}
+
 struct Text {
     sql: String,
     span: Span,
@@ -113,6 +125,14 @@ impl Text {
             {
                 return Err(self.at(self.offset(span.start), token).unsupported("remove the hint"));
             }
+        }
+        if let Some(TokenWithSpan { token, span }) =
+            tokens.iter().filter(|next| is_a_link(&next.token)).nth(MAX_LINKS)
+        {
+            let problem = format!("a query may have {MAX_LINKS} operators, `WHEN`s, joins and unions");
+            return Err(self
+                .at(self.offset(span.start), token)
+                .error(problem, "use `IN`, a join or a Rust function"));
         }
         Ok(tokens)
     }
