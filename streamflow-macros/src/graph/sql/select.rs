@@ -89,6 +89,7 @@ impl<'a> Binder<'a> {
             Form::Constant(constant) => Ok(constant.clone()),
             Form::Call(name, arguments) => match self.window_edge(name, arguments) {
                 Some(edge) => Ok(edge),
+                None if needs_many_rows(form) => functions::call(name, Vec::new(), place),
                 None => functions::call(name, self.all(arguments)?, place),
             },
             Form::Rust(path, arguments) => {
