@@ -10,7 +10,7 @@ pub(super) mod sum;
 
 use super::Change;
 
-/// Whether the records of an [`Input`] are rows or changes.
+/// Whether the records of an `Input` are rows or changes.
 pub struct Appends;
 pub struct Updates;
 
