@@ -4,6 +4,7 @@
 //! The macro knows the shape of each stream, and leaves every question of type to rustc.
 
 mod check;
+mod cluster;
 mod emit;
 mod graph;
 mod parse;
@@ -20,6 +21,7 @@ pub fn compile(input: TokenStream) -> TokenStream {
     let mut errors = Vec::new();
     let body = parse::body(input.into(), &mut errors);
     let graph = graph::build(&body, &mut errors);
+    body.cluster.into_iter().for_each(|opt_in| cluster::check(opt_in, &graph, &mut errors));
     if errors.is_empty() {
         emit::job(&body, &graph, &plan::Plan::of(&graph)).into()
     } else {

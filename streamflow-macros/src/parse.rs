@@ -3,6 +3,7 @@
 //! Parsing never gives up. What cannot be read is reported and skipped, and an argument that is not
 //! an expression yet stays as tokens, so that `|bid| bid.` reaches the editor.
 
+use crate::cluster::{self, OptIn};
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::discouraged::Speculative;
@@ -13,6 +14,7 @@ pub(crate) struct Body {
     /// `$crate`, which names streamflow however the user's manifest does.
     pub(crate) krate: TokenTree,
     pub(crate) is_move: bool,
+    pub(crate) cluster: Option<OptIn>,
     pub(crate) block: Block,
 }
 
@@ -108,7 +110,8 @@ pub(crate) fn body(input: TokenStream, errors: &mut Vec<Error>) -> Body {
     if is_move {
         tokens.drain(..3);
     }
-    Body { krate, is_move, block: block(tokens, errors) }
+    let cluster = cluster::opt_in(&mut tokens, errors);
+    Body { krate, is_move, cluster, block: block(tokens, errors) }
 }
 
 /// `|name| ..` with a body of streams.

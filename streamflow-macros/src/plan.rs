@@ -25,6 +25,8 @@ pub(crate) struct Plan {
     first_stages: Vec<Option<Stage>>,
     /// The sources whose rounds are always fused.
     serial: BTreeSet<NodeId>,
+    /// Whether its stages are those of a cluster, with the network between them.
+    pub(crate) is_clustered: bool,
 }
 
 /// What one of the job's counters counts.
@@ -37,11 +39,19 @@ pub(crate) enum Counter {
 
 impl Plan {
     pub(crate) fn of(graph: &Graph) -> Self {
+        Self::new(graph, false)
+    }
+
+    pub(crate) fn for_a_cluster(graph: &Graph) -> Self {
+        Self::new(graph, true)
+    }
+
+    fn new(graph: &Graph, is_clustered: bool) -> Self {
         let all = |wanted: fn(&Kind) -> bool| {
             graph.ids().filter(|&id| wanted(&graph.nodes[id].kind)).collect::<Vec<_>>()
         };
         let sources = all(|kind| matches!(kind, Kind::Source { .. } | Kind::Results(_)));
-        let is_broadcast = |node: &Node| matches!(node.kind, Kind::Broadcast { .. });
+        let is_broadcast = |node: &Node| !is_clustered && matches!(node.kind, Kind::Broadcast { .. });
         let serial = sources.iter().copied().filter(|&source| graph.reaches(source, is_broadcast)).collect();
         let watermarks = all(|kind| matches!(kind, Kind::Watermark { .. }));
         let calls = all(|kind| matches!(kind, Kind::Call(_)));
@@ -58,6 +68,7 @@ impl Plan {
             stages: Vec::new(),
             first_stages: Vec::new(),
             serial,
+            is_clustered,
         };
         for (id, node) in graph.nodes.iter().enumerate() {
             let inputs = || node.inputs.iter().map(|input| input.port.node);
@@ -140,6 +151,11 @@ impl Plan {
         graph.edges().filter(crosses).collect()
     }
 
+    /// Whether some records of `maker` are made in an earlier stage than that of `taker`.
+    pub(crate) fn is_made_before(&self, maker: NodeId, taker: NodeId) -> bool {
+        self.first_stages[maker].is_some_and(|stage| stage < self.stages[taker])
+    }
+
     /// Whether the records of `port` go from one stage to another.
     pub(crate) fn is_sent(&self, graph: &Graph, port: Port) -> bool {
         graph.consumers(port).into_iter().any(|edge| {
@@ -158,7 +174,11 @@ impl Plan {
             Operation::WindowAggregate(windowing, _) => windowing.modifiers.is_empty() && !step.with_late,
             _ => false,
         };
-        self.first_stages[id] == Some(Stage::Layer(1)) && graph.nodes[id].stateful().is_some_and(combines)
+        self.first_stages[id] == Some(Stage::Layer(1)) && graph.nodes[id].stateful().is_some_and(combines) && self.may_send_partials(&graph.nodes[id])
+    }
+
+    pub(crate) fn may_send_partials(&self, node: &Node) -> bool {
+        !self.is_clustered || crate::cluster::may_be_exact(node)
     }
 
     /// The first filter after `source`, if each record before it becomes exactly one.

@@ -132,6 +132,17 @@ impl Error {
         self
     }
 
+    /// Adds `missing` to the number of the record that this is about.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn renumbered(mut self, missing: u64) -> Self {
+        match (&mut self.0.place, self.0.cause.downcast_mut::<crate::source::BadRecord>()) {
+            (Place::At(origin), _) => origin.number = origin.number.wrapping_add(missing),
+            (_, Some(bad)) if self.0.kind == ErrorKind::BadRecord => bad.add_lines(missing),
+            _ => {}
+        }
+        self
+    }
+
     /// Puts the origins that this error mentions into words.
     pub(crate) fn describe_origins(mut self, describe: impl Fn(Origin) -> String) -> Self {
         if let Place::At(origin) = self.0.place {

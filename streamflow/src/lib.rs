@@ -48,6 +48,8 @@ pub mod aggregate;
 #[allow(missing_docs, reason = "most of it is public only for emitted code")]
 mod calls;
 pub mod checkpoint;
+#[cfg(feature = "cluster")]
+pub mod cluster;
 pub mod connector;
 mod error;
 mod explain;

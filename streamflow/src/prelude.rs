@@ -2,6 +2,8 @@
 
 pub use crate::aggregate::Aggregate;
 pub use crate::checkpoint::Durable;
+#[cfg(feature = "cluster")]
+pub use crate::cluster::Cluster;
 #[cfg(feature = "kafka")]
 pub use crate::connector::kafka;
 #[cfg(feature = "mysql")]

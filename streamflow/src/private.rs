@@ -45,3 +45,14 @@ pub use std::convert::identity;
 pub use std::iter::{repeat, zip};
 pub use std::prelude::rust_2024::{Clone, Err, From, None, Ok, Some, Vec};
 pub use streamflow_macros::compile;
+
+/// The same for the rounds of a cluster, with its own parcels and drafts.
+#[cfg(feature = "cluster")]
+pub mod cluster {
+    pub use super::*;
+    pub use crate::operator::combine::remote::{Drafts, Terms};
+    pub use crate::runtime::remote::{
+        Address, Arrival, Duty, Entry, Inbox, Mail, Parcel, To, layer, mail, partial_wire, scatter, send_subtotal,
+        subtotal_wire, take, wire,
+    };
+}

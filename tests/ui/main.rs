@@ -15,8 +15,16 @@ fn mistakes_are_explained() {
 }
 
 #[test]
+#[cfg(feature = "cluster")]
+#[rustversion::attr(not(stable(1.95)), ignore = "the expected messages are those of Rust 1.95")]
+fn what_cannot_cross_the_network_is_explained() {
+    trybuild::TestCases::new().compile_fail("tests/ui/cluster/*.rs");
+}
+
+#[test]
 fn one_mistake_gives_one_error() {
-    for entry in fs::read_dir(Path::new(ROOT).join("tests/ui/fail")).unwrap() {
+    let folders = ["tests/ui/fail", "tests/ui/cluster"].map(|folder| Path::new(ROOT).join(folder));
+    for entry in folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap()) {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "stderr") {
             let text = fs::read_to_string(&path).unwrap();

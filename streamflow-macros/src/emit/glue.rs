@@ -273,6 +273,9 @@ impl<'a> Glue<'a> {
     }
 
     fn broadcast(&mut self, id: NodeId) -> TokenStream {
+        if self.stage != Stage::Tail && self.emitter.plan.is_clustered {
+            return self.ship_rules(id);
+        }
         let name = &self.emitter.graph.nodes[id].name;
         let ((span, sf), step, label) =
             (self.emitter.at(name.span()), local("step", id), self.emitter.graph.nodes[id].label());

@@ -5,6 +5,7 @@
 //! [`fused`] round and once for a [`staged`] one.
 
 mod bindings;
+mod cluster;
 mod description;
 mod fused;
 mod glue;
@@ -43,6 +44,7 @@ pub(crate) fn job(body: &Body, graph: &Graph, plan: &Plan) -> TokenStream {
     );
     let staged = emitter.staged_round(&mut glue);
     let (push, closures) = (emitter.push(&mut glue), glue.closures());
+    let cluster = body.cluster.map(|_| emitter.cluster_round());
     let work = quote_spanned! {span=>
         let seed = &#sf::Round::seed(round);
         #closures
@@ -51,6 +53,7 @@ pub(crate) fn job(body: &Body, graph: &Graph, plan: &Plan) -> TokenStream {
         match round.task {
             #fused
             #staged
+            #cluster
             #sf::Task::Advance(tide) => { (#advance)?; }
             #sf::Task::Report { counts_state } => { #report }
             _ => {}
@@ -58,7 +61,7 @@ pub(crate) fn job(body: &Body, graph: &Graph, plan: &Plan) -> TokenStream {
         #end
         #sf::Ok(())
     };
-    let (job, (span, sf)) = (emitter.assemble(body.is_move, work), emitter.outside(span));
+    let (job, (span, sf)) = (emitter.assemble(body, work), emitter.outside(span));
     if graph.is_a_source { quote_spanned!(span=> #sf::into_source(#job)) } else { job }
 }
 
@@ -68,7 +71,7 @@ pub(crate) fn fallback(body: &Body, graph: &Graph, errors: Vec<syn::Error>) -> T
     let (first, others) = (&errors[0], &errors[1..]);
     let emitter = Emitter { krate: &body.krate, graph, plan: &Plan::of(graph) };
     let begin = emitter.begin_round();
-    let job = emitter.assemble(body.is_move, quote!(#begin (#first)));
+    let job = emitter.assemble(body, quote!(#begin (#first)));
     // As an expression an error has no type, so rustc says nothing more about what is done with the job.
     // A `let` that was meant as ordinary Rust still declares its name.
     let strays = body.block.statements.iter().filter_map(Statement::stray_name);
@@ -80,7 +83,8 @@ impl Emitter<'_> {
     ///
     /// The path is an alias that a round declares. With `$crate` in it, rustc would blame the whole macro.
     fn at(&self, span: Span) -> (Span, TokenStream) {
-        (hidden(span), quote_spanned!(hidden(span)=> __streamflow))
+        let module = self.plan.is_clustered.then(|| quote_spanned!(hidden(span)=> ::cluster));
+        (hidden(span), quote_spanned!(hidden(span)=> __streamflow #module))
     }
 
     /// As [`at`](Self::at), for code that is not in a round.
@@ -93,7 +97,7 @@ impl Emitter<'_> {
     }
 
     /// One expression and no block, so that temporaries in arguments live as long as those of any call.
-    fn assemble(&self, is_move: bool, work: TokenStream) -> TokenStream {
+    fn assemble(&self, body: &Body, work: TokenStream) -> TokenStream {
         let (span, sf) = self.outside(Span::call_site());
         let (mut inlets, mut inlet_names) = (quote!(()), quote!(()));
         for &id in self.plan.sources.iter().rev() {
@@ -108,7 +112,7 @@ impl Emitter<'_> {
         }
         let (plan, bindings, outcome) =
             (self.constant_plan(), self.bindings(), outcome(&sf, &self.graph.outcome));
-        let keyword = is_move.then(|| quote!(move));
+        let (keyword, mail) = (body.is_move.then(|| quote!(move)), body.cluster.map(|it| self.declare_mail(it)));
         quote_spanned! {span=>
             #sf::assemble(
                 #plan,
@@ -117,6 +121,7 @@ impl Emitter<'_> {
                 #[inline(always)] #keyword |#inlet_names, ((#(#names,)*), #kept_names), round, pools, push| {
                     use #sf as __streamflow;
                     use #sf::{ByDebug as _, ByReference as _, ByValue as _, NoReferent as _};
+                    #mail
                     #bindings
                     #work
                 },

@@ -41,7 +41,11 @@ impl Emitter<'_> {
                 Resource::Drafts(id) => {
                     let (state, step) = (Resource::State(id), local("step", id));
                     let is_at_end = self.graph.nodes[id].is_at_end();
-                    before.extend(quote_spanned!(span=> let #resource = &#sf::Keyed::terms(#state, &#step, #is_at_end, round);));
+                    let terms = match self.plan.is_clustered {
+                        true => self.remote_terms(id),
+                        false => quote_spanned!(span=> #sf::Keyed::terms(#state, &#step, #is_at_end, round)),
+                    };
+                    before.extend(quote_spanned!(span=> let #resource = &#terms;));
                     work = quote_spanned! {span=> {
                         let #resource = &mut #sf::Terms::drafts(#resource, out);
                         (#work).map(|()| #sf::Drafts::hand_in(#resource, out))
@@ -154,6 +158,9 @@ impl Glue<'_> {
 
     /// Uses up `key` and `record`.
     fn add(&mut self, edge: Edge) -> TokenStream {
+        if self.emitter.plan.is_clustered {
+            return self.add_or_ship(edge);
+        }
         let name = &self.emitter.graph.nodes[edge.node].name;
         let ((span, sf), label, item) = (
             self.emitter.at(name.span()),

@@ -13,7 +13,7 @@ use quote::quote_spanned;
 impl Emitter<'_> {
     /// Whether what travels on `edge` is a `Delivery`.
     pub(super) fn is_delivered(&self, edge: Edge) -> bool {
-        matches!(self.graph.nodes[edge.node].kind, Kind::Sink(Sink::Custom(_)))
+        !self.plan.is_clustered && matches!(self.graph.nodes[edge.node].kind, Kind::Sink(Sink::Custom(_)))
     }
 
     fn delivered(&self, sender: Stage) -> impl Iterator<Item = Edge> {

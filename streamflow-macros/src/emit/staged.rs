@@ -224,7 +224,7 @@ impl Glue<'_> {
         let Emitter { graph, plan, .. } = self.emitter;
         let (id, Node { name, kind, .. }) = (edge.node, &graph.nodes[edge.node]);
         let ((span, sf), step) = (self.emitter.at(name.span()), local("step", id));
-        if let Kind::Total(_) = kind {
+        if matches!(kind, Kind::Total(_)) && plan.may_send_partials(&graph.nodes[id]) {
             let (subtotal, send) = (self.uses(Resource::Subtotal(id)), self.send(edge));
             return quote_spanned!(span=> if let #sf::Some(record) = #sf::Subtotal::add(#subtotal, &#step, record) { #send });
         }
@@ -235,6 +235,9 @@ impl Glue<'_> {
     }
 
     pub(super) fn send(&mut self, edge: Edge) -> TokenStream {
+        if self.emitter.plan.is_clustered {
+            return self.ship(edge);
+        }
         let Emitter { graph, plan, .. } = self.emitter;
         let name = &graph.nodes[edge.node].name;
         let ((span, sf), next) = (self.emitter.at(name.span()), plan.after(self.stage));

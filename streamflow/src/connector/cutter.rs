@@ -112,6 +112,14 @@ impl<F: Framing> Cutter<F> {
         (Seam { context, next_line, has_lone_returns, state }, self.carry().len() as u64)
     }
 
+    /// The seam before any line of the input, if it has been found that each of those is a record.
+    #[cfg(feature = "cluster")]
+    pub(super) fn seam_before_line(&self, next_line: u64) -> Option<Seam<F::Context>> {
+        let is_known = !matches!(self.state, State::Start | State::Preamble);
+        let seam = Seam { context: self.framing.context(false), next_line, has_lone_returns: false, state: State::Reading };
+        (is_known && self.framing.is_lined() && !self.has_lone_returns).then_some(seam)
+    }
+
     /// What has been read beyond the seam. Lone carriage returns that end lines may have become line feeds.
     pub(super) fn carry(&self) -> &[u8] {
         &self.carry

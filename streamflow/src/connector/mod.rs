@@ -38,12 +38,16 @@ mod partition;
 mod passage;
 mod place;
 mod pledge;
+#[cfg(feature = "cluster")]
+mod ranges;
 mod read_ahead;
 #[allow(dead_code, reason = "what is used of it depends on the features")]
 mod retry;
 mod roll;
 #[cfg(feature = "s3")]
 pub mod s3;
+#[cfg(feature = "cluster")]
+mod sharing;
 mod single;
 mod sink;
 mod socket;

@@ -99,6 +99,11 @@ impl<F: Framing> Passage<F> {
         &self.handle
     }
 
+    #[cfg(feature = "cluster")]
+    pub(super) fn cutter(&self) -> &Cutter<F> {
+        &self.cutter
+    }
+
     pub(super) fn is_plain(&self) -> bool {
         self.is_plain
     }

@@ -1,5 +1,8 @@
 //! A connector as a source: a [`Feed`] for records that borrow, and a [`Source`] for those that do not.
 
+#[cfg(feature = "cluster")]
+pub(super) mod dealing;
+
 use super::Connector;
 use super::bookmark::Bookmark;
 use super::cutter::{Cut, Cutter, Cutters, MAX_READ};
@@ -34,6 +37,8 @@ pub struct Reader<P, F: Format> {
     /// What `restore` was given, as a source or as a sink, until `open`.
     pub(super) restored: Option<Saved>,
     supply: Option<Supply<F>>,
+    #[cfg(feature = "cluster")]
+    pub(super) dealing: Option<Box<dealing::Dealing<F::Framing>>>,
 }
 
 enum Supply<F: Format> {
@@ -64,7 +69,7 @@ impl<P: Input, F: Format, T> Connector<P, F, T> {
 
 impl<P, F: Format> Reader<P, F> {
     pub(super) fn new(place: P, format: F) -> Self {
-        Self { place, format, max_record_size: 64 << 20, encoding: None, restored: None, supply: None }
+        Self { place, format, max_record_size: 64 << 20, encoding: None, restored: None, supply: None, #[cfg(feature = "cluster")] dealing: None }
     }
 
     fn declared(&self) -> Result<Declared, Error> {
@@ -107,6 +112,8 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
                 return Err(cannot("resume reading", &name, &problem));
             }
         };
+        #[cfg(feature = "cluster")]
+        let Some((stream, inventory)) = self.take_share(stream, (&mark, inventory), splits, job)? else { return Ok(()) };
         if !matches!(stream, Stream::Listed(_)) {
             splits.add_sole(&name);
         }
@@ -130,6 +137,10 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
     }
 
     fn position(&mut self) -> Result<Saved, Error> {
+        #[cfg(feature = "cluster")]
+        if let Some(position) = self.dealt_position()? {
+            return Ok(position);
+        }
         Saved::of(&match &mut self.supply {
             Some(Supply::Single(file)) => Position::Single(file.bookmark()?),
             Some(Supply::Many(files)) => Position::Many(files.inventory()?),
@@ -145,6 +156,10 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
     fn read(&mut self, batch: &mut TextBatch<F>, request: &mut Request<'_>) -> Result<Status, Error> {
         batch.cut.block.clear();
         batch.given = 0;
+        #[cfg(feature = "cluster")]
+        if let Some(status) = self.deal(batch, request.limit) {
+            return Ok(status);
+        }
         let size = request.limit.saturating_mul(TYPICAL_RECORD_SIZE).min(MAX_READ);
         let (ticket, status) = match self.supply.as_mut().expect("a source is opened before it is read") {
             Supply::Single(file) => file.issue(size),
@@ -188,10 +203,17 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
 
     fn progress(&self) -> Option<f64> {
         match &self.supply {
+            #[cfg(feature = "cluster")]
+            _ if let Some(progress) = self.dealt_progress() => Some(progress),
             Some(Supply::Single(file)) => file.progress(),
             Some(Supply::Many(files)) => files.progress(),
             _ => None,
         }
+    }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Some(self)
     }
 
     fn describe(&self, split: &str, number: u64) -> String {
@@ -202,6 +224,8 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
 /// A block of text, or the ticket for one.
 pub struct TextBatch<F: Format> {
     ticket: Option<Ticket<F::Framing>>,
+    #[cfg(feature = "cluster")]
+    lot: Option<dealing::Lot<F::Framing>>,
     cut: Cut<Header<F>>,
     /// What stands in for the block, if a connection was lost in the middle of a record.
     bad: Option<BadRecord>,
@@ -216,6 +240,8 @@ impl<F: Format> Default for TextBatch<F> {
     fn default() -> Self {
         Self {
             ticket: None,
+            #[cfg(feature = "cluster")]
+            lot: None,
             cut: Cut::default(),
             bad: None,
             scratch: Scratch::default(),
@@ -235,6 +261,8 @@ impl<F: Format> TextBatch<F> {
         if std::mem::take(&mut self.unread) == 0 {
             self.cut.block.clear();
         }
+        #[cfg(feature = "cluster")]
+        self.lot.take().map_or(Ok(()), |lot| lot.redeem(&mut self.cut))?;
         if let Some(ticket) = self.ticket.take() {
             ticket.redeem(&mut self.cut)?;
         }
@@ -375,6 +403,11 @@ impl<P: Input, F: Parse, T: DeserializeOwned + Send> Source for Connector<P, F, 
 
     fn progress(&self) -> Option<f64> {
         self.reader.progress()
+    }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Some(&mut self.reader)
     }
 
     fn describe(&self, split: &str, number: u64) -> String {

@@ -28,6 +28,11 @@ impl Framing for LineFeeds {
     type Header = ();
     type Context = ();
 
+    #[cfg(feature = "cluster")]
+    fn is_lined(&self) -> bool {
+        true
+    }
+
     fn context(&self, _: bool) {}
 
     fn resume(&mut self, (): ()) {}

@@ -59,6 +59,12 @@ pub trait Framing: Send + 'static {
         Some(Self::Header::default())
     }
 
+    /// Whether, once it has begun, every line feed ends a record, and a block needs no header.
+    #[cfg(feature = "cluster")]
+    fn is_lined(&self) -> bool {
+        false
+    }
+
     /// The context at the end of the last block, or with `is_mid_record`, after all that was scanned.
     fn context(&self, is_mid_record: bool) -> Self::Context;
 

@@ -95,6 +95,14 @@ pub trait Job: Program + Sized {
         self
     }
 
+    /// Runs as one process of `cluster`. The body of the pipeline has to start with `#![cluster]`: see
+    /// [`cluster`](crate::cluster).
+    #[cfg(feature = "cluster")]
+    fn cluster(mut self, cluster: &crate::cluster::Cluster) -> Self {
+        self.settings_mut().cluster = Some(cluster.clone());
+        self
+    }
+
     /// Changes between fused and staged rounds after every round, to test that nothing depends on it.
     #[doc(hidden)]
     fn rotate_modes(mut self) -> Self {

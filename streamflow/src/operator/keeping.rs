@@ -181,6 +181,10 @@ impl<S: Stock<Key: Stored<Key: Storable>, Value: Storable, Other: Storable>> Kee
                 let other = (parts & OTHER != 0)
                     .then(|| take_part(&mut decoder, "a right record or a trigger's state"))
                     .transpose()?;
+                #[cfg(feature = "cluster")]
+                if !self.owns(&key) {
+                    continue;
+                }
                 let identity = (key, note.as_ref().map_or(0, S::scope));
                 let is_current = match age + 1 < segments.len() {
                     true => *newest.entry(identity.clone()).or_insert(age) == age,

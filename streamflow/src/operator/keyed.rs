@@ -3,6 +3,9 @@
 //! A fused round uses all the partitions from one thread, and a staged round lends each to a lane.
 //! The state is the same either way, so a job can change between the two after any round.
 
+#[cfg(feature = "cluster")]
+mod remote;
+
 use super::combine::{Letter, Post, Shelf, Terms, lock, new_letter};
 use super::ledger::{Ledger, Located, Standing};
 use super::partition::Partition;
@@ -30,6 +33,8 @@ pub struct Keyed<S: Stock> {
     restored: Vec<Row<S>>,
     pub(super) acts_on_time: bool,
     shelf: Shelf<S>,
+    #[cfg(feature = "cluster")]
+    ownership: Option<remote::Ownership>,
 }
 
 impl<S: Stock> Keyed<S> {
@@ -44,6 +49,8 @@ impl<S: Stock> Keyed<S> {
             restored: Vec::new(),
             acts_on_time: false,
             shelf: Shelf::new(),
+            #[cfg(feature = "cluster")]
+            ownership: None,
         }
     }
 
@@ -75,6 +82,10 @@ impl<S: Stock> Keyed<S> {
         }
         round.reads_clock |= wiring.reads_clock.unwrap_or(O::FIRES && !O::AWAITS_WATERMARK);
         round.note_shape(wiring, || operator.shape());
+        #[cfg(feature = "cluster")]
+        {
+            self.ownership = remote::Ownership::of(wiring, round);
+        }
         self.acts_on_time = O::FIRES || O::AWAITS_WATERMARK;
         let policy =
             |input| wiring.inputs.get(input).map_or(Late::Fail, |clocks: &&[_]| round.late_policy(clocks));
@@ -310,11 +321,7 @@ impl<S: Stock> Keyed<S> {
         inbound: &Inbound<'_, E>,
         round: &Round,
     ) -> std::slice::IterMut<'_, Partition<S>> {
-        for partition in &mut self.partitions {
-            partition.ledger.gate.clone_from(&self.ledger.gate);
-            partition.ledger.now = self.ledger.now;
-            partition.first_stamp = self.ledger.next_stamp;
-        }
+        self.brief_partitions();
         self.post.empty(round, |postmark, letter| {
             if let Some(position) = inbound.position_of(postmark) {
                 deliver(&mut self.partitions, position, letter);
@@ -322,6 +329,15 @@ impl<S: Stock> Keyed<S> {
         });
         self.ledger.next_stamp += inbound.positions();
         self.partitions.iter_mut()
+    }
+
+    #[inline(always)]
+    fn brief_partitions(&mut self) {
+        for partition in &mut self.partitions {
+            partition.ledger.gate.clone_from(&self.ledger.gate);
+            partition.ledger.now = self.ledger.now;
+            partition.first_stamp = self.ledger.next_stamp;
+        }
     }
 
     /// Takes the partitions back. All of them have seen the same tides.

@@ -103,6 +103,25 @@ pub trait Operator: Sync {
         unreachable!("only a step that combines has drafts")
     }
 
+    /// Takes the windows that end by `time` out of `draft`, for another process to [`import`](Self::import).
+    ///
+    /// `send` gets each entry with the first stamp of its window, and the window's count of records with one of them.
+    #[cfg(feature = "cluster")]
+    fn export(
+        &self,
+        _draft: &mut Self::State,
+        _time: i64,
+        _send: impl FnMut((&Self::Key, &<Self::State as Stock>::Value, u64), Stamp) -> Flow,
+    ) -> Flow {
+        unreachable!("only a step that combines has drafts")
+    }
+
+    /// Adds an entry of a draft to the state that was just located, unless that is late.
+    #[cfg(feature = "cluster")]
+    fn import(&self, _state: &mut Self::State, _slot: Self::Slot, _partial: &<Self::State as Stock>::Value) -> bool {
+        unreachable!("only a step that combines has drafts")
+    }
+
     /// No sweep of `domain` has work before this time. It is asked after every record.
     #[inline(always)]
     fn deadline(&self, _state: &Self::State, _domain: Domain) -> i64 {
@@ -242,7 +261,7 @@ pub trait Outlet<T> {
 /// let late: Either<u32, &str> = Either::Left(7);
 /// assert!(matches!(late, Either::Left(7)));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Either<L, R> {
     /// From the stream that the step was called on.
     Left(L),

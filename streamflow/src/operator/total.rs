@@ -69,8 +69,7 @@ impl<S> Total<S> {
 
     /// Adds what the threads have deposited.
     pub fn collect<T>(&mut self, folding: &Folding<T, impl Fold<T, State = S>>, deposits: &Deposits<S>) {
-        let deposited = deposits.0.lock().unwrap_or_else(PoisonError::into_inner).take();
-        if let (Some((state, _)), Some(partial)) = (&mut self.0, deposited) {
+        if let (Some((state, _)), Some(partial)) = (&mut self.0, deposits.take()) {
             folding.fold.absorb(state, &partial);
         }
     }
@@ -124,6 +123,15 @@ impl<S> Subtotal<S> {
 pub struct Deposits<S>(Mutex<Option<S>>);
 
 impl<S> Deposits<S> {
+    #[cfg(feature = "cluster")]
+    pub fn of(subtotal: S) -> Self {
+        Self(Mutex::new(Some(subtotal)))
+    }
+
+    pub(crate) fn take(&self) -> Option<S> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
     pub fn new<T>(_: &Folding<T, impl Fold<T, State = S>>) -> Self {
         Self(Mutex::new(None))
     }

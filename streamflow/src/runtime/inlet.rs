@@ -74,6 +74,8 @@ pub trait AnyInlet {
     fn swap_buffer(&mut self, records: &mut dyn Any);
     fn has_open_calls(&self) -> bool;
     fn relay(&self) -> Option<&dyn Relay>;
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible>;
 }
 
 impl<F: Feed> AnyInlet for Inlet<F> {
@@ -138,6 +140,11 @@ impl<F: Feed> AnyInlet for Inlet<F> {
 
     fn swap_buffer(&mut self, records: &mut dyn Any) {
         F::swap_buffer(&mut self.batches[0], records);
+    }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        self.feed.divisible()
     }
 
     fn has_open_calls(&self) -> bool {

@@ -18,6 +18,8 @@ pub(crate) mod layer;
 pub(crate) mod morsel;
 pub(crate) mod pacer;
 pub(crate) mod plan;
+#[cfg(feature = "cluster")]
+pub(crate) mod remote;
 pub(crate) mod round;
 pub(crate) mod scatter;
 mod sieve;

@@ -73,6 +73,12 @@ pub(super) struct Pace {
 }
 
 impl Pace {
+    /// One morsel of `limit` records for each of so many `lanes`.
+    #[cfg(feature = "cluster")]
+    pub(super) fn even(lanes: usize, limit: usize) -> Self {
+        Self { mode: Mode::Staged { threads: lanes }, morsels: lanes, limit, is_tapered: false, is_long: true }
+    }
+
     /// The size of the round's `index`th morsel. They shrink, so that the threads finish together.
     pub(super) fn limit(&self, index: usize) -> usize {
         const QUARTERS: [usize; MORSELS_PER_THREAD] = [8, 5, 2, 1];
@@ -172,6 +178,11 @@ impl Pacer {
     /// Whether a round that is too small to share should be staged all the same.
     pub(super) fn stages_every_round(&self) -> bool {
         self.is_fixed() || self.pacing.is_pinned
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(super) fn batch_size(&self) -> Option<usize> {
+        self.pacing.batch_size
     }
 
     fn is_fixed(&self) -> bool {

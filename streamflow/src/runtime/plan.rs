@@ -100,6 +100,11 @@ impl Plan {
         !self.kept.is_empty() || self.sources.iter().any(|source| source.relay.is_some())
     }
 
+    #[cfg(feature = "cluster")]
+    pub(crate) fn is_in_the_tail(&self, step: usize) -> bool {
+        self.stages[self.steps[step].stage] == StageKind::Tail
+    }
+
     /// How many places take the job's results. All `print` steps share one.
     pub(crate) fn ends(&self) -> usize {
         let count = |names: &[&str]| self.steps.iter().filter(|step| names.contains(&step.operation)).count();

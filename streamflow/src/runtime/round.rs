@@ -41,6 +41,8 @@ pub enum Task {
     /// Fire what the tide makes due, on this thread.
     Advance(Tide),
     Sinks(SinkTask),
+    #[cfg(feature = "cluster")]
+    Cluster(super::remote::Duty),
     /// Bring the round's `reports` up to date.
     Report {
         counts_state: bool,
@@ -98,6 +100,9 @@ pub struct Round {
     pub(super) stages: Stages,
     pub(super) streak: Streak,
     pub(super) crew: Crew,
+    /// `None` unless the job runs on several processes.
+    #[cfg(feature = "cluster")]
+    pub(crate) depot: Option<Box<super::remote::Depot>>,
 }
 
 /// Where a step with state stands, for the metrics.
@@ -152,6 +157,8 @@ impl Round {
             stages: Stages::new(plan.stages.len()),
             streak: Streak::default(),
             crew,
+            #[cfg(feature = "cluster")]
+            depot: None,
         }
     }
 

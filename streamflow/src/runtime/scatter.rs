@@ -111,6 +111,13 @@ pub struct Claim<'a, 'round, B, As> {
     parsing: PhantomData<fn() -> As>,
 }
 
+impl<'a, 'round, B, As> Claim<'a, 'round, B, As> {
+    #[inline(always)]
+    pub(super) fn new(step: &'static str, batch: &'round mut B, first: &'a mut Origin) -> Self {
+        Self { step, batch, first, parsing: PhantomData }
+    }
+}
+
 impl<'round, B: Lend<'round, As>, As> Claim<'_, 'round, B, As> {
     #[inline(always)]
     pub fn open(self) -> Result<Records<impl Iterator<Item = Row<B::Record>> + use<'round, B, As>>, Error> {
@@ -134,7 +141,7 @@ pub fn scatter<'round, 'pool, B: Send, As, E: Send>(
         let claim = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         while let Some((index, ((batch, morsel), result))) = claim() {
             let mut parcel = Parcel::new(pools, index, buckets, worker);
-            let claim = Claim { step, batch, first: &mut morsel.first, parsing: PhantomData };
+            let claim = Claim::new(step, batch, &mut morsel.first);
             let flow = blame::catch(|| fill(&mut parcel, claim, &body));
             *result = Some((parcel, flow));
         }

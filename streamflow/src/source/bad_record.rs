@@ -1,6 +1,8 @@
 //! A piece of input that is not a record.
 
 use crate::{Error, ErrorKind};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::fmt;
 
 /// Input that did not parse. It stops the job, unless `with_errors` routes it to a stream.
@@ -11,19 +13,20 @@ use std::fmt;
 /// let bad = BadRecord::new("orders.csv", 7, b"ann,lots", "not a number").in_field("cents");
 /// assert_eq!(bad.to_string(), "orders.csv, line 7, field `cents`: not a number");
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BadRecord(Box<Details>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Details {
     input: String,
     line: u64,
     /// What `line` counts.
-    unit: &'static str,
+    unit: Cow<'static, str>,
     /// The topic, partition and offset of a message.
     message: Option<(String, i32, i64)>,
     field: Option<String>,
     cause: String,
+    #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
 }
 
@@ -35,7 +38,7 @@ impl BadRecord {
         Self(Box::new(Details {
             input,
             line,
-            unit: "line",
+            unit: "line".into(),
             message: None,
             field: None,
             cause,
@@ -61,8 +64,13 @@ impl BadRecord {
 
     #[allow(dead_code, reason = "it depends on the features")]
     pub(crate) fn counting(mut self, unit: &'static str) -> Self {
-        self.0.unit = unit;
+        self.0.unit = unit.into();
         self
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(crate) fn add_lines(&mut self, lines: u64) {
+        self.0.line += lines;
     }
 
     /// The topic, partition and offset of the record, if it is a Kafka message.

@@ -54,6 +54,11 @@ pub trait Feed {
 
     fn swap_buffer(_batch: &mut Self::Batch, _records: &mut dyn Any) {}
 
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        None
+    }
+
     /// Whether it will give more without any new input.
     fn has_open_calls(&self) -> bool {
         self.relay().is_some_and(Relay::is_busy)
@@ -197,6 +202,11 @@ impl<S: Source> Feed for S {
 
     fn input_id(&self) -> Option<InputId> {
         Source::input_id(self)
+    }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Source::divisible(self)
     }
 
     fn has_open_calls(&self) -> bool {

@@ -12,7 +12,8 @@ mod input;
 mod iter;
 mod live;
 mod range;
-mod slice;
+#[allow(missing_docs, reason = "it is public only as the source that a slice becomes")]
+pub(crate) mod slice;
 mod splits;
 mod std_channel;
 mod tally;
@@ -153,6 +154,12 @@ pub trait Source {
     #[doc(hidden)]
     fn has_open_calls(&self) -> bool {
         false
+    }
+
+    #[cfg(feature = "cluster")]
+    #[doc(hidden)]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        None
     }
 
     /// Names a record in an error message. Each split numbers its records from 1.

@@ -4,6 +4,8 @@ use super::tally::Tally;
 use super::{Batch, IntoSource, Request, Row, Rows, Source, Status, share};
 use crate::Error;
 use crate::checkpoint::Saved;
+#[cfg(feature = "cluster")]
+use crate::cluster::division::{Allotment, Divisible, Division, IN_MEMORY_BATCH};
 use std::ops::{Range, RangeInclusive};
 
 /// One impl covers every range, so that `0..10` infers as it does in a `for` loop.
@@ -102,8 +104,27 @@ impl<T: Integer> Source for Count<T> {
         Ok(())
     }
 
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn Divisible> {
+        Some(self)
+    }
+
     fn progress(&self) -> Option<f64> {
         Some(share(self.given as f64, self.left as f64))
+    }
+}
+
+#[cfg(feature = "cluster")]
+impl<T: Integer> Divisible for Count<T> {
+    fn allotment(&self) -> Allotment {
+        let (start, end, first_number) = (self.given, self.given + self.left, (self.given as u64).wrapping_add(1));
+        let division = Division::Ranges { start, end, first_number, most: IN_MEMORY_BATCH };
+        Allotment { division, print: self.next.bits() as u64, is_empty: false }
+    }
+
+    fn aim(&mut self, at: u128) {
+        *self = Self { next: self.next.wrapping_minus(self.given), left: self.given + self.left, given: 0 };
+        self.skip(at);
     }
 }
 

@@ -1,5 +1,8 @@
 //! A slice as a source of references. Reading only splits it, so nothing is copied.
 
+#[cfg(feature = "cluster")]
+pub(crate) mod mirrored;
+
 use super::tally::Tally;
 use super::{Batch, IntoSource, Request, Row, Rows, Source, Status, share};
 use crate::Error;

@@ -35,6 +35,11 @@ pub struct Closed<K, S> {
 }
 
 impl<K, S> Closed<K, S> {
+    #[cfg(feature = "cluster")]
+    pub(crate) fn records(&self) -> u64 {
+        self.pane.records
+    }
+
     #[inline]
     pub(crate) fn next_stamp(&self) -> Option<Stamp> {
         self.pane.stamps.last().copied()

@@ -3,6 +3,9 @@
 //! A split starts holding time back before its records are run ([`Clock::hold`]), and stops only
 //! after they have been ([`Clock::review`]).
 
+#[cfg(feature = "cluster")]
+mod remote;
+
 use super::Timestamp;
 use super::tracks::Tracks;
 use super::watermark::{Late, Watermark};

@@ -20,7 +20,7 @@ mod writer;
 use crate::Error;
 use reader::Reader;
 use serde::de::DeserializeOwned;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use std::any::type_name;
 use writer::Writer;
 
@@ -64,7 +64,7 @@ impl<'a> Decoder<'a> {
 
     /// Reads the next value. One that is not a `T` stays, so that another type can be tried.
     #[inline]
-    pub(crate) fn take<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
+    pub(crate) fn take<T: Deserialize<'a>>(&mut self) -> Result<T, Error> {
         let start = self.0.position();
         T::deserialize(&mut self.0).map_err(|mismatch| {
             self.0.rewind(start);

@@ -3,6 +3,9 @@
 //! Each partition is fetched into a queue of its own, of bounded size. One that is ahead in event time is not
 //! read while another has a backlog, so its queue fills, and its fetching stops.
 
+#[cfg(feature = "cluster")]
+mod sharing;
+
 use super::Kafka;
 use super::cluster::{Cluster, Consumer, Detached, Link, spawn, unless_ended};
 use super::mirror::Mirror;
@@ -40,6 +43,8 @@ pub struct Reader {
     covered: Option<Vec<Span>>,
     mirrored: Vec<Span>,
     is_closed: bool,
+    /// Which of how many processes this is.
+    share: (usize, usize),
 }
 
 struct Session {
@@ -57,7 +62,7 @@ struct Session {
 
 impl Reader {
     pub(super) fn new(kafka: Kafka) -> Self {
-        Self { kafka, restored: None, session: None, covered: None, mirrored: Vec::new(), is_closed: false }
+        Self { kafka, restored: None, session: None, covered: None, mirrored: Vec::new(), is_closed: false, share: (0, 1) }
     }
 
     pub(super) fn is_bounded(&self) -> bool {
@@ -96,6 +101,7 @@ impl Reader {
             news: Arc::downgrade(&news),
             known: Vec::new(),
             is_new: true,
+            share: self.share,
         };
         let restored = self.restored.clone();
         let survey = move || scout.survey(bounds, restored.as_deref()).map(|spans| (scout, spans));

@@ -48,6 +48,8 @@ pub(super) struct Scout {
     pub(super) news: Weak<Mutex<News>>,
     pub(super) known: Vec<PartitionId>,
     pub(super) is_new: bool,
+    /// Which of how many processes it looks for.
+    pub(super) share: (usize, usize),
 }
 
 impl Scout {
@@ -57,7 +59,7 @@ impl Scout {
         bounds: Bounds,
         restored: Option<&[Span]>,
     ) -> Result<Vec<(Span, i64)>, Error> {
-        let ids = self.partitions()?;
+        let mut ids = self.partitions()?;
         let present: BTreeSet<_> = ids.iter().collect();
         for Span { id, .. } in restored.into_iter().flatten().filter(|span| !present.contains(&span.id)) {
             if present.contains(&PartitionId { number: 0, ..id.clone() }) {
@@ -73,6 +75,7 @@ impl Scout {
             (true, None) => tracing::warn!("no Kafka topic matches the pattern yet"),
             (false, _) => {}
         }
+        ids.retain(|id| id.is_for(self.share));
         let spans = bounds.spans(&ids, restored, |point| self.look_up(&ids, point))?;
         (self.known, self.is_new) = (ids, false);
         Ok(spans)
@@ -111,7 +114,7 @@ impl Scout {
 
     fn discover(&mut self) -> Result<(), Error> {
         let (mut ids, known) = (self.partitions()?, self.known.iter().collect::<BTreeSet<_>>());
-        ids.retain(|id| !known.contains(id));
+        ids.retain(|id| id.is_for(self.share) && !known.contains(id));
         let found = Bounds::ALL.spans(&ids, None, |point| self.look_up(&ids, point))?;
         self.known.extend(ids);
         self.tell(|news| news.found.extend(found));

@@ -181,6 +181,11 @@ macro_rules! forward_to {
             self.$($reader).+.progress()
         }
 
+        #[cfg(feature = "cluster")]
+        fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+            Some(&mut self.$($reader).+)
+        }
+
         fn describe(&self, split: &str, number: u64) -> String {
             format!("{split}, offset {}", number.saturating_sub(1))
         }

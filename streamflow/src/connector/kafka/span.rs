@@ -16,6 +16,13 @@ pub(super) struct PartitionId {
     pub(super) number: i32,
 }
 
+impl PartitionId {
+    /// Whether it is for process `index` of `count`. A topic's partitions go round the processes in turn.
+    pub(super) fn is_for(&self, (index, count): (usize, usize)) -> bool {
+        (crc32fast::hash(self.topic.as_bytes()) as usize % count + self.number as usize) % count == index
+    }
+}
+
 impl fmt::Display for PartitionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "topic {}, partition {}", self.topic, self.number)

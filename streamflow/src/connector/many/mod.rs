@@ -3,6 +3,8 @@
 mod fixed;
 mod head;
 mod rotation;
+#[cfg(feature = "cluster")]
+mod sharing;
 mod shelf;
 mod split_pool;
 mod track;

@@ -1,5 +1,7 @@
 //! Parquet as a source: a [`Feed`] for records that borrow, and a [`Source`] for those that do not.
 
+#[cfg(feature = "cluster")]
+mod sharing;
 mod tables;
 
 pub(super) use tables::Tables;
@@ -43,6 +45,8 @@ impl<P: Input, T> Connector<P, Parquet, T> {
         let name = self.reader.place.name();
         let stream = self.reader.place.open(job).map_err(|cause| cannot("read", &name, &cause))?;
         let restored = self.reader.restored.take().map(|saved| saved.get()).transpose()?;
+        #[cfg(feature = "cluster")]
+        let Some((stream, restored)) = self.take_share(stream, restored, splits) else { return Ok(()) };
         self.tables = Tables::open(&name, self.reader.format.clone(), stream, restored, splits)?;
         Ok(())
     }
@@ -71,6 +75,11 @@ macro_rules! shared_methods {
 
         fn progress(&self) -> Option<f64> {
             Some(self$(.$path)*.tables.progress())
+        }
+
+        #[cfg(feature = "cluster")]
+        fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+            Some(&mut (*self)$(.$path)*)
         }
 
         fn describe(&self, split: &str, number: u64) -> String {

@@ -27,7 +27,7 @@ const STINT_ROWS: u64 = 32 << 10;
 /// What a checkpoint keeps of a file.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Memo {
-    object: Object,
+    pub(super) object: Object,
     read: u64,
     /// Once it has been opened: how many rows it has, and what it is known by unless it has a tag.
     seen: Option<(u64, Option<Fingerprint>)>,

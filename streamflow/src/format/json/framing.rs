@@ -93,6 +93,11 @@ impl Framing for Structure {
         })
     }
 
+    #[cfg(feature = "cluster")]
+    fn is_lined(&self) -> bool {
+        self.layout == Layout::Lines
+    }
+
     fn context(&self, is_mid_record: bool) -> Self::Context {
         let between = Nesting { in_array: self.nesting.in_array, ..Nesting::default() };
         (self.layout, if is_mid_record { self.nesting } else { between })

@@ -11,7 +11,7 @@ use crate::runtime::scatter::Parcel;
 use std::mem::take;
 
 /// A draft with more entries misses the cache.
-const MAX_CACHED_ENTRIES: u64 = 1 << 12;
+pub(super) const MAX_CACHED_ENTRIES: u64 = 1 << 12;
 
 /// What the morsels of a round need to combine for one step.
 pub struct Terms<'a, O: Operator> {

@@ -9,6 +9,8 @@
 mod delay;
 mod drafts;
 mod post;
+#[cfg(feature = "cluster")]
+pub(crate) mod remote;
 mod shelf;
 
 pub use delay::DelayLine;

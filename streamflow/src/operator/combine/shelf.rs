@@ -28,6 +28,12 @@ impl<S> Shelf<S> {
         (*keys < MAX_KEYS).then(|| (draft.take().unwrap_or_else(blank), *keys))
     }
 
+    /// The draft of `worker`, which is about to be emptied.
+    #[cfg(feature = "cluster")]
+    pub(super) fn take(&self, worker: usize) -> Option<S> {
+        std::mem::take(lock(&self.0).get_mut(worker)?).0
+    }
+
     pub(super) fn put_back(&self, worker: usize, draft: S, new_keys: u64) {
         let (place, keys) = &mut lock(&self.0)[worker];
         (*place, *keys) = (Some(draft), *keys + new_keys);

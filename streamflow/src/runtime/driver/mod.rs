@@ -2,6 +2,8 @@
 //!
 //! Only [`Driver::new`] is generic. The rest works on `dyn Program`, so it is compiled once for all jobs.
 
+#[cfg(feature = "cluster")]
+mod member;
 mod pushing;
 mod reading;
 mod reporting;
@@ -64,6 +66,8 @@ pub struct Settings {
     pub(crate) metrics: Metrics,
     /// Those of the job that this one is a source of.
     pub(crate) claims: Option<Claims>,
+    #[cfg(feature = "cluster")]
+    pub(crate) cluster: Option<crate::cluster::Cluster>,
 }
 
 /// How many CPUs the process may use. Asking reads several files, which takes longer than a small job.
@@ -89,6 +93,8 @@ impl Settings {
         if self.pacing.batch_size == Some(0) {
             return Err(Error::setup("the batch size must be at least 1"));
         }
+        #[cfg(feature = "cluster")]
+        self.cluster.iter().try_for_each(crate::cluster::Cluster::check)?;
         Ok(parallelism.min(most.unwrap_or(parallelism)))
     }
 }
@@ -119,6 +125,13 @@ struct State {
     checkpoints: Option<Checkpoints>,
     /// Whether it is the source of another job, whose sinks it knows nothing of.
     is_inner: bool,
+    /// The first until the job has joined a cluster of several processes, and the second from then on.
+    #[cfg(feature = "cluster")]
+    cluster: Option<crate::cluster::Cluster>,
+    #[cfg(feature = "cluster")]
+    member: Option<Box<member::Member>>,
+    /// In such a cluster, for each step, whether it is on another process alone. Otherwise it is empty.
+    is_elsewhere: Vec<bool>,
 }
 
 impl<J: Job> Driver<J> {
@@ -187,6 +200,11 @@ impl State {
             policy: settings.checkpoints,
             checkpoints: None,
             is_inner: false,
+            #[cfg(feature = "cluster")]
+            cluster: settings.cluster.filter(|cluster| cluster.hosts.len() > 1),
+            #[cfg(feature = "cluster")]
+            member: None,
+            is_elsewhere: Vec::new(),
         })
     }
 }
@@ -200,6 +218,10 @@ impl Driver<dyn Program + '_> {
                                run or spawned, read a channel";
                 return Err(Error::setup(problem).in_step(driver.plan().sources[source].step));
             }
+            #[cfg(feature = "cluster")]
+            if let Some(cluster) = driver.job.cluster.take() {
+                return driver.join(cluster);
+            }
             driver.open()
         })
     }
@@ -208,6 +230,10 @@ impl Driver<dyn Program + '_> {
     pub(crate) fn run(&mut self) -> Flow {
         let _current = self.job.control.enter();
         let flow = self.guarded(|driver| {
+            #[cfg(feature = "cluster")]
+            if driver.is_in_a_cluster() {
+                return driver.run_as_member();
+            }
             driver.run_rounds()?;
             driver.finish()
         });
@@ -237,6 +263,14 @@ impl Driver<dyn Program + '_> {
         self.job.round.plan
     }
 
+    fn is_in_a_cluster(&self) -> bool {
+        cfg!(feature = "cluster") && !self.job.is_elsewhere.is_empty()
+    }
+
+    fn is_elsewhere(&self, step: usize) -> bool {
+        self.job.is_elsewhere.get(step) == Some(&true)
+    }
+
     fn guarded<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R, Error>) -> Result<R, Error> {
         blame::catch(|| work(self)).map_err(|error| self.fail(error))
     }
@@ -245,12 +279,9 @@ impl Driver<dyn Program + '_> {
         self.perform(Task::Check)?;
         self.resume_from_checkpoint()?;
         self.start_observers()?;
-        let (State { round, splits, .. }, inlets) = (&mut self.job, self.program.inlets_mut());
-        let job = round.job_info();
-        for (index, splits) in splits.iter_mut().enumerate() {
-            splits.now = round.now;
-            splits.is_timed = round.clocks.iter().any(|clock| clock.level_of(index).is_some());
-            blame::attempt(round.plan.sources[index].step, || inlets.get_mut(index).open(splits, &job))?;
+        for index in 0..self.job.splits.len() {
+            self.open_source(index)?;
+            let (round, splits) = (&mut self.job.round, &mut self.job.splits[index]);
             if splits.all.is_empty() {
                 splits.add_sole("");
             }
@@ -265,6 +296,14 @@ impl Driver<dyn Program + '_> {
             sources.into_iter().try_for_each(|source| self.review(source))?;
         }
         self.enter(Phase::Running)
+    }
+
+    fn open_source(&mut self, index: usize) -> Flow {
+        let (round, splits) = (&self.job.round, &mut self.job.splits[index]);
+        splits.now = round.now;
+        splits.is_timed = round.clocks.iter().any(|clock| clock.level_of(index).is_some());
+        let inlet = self.program.inlets_mut().get_mut(index);
+        blame::attempt(round.plan.sources[index].step, || inlet.open(splits, &round.job_info()))
     }
 
     fn run_rounds(&mut self) -> Flow {
@@ -309,11 +348,19 @@ impl Driver<dyn Program + '_> {
 
     /// Acts on a wish that the job should end.
     fn heed(&mut self) -> Flow {
+        let wish = self.hear();
+        self.obey(wish)
+    }
+
+    fn hear(&self) -> Option<Shutdown> {
         #[cfg(feature = "signal")]
         if let Some((_, shutdown)) = self.job.ctrl_c.as_ref().filter(|(listener, _)| listener.has_heard()) {
             self.job.control.shut_down(*shutdown);
         }
-        let wish = self.job.control.hear();
+        self.job.control.hear()
+    }
+
+    fn obey(&mut self, wish: Option<Shutdown>) -> Flow {
         if wish <= self.job.shutdown {
             return Ok(());
         }
@@ -346,12 +393,10 @@ impl Driver<dyn Program + '_> {
         }
         let error = error.describe_origins(|Origin { source, split, number }| {
             let name = &self.job.splits[source as usize].all[split.index()].name;
-            let place = self.program.inlets().get(source as usize).describe(name, number);
-            match self.plan().sources {
-                [_] => place,
-                several => format!("{place} ({})", several[source as usize].step),
-            }
+            self.describe(source as usize, name, number)
         });
+        #[cfg(feature = "cluster")]
+        self.job.member.take().into_iter().for_each(|member| member.mesh.fail(&error));
         let phase = match error.kind() {
             ErrorKind::Cancelled => Phase::Cancelled,
             _ if is_a_closed_pipe(&error) && self.job.pushing.is_unused() => Phase::Stopped,
@@ -359,6 +404,14 @@ impl Driver<dyn Program + '_> {
         };
         self.end(phase);
         error
+    }
+
+    fn describe(&self, source: usize, split: &str, number: u64) -> String {
+        let place = self.program.inlets().get(source).describe(split, number);
+        match self.plan().sources {
+            [_] => place,
+            several => format!("{place} ({})", several[source].step),
+        }
     }
 
     /// The job has done something that its metrics and its last checkpoint do not show.
@@ -382,7 +435,7 @@ impl Driver<dyn Program + '_> {
         }
         // A `sink` need not have published what it has flushed.
         let is_settled = self.job.checkpoints.is_none() && plan.sinks.is_empty() && !plan.holds_records();
-        if is_settled && !self.job.is_inner { self.commit_sources() } else { Ok(()) }
+        if is_settled && !self.job.is_inner && !self.is_in_a_cluster() { self.commit_sources() } else { Ok(()) }
     }
 
     /// Sleeps until a source may have input, the job is told to end, or time alone has made something due.
@@ -391,15 +444,19 @@ impl Driver<dyn Program + '_> {
         self.report_if_due()?;
         let mut wake = Wake::default();
         self.wake_on(&mut wake);
-        self.job.control.wake_on(&mut wake);
+        self.wake_on_wishes(&mut wake);
         self.job.reporter.wake_on(&mut wake);
         self.job.checkpoints.iter().for_each(|checkpoints| checkpoints.wake_on(&mut wake));
+        wake.wait();
+        Ok(())
+    }
+
+    fn wake_on_wishes<'a>(&'a self, wake: &mut Wake<'a>) {
+        self.job.control.wake_on(wake);
         #[cfg(feature = "signal")]
         if self.job.ctrl_c.is_some() {
             wake.after(crate::job::signal::POLL_INTERVAL);
         }
-        wake.wait();
-        Ok(())
     }
 
     /// Asks to be woken when a source may have input, or time alone has made something due.

@@ -76,6 +76,10 @@ impl Driver<dyn Program + '_> {
 
     pub(crate) fn start_open(&mut self) -> Flow {
         self.guarded(|driver| {
+            #[cfg(feature = "cluster")]
+            if driver.job.cluster.is_some() {
+                return Err(Error::setup("a job in a cluster cannot be opened; `run` or `spawn` it, and feed it by a channel"));
+            }
             let inputs = driver.inputs();
             for (index, &(source, id)) in inputs.iter().enumerate() {
                 if inputs[..index].iter().any(|earlier| earlier.1 == id) {

@@ -15,7 +15,7 @@ use crate::time::Timestamp;
 use crate::time::clock::Tide;
 use std::time::{Duration, Instant};
 
-const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
+pub(super) const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 
 impl Driver<dyn Program + '_> {
     /// Gives a turn to each source that may be read, and says what is left to do.
@@ -145,7 +145,7 @@ impl Driver<dyn Program + '_> {
     }
 
     /// Fills the round's morsels, which are to be run even if this fails.
-    fn read(&mut self, source: usize, pace: &Pace) -> Result<Status, Error> {
+    pub(super) fn read(&mut self, source: usize, pace: &Pace) -> Result<Status, Error> {
         let share = self.room(source).div_ceil(pace.morsels);
         let State { round, splits, standings, .. } = &mut self.job;
         let (inlet, splits) = (self.program.inlets_mut().get_mut(source), &mut splits[source]);
@@ -198,7 +198,7 @@ impl Driver<dyn Program + '_> {
     }
 
     /// Replaces the estimated size of each morsel by the number of records that it gave.
-    fn count_exactly(&mut self, source: usize) {
+    pub(super) fn count_exactly(&mut self, source: usize) {
         for (index, Morsel { first, size }) in self.job.round.morsels.iter().enumerate() {
             if let Some(given) = self.program.inlets().get(source).given(index) {
                 let read = &mut self.job.splits[source].all[first.split.index()].records_read;
@@ -208,7 +208,7 @@ impl Driver<dyn Program + '_> {
     }
 
     /// Moves time on by what became of the source and its splits.
-    fn note_status(&mut self, source: usize, status: Status) -> Flow {
+    pub(super) fn note_status(&mut self, source: usize, status: Status) -> Flow {
         let is_busy = self.is_busy(source);
         let (standing, splits) = (&mut self.job.standings[source], &mut self.job.splits[source]);
         standing.status = status;
@@ -252,6 +252,10 @@ impl Driver<dyn Program + '_> {
     }
 
     pub(super) fn advance(&mut self, source: usize, tide: Tide) -> Flow {
+        // There, time moves by what all processes have seen.
+        if self.is_in_a_cluster() {
+            return Ok(());
+        }
         self.job.round.morsels.clear();
         self.note_change();
         match self.job.pacers[source].leading_mode() {
@@ -262,12 +266,16 @@ impl Driver<dyn Program + '_> {
         }
     }
 
-    pub(super) fn keep_processing_time(&mut self) -> Flow {
+    pub(super) fn read_clock(&mut self) {
         let round = &mut self.job.round;
         if !round.has_manual_clock {
             round.now = round.now.max(Timestamp::now().as_millis());
         }
-        if round.alarm > round.now {
+    }
+
+    pub(super) fn keep_processing_time(&mut self) -> Flow {
+        self.read_clock();
+        if self.job.round.alarm > self.job.round.now {
             return Ok(());
         }
         self.note_change();

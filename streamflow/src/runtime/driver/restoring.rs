@@ -17,9 +17,24 @@ use crate::runtime::blame;
 use crate::runtime::round::Task;
 use std::time::Duration;
 
+/// The store, which in a cluster only process 0 has, and the checkpoint to resume from.
+type Found = (Option<Store>, Option<Loaded>);
+
 impl Driver<dyn Program + '_> {
     /// Takes the job's checkpoint folder, if it has one, and resumes from that.
     pub(super) fn resume_from_checkpoint(&mut self) -> Flow {
+        self.resume_with(&mut |driver, policy| driver.load(policy))
+    }
+
+    /// Takes the folder, and loads what there is to resume from.
+    pub(super) fn load(&self, policy: &Policy) -> Result<Found, Error> {
+        let ((folder, _), watch) = (policy.schedule.as_ref().expect("the job has checkpoints"), &self.job.round.watch);
+        let (store, loaded) = Store::open(folder, watch)?;
+        let savepoint = policy.savepoint.as_ref().map(|savepoint| savepoint.seen_from(folder));
+        Ok((Some(store), loaded.map(Ok).or_else(|| Some(store::load(&savepoint?, watch))).transpose()?))
+    }
+
+    pub(super) fn resume_with(&mut self, load: &mut dyn FnMut(&mut Self, &Policy) -> Result<Found, Error>) -> Flow {
         let policy = std::mem::take(&mut self.job.policy);
         let Some((folder, every)) = &policy.schedule else {
             let problem = "the job has settings for checkpoints, but no `.checkpoint(folder, every)`";
@@ -43,11 +58,8 @@ impl Driver<dyn Program + '_> {
             })?;
             slot.version = slot.version.max(*version);
         }
-        let (store, loaded) = Store::open(folder, &self.job.round.watch)?;
+        let (store, loaded) = load(self, &policy)?;
         self.job.round.checkpoint_folder = folder.local().map(std::path::absolute).transpose()?;
-        let savepoint = policy.savepoint.as_ref().map(|savepoint| savepoint.seen_from(folder));
-        let loaded =
-            loaded.map(Ok).or_else(|| Some(store::load(&savepoint?, &self.job.round.watch))).transpose()?;
         if let Some(loaded) = &loaded {
             self.restore(loaded, &mut slots, &policy)?;
             tracing::info!(checkpoint = loaded.number, "the job has resumed");
@@ -106,6 +118,7 @@ impl Driver<dyn Program + '_> {
             let names = [&slot.identity, &part.identity].map(Identity::key);
             let mut requests = names.iter().filter(|name| policy.droppable.contains(name));
             match &part.kept {
+                Kept::State(_) if self.is_elsewhere(slot.node) => {}
                 Kept::State(memo) => {
                     let flow = blame::attempt(step, || {
                         self.require_one_heir(index, &part.identity, (slots, &matches))?;
@@ -125,6 +138,7 @@ impl Driver<dyn Program + '_> {
                     tracing::warn!(step, "the step starts without its state");
                     new_sources.extend(source);
                 }
+                _ if self.is_elsewhere(slot.node) => {}
                 Kept::Sink(saved) => {
                     self.job.round.sink_states.extend(saved.clone().map(|saved| (slot.node, saved)));
                 }

@@ -3,6 +3,9 @@
 //! The job pauses only to encode what has changed. Another thread writes that, and the sinks publish once it is
 //! durable. The next checkpoint is not begun before then.
 
+#[cfg(feature = "cluster")]
+pub(super) mod remote;
+
 use super::{Driver, Program, State};
 use crate::checkpoint::Saved;
 use crate::checkpoint::manifest::{Identity, Kept, Manifest, Part, Role, SegmentMemo, SplitMemo, StateMemo};
@@ -69,7 +72,7 @@ pub(super) struct Checkpoints {
     every: Duration,
     slots: Vec<Slot>,
     dropped: Vec<String>,
-    /// One of the two, unless writing has failed.
+    /// One of the two, unless writing has failed or is another process's work.
     store: Option<Store>,
     writing: Option<Writing>,
     /// When the last was begun, unless the next is due at once.
@@ -78,19 +81,23 @@ pub(super) struct Checkpoints {
     is_outdated: bool,
     /// Whether one is due, and waits for async calls to finish.
     is_awaited: bool,
+    #[cfg(feature = "cluster")]
+    contributions: Vec<remote::Contribution>,
 }
 
 impl Checkpoints {
-    pub(super) fn new(store: Store, every: Duration, slots: Vec<Slot>, dropped: Vec<String>) -> Self {
+    pub(super) fn new(store: Option<Store>, every: Duration, slots: Vec<Slot>, dropped: Vec<String>) -> Self {
         Self {
             every,
             slots,
             dropped,
-            store: Some(store),
+            store,
             writing: None,
             last: Some(Instant::now()),
             is_outdated: false,
             is_awaited: false,
+            #[cfg(feature = "cluster")]
+            contributions: Vec::new(),
         }
     }
 
@@ -104,6 +111,11 @@ impl Checkpoints {
 
     pub(super) fn note_change(&mut self) {
         self.is_outdated = true;
+    }
+
+    pub(super) fn is_written(&self) -> bool {
+        let is_over = |Writing(_, done): &Writing| done.try_recv().is_err_and(|silence| silence.is_disconnected());
+        self.writing.as_ref().is_some_and(is_over)
     }
 
     pub(super) fn is_awaited(&self) -> bool {
@@ -134,9 +146,8 @@ impl Driver<dyn Program + '_> {
     /// Completes the checkpoint that has been written, and begins one that is due.
     pub(super) fn tend_checkpoints(&mut self) -> Flow {
         let Some(checkpoints) = &self.job.checkpoints else { return Ok(()) };
-        if let Some(Writing(_, done)) = &checkpoints.writing {
-            let is_over = done.try_recv().is_err_and(|silence| silence.is_disconnected());
-            return if is_over { self.complete_checkpoint() } else { Ok(()) };
+        if checkpoints.writing.is_some() {
+            return if checkpoints.is_written() { self.complete_checkpoint() } else { Ok(()) };
         }
         let is_wanted = self.job.control.wants_a_savepoint();
         let is_due = is_wanted || checkpoints.is_outdated && checkpoints.time_left().is_zero();
@@ -189,7 +200,7 @@ impl Driver<dyn Program + '_> {
         Ok(())
     }
 
-    fn begin_checkpoint(&mut self) -> Flow {
+    pub(super) fn begin_checkpoint(&mut self) -> Flow {
         let start = Instant::now();
         self.perform(Task::Settle)?;
         self.perform(Task::Sinks(SinkTask::Prepare))?;
@@ -199,6 +210,8 @@ impl Driver<dyn Program + '_> {
             Draft { number, manifest: Vec::new(), fresh: Vec::new(), inherited: Vec::new(), publishes };
         let (mut kept, mut syncs) = (self.source_memos()?, Vec::new());
         kept.extend(self.save_state(&mut draft)?.into_iter().map(Kept::State));
+        #[cfg(feature = "cluster")]
+        self.add_contributions(&mut kept, &mut draft)?;
         let plan = self.plan();
         for (node, prepared) in std::mem::take(&mut self.job.round.prepared)
             .into_iter()
@@ -240,21 +253,21 @@ impl Driver<dyn Program + '_> {
     }
 
     fn source_memos(&mut self) -> Result<Vec<Kept>, Error> {
-        let (State { round, splits, .. }, inlets) = (&self.job, self.program.inlets_mut());
-        let sources = round.plan.sources.iter().enumerate().filter(|(_, source)| source.relay.is_none());
-        let memos = sources.map(|(source, plan)| {
-            let inlet = inlets.get_mut(source);
-            let position =
-                inlet.can_replay().then(|| blame::attempt(plan.step, || inlet.position())).transpose()?;
-            let declared = splits[source].all.iter().enumerate().map(|(index, split)| SplitMemo {
-                name: split.name.clone(),
-                records: split.records_read,
-                highest: round.clocks.iter().filter_map(|clock| clock.highest_of(source, index)).collect(),
-            });
-            let all = declared.chain(splits[source].restored.iter().cloned()).collect();
-            Ok(Kept::Source { position, has_ended: splits[source].has_ended, splits: all })
+        let sources = self.plan().sources.iter().enumerate().filter(|(_, source)| source.relay.is_none());
+        sources.map(|(source, _)| self.source_memo(source)).collect()
+    }
+
+    pub(super) fn source_memo(&mut self, source: usize) -> Result<Kept, Error> {
+        let (State { round, splits, .. }, inlet) = (&self.job, self.program.inlets_mut().get_mut(source));
+        let step = round.plan.sources[source].step;
+        let position = inlet.can_replay().then(|| blame::attempt(step, || inlet.position())).transpose()?;
+        let declared = splits[source].all.iter().enumerate().map(|(index, split)| SplitMemo {
+            name: split.name.clone(),
+            records: split.records_read,
+            highest: round.clocks.iter().filter_map(|clock| clock.highest_of(source, index)).collect(),
         });
-        memos.collect()
+        let all = declared.chain(splits[source].restored.iter().cloned()).collect();
+        Ok(Kept::Source { position, has_ended: splits[source].has_ended, splits: all })
     }
 
     fn save_state(&mut self, draft: &mut Draft) -> Result<Vec<StateMemo>, Error> {

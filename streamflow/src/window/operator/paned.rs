@@ -110,6 +110,29 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         late
     }
 
+    #[cfg(feature = "cluster")]
+    fn export(
+        &self,
+        draft: &mut Self::State,
+        time: i64,
+        mut send: impl FnMut((&K, &F::Contents, u64), crate::operator::Stamp) -> Flow,
+    ) -> Flow {
+        while let Some(mut closed) = draft.panes.close_ended_by(time) {
+            let (first, mut records) = (closed.next_stamp().unwrap_or(0), closed.records());
+            while let Some((_, key, contents)) = closed.pop() {
+                send((&key, &contents, std::mem::take(&mut records)), first)?;
+            }
+            draft.panes.recycle(closed);
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "cluster")]
+    #[inline]
+    fn import(&self, state: &mut Self::State, slot: Self::Slot, partial: &F::Contents) -> bool {
+        slot.map(|id| self.function.absorb(state.panes.value(id), partial)).is_some()
+    }
+
     #[inline(always)]
     fn deadline(&self, state: &Self::State, domain: Domain) -> i64 {
         A::Clock::deadline(state.panes.first_end(), domain)

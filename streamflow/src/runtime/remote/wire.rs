@@ -1,0 +1,111 @@
+//! How values cross the network. Only here must records be serde, and each bound is asked for once.
+//!
+//! The encoding is that of checkpoints, which describes itself. So a type whose `Serialize` and `Deserialize` disagree is
+//! an error and not another value, and untagged enums, `flatten` and `skip_serializing_if` all work.
+
+use crate::checkpoint::codec::{Decoder, Encoder};
+use crate::error::{Error, Flow};
+use crate::key::Stored;
+use crate::operator::Type;
+use crate::operator::keyed::Keyed;
+use crate::operator::total::Total;
+use crate::state::Stock;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+#[diagnostic::on_unimplemented(
+    message = "records of type `{Self}` cannot go to another process",
+    label = "records cross the network here, so they must be `Serialize` and `Deserialize`",
+    note = "derive `serde::Serialize` and `serde::Deserialize` on the record, or `map` it to what later steps need",
+    note = "a slice gives references: `map` them to owned records first"
+)]
+pub trait Travels<'de>: Serialize + Deserialize<'de> {}
+
+#[diagnostic::do_not_recommend]
+impl<'de, T: Serialize + Deserialize<'de>> Travels<'de> for T {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot go to another process",
+    label = "this sends partial results, so its keys and values must be `Serialize` and `DeserializeOwned`",
+    note = "derive `serde::Serialize` and `serde::Deserialize` on it, and give it no borrowed fields"
+)]
+pub trait Partial: Serialize + DeserializeOwned {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned> Partial for T {}
+
+pub trait Put<T>: Copy + Sync {
+    fn put(self, value: &T, values: &mut Encoder) -> Flow;
+}
+
+pub trait Wire<'de, T>: Put<T> {
+    fn take(self, values: &mut Decoder<'de>) -> Result<T, Error>;
+}
+
+/// For the entries of a draft: a key, its partial result, and a count of records.
+pub trait PartialWire<S: Stock>: Copy + Sync {
+    fn put(self, entry: (&S::Key, &S::Value, u64), values: &mut Encoder) -> Flow;
+    fn take(self, values: &mut Decoder<'_>) -> Result<(S::Key, S::Value, u64), Error>;
+}
+
+#[derive(Clone, Copy)]
+struct Serde;
+
+impl<T: Serialize> Put<T> for Serde {
+    #[inline]
+    fn put(self, value: &T, values: &mut Encoder) -> Flow {
+        values.put(value)
+    }
+}
+
+impl<'de, T: Travels<'de>> Wire<'de, T> for Serde {
+    #[inline]
+    fn take(self, values: &mut Decoder<'de>) -> Result<T, Error> {
+        values.take()
+    }
+}
+
+impl<S: Stock<Key: Stored<Key: Partial>, Value: Partial>> PartialWire<S> for Serde {
+    #[inline]
+    fn put(self, (key, value, records): (&S::Key, &S::Value, u64), values: &mut Encoder) -> Flow {
+        key.with_key(|key| values.put(key))?;
+        values.put(value)?;
+        values.put(&records)
+    }
+
+    #[inline]
+    fn take(self, values: &mut Decoder<'_>) -> Result<(S::Key, S::Value, u64), Error> {
+        let mut take = || Ok((S::Key::from_key(values.take()?), values.take()?, values.take()?));
+        take().map_err(unreadable)
+    }
+}
+
+pub fn wire<'de, T: Travels<'de>>(_: Type<T>) -> impl Wire<'de, T> {
+    Serde
+}
+
+pub fn partial_wire<S: Stock<Key: Stored<Key: Partial>, Value: Partial>>(_: &Keyed<S>) -> impl PartialWire<S> + use<S> {
+    Serde
+}
+
+pub fn subtotal_wire<'de, S: Partial>(_: &Total<S>) -> impl Wire<'de, S> + use<'de, S> {
+    Serde
+}
+
+/// Reads the value that has arrived for `step`.
+#[inline(always)]
+pub fn take<'de, T>(step: &'static str, wire: impl Wire<'de, T>, values: &mut Decoder<'de>) -> Result<T, Error> {
+    crate::runtime::blame::attempt(step, || wire.take(values).map_err(unreadable))
+}
+
+#[cold]
+fn unreadable(cause: Error) -> Error {
+    Error::new(format!(
+        "a value from the network cannot be read: {cause}. Its `Deserialize` has to read what its `Serialize` writes"
+    ))
+}
+
+#[cold]
+pub(super) fn unwritable(cause: Error) -> Error {
+    Error::new(format!("a value cannot be written to the network: {cause}"))
+}
