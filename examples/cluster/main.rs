@@ -9,19 +9,22 @@
 use streamflow::prelude::*;
 
 fn main() -> Result<(), streamflow::Error> {
-    let path = std::env::args().nth(1).ok_or_else(|| streamflow::Error::new("give the path of a text file"))?;
-    pipeline!({
-        #![cluster]
-        source(file(&path).lines())
-            .flat_map(words)
-            .key_by(|word| *word)
-            .at_end()
-            .count()
-            .at_end()
-            .top(10, |(word, count)| (*count, word.clone()))
-            .flat_map(|commonest| commonest)
-            .for_each(|(word, count)| println!("{count:>8} {word}"))
-    })
+    let path =
+        std::env::args().nth(1).ok_or_else(|| streamflow::Error::new("give the path of a text file"))?;
+    pipeline!(
+        {
+            #![cluster]
+            source(file(&path).lines())
+                .flat_map(words)
+                .key_by(|word| *word)
+                .at_end()
+                .count()
+                .at_end()
+                .top(10, |(word, count)| (*count, word.clone()))
+                .flat_map(|commonest| commonest)
+                .for_each(|(word, count)| println!("{count:>8} {word}"))
+        }
+    )
     .cluster(&Cluster::from_env()?)
     .run()
 }

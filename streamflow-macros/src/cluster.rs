@@ -21,10 +21,14 @@ pub(crate) fn opt_in(tokens: &mut Vec<TokenTree>, errors: &mut Vec<Error>) -> Op
         _ => tokens.clone(),
     };
     let (is_inner, attribute, rest) = match &body[..] {
-        [TokenTree::Punct(hash), TokenTree::Punct(_), TokenTree::Group(it), rest @ ..] if hash.as_char() == '#' => {
+        [TokenTree::Punct(hash), TokenTree::Punct(_), TokenTree::Group(it), rest @ ..]
+            if hash.as_char() == '#' =>
+        {
             (true, it, rest)
         }
-        [TokenTree::Punct(hash), TokenTree::Group(it), rest @ ..] if hash.as_char() == '#' => (false, it, rest),
+        [TokenTree::Punct(hash), TokenTree::Group(it), rest @ ..] if hash.as_char() == '#' => {
+            (false, it, rest)
+        }
         _ => return None,
     };
     *tokens = rest.to_vec();
@@ -45,7 +49,8 @@ pub(crate) fn opt_in(tokens: &mut Vec<TokenTree>, errors: &mut Vec<Error>) -> Op
 /// Reports the steps that cannot work across processes.
 pub(crate) fn check(opt_in: OptIn, graph: &Graph, errors: &mut Vec<Error>) {
     if graph.is_a_source {
-        let problem = "a pipeline that ends in `into_source()` runs inside the job that reads it, on one process";
+        let problem =
+            "a pipeline that ends in `into_source()` runs inside the job that reads it, on one process";
         errors.push(check::error(opt_in.span, problem, "move `#![cluster]` to the pipeline that reads it"));
     }
     errors.extend(graph.nodes.iter().filter_map(|node| match &node.kind {
@@ -68,14 +73,17 @@ pub(crate) fn may_be_exact(node: &Node) -> bool {
     fn is_plain(aggregate: &Aggregate) -> bool {
         match aggregate {
             Aggregate::BuiltIn { name, .. } => {
-                ["count", "sum", "mean", "min", "max"].iter().any(|plain| name == plain) && !aggregate.keeps_the_record()
+                ["count", "sum", "mean", "min", "max"].iter().any(|plain| name == plain)
+                    && !aggregate.keeps_the_record()
             }
             Aggregate::Together(parts, _) => parts.iter().all(is_plain),
             Aggregate::Custom(_) => false,
         }
     }
     match (&node.kind, node.stateful().map(|step| &step.operation)) {
-        (Kind::Total(it), _) | (_, Some(Operation::AtEnd(it) | Operation::WindowAggregate(_, it))) => is_plain(it),
+        (Kind::Total(it), _) | (_, Some(Operation::AtEnd(it) | Operation::WindowAggregate(_, it))) => {
+            is_plain(it)
+        }
         _ => false,
     }
 }

@@ -174,7 +174,9 @@ impl Plan {
             Operation::WindowAggregate(windowing, _) => windowing.modifiers.is_empty() && !step.with_late,
             _ => false,
         };
-        self.first_stages[id] == Some(Stage::Layer(1)) && graph.nodes[id].stateful().is_some_and(combines) && self.may_send_partials(&graph.nodes[id])
+        self.first_stages[id] == Some(Stage::Layer(1))
+            && graph.nodes[id].stateful().is_some_and(combines)
+            && self.may_send_partials(&graph.nodes[id])
     }
 
     pub(crate) fn may_send_partials(&self, node: &Node) -> bool {

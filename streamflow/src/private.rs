@@ -52,7 +52,7 @@ pub mod cluster {
     pub use super::*;
     pub use crate::operator::combine::remote::{Drafts, Terms};
     pub use crate::runtime::remote::{
-        Address, Arrival, Duty, Entry, Inbox, Mail, Parcel, To, layer, mail, partial_wire, scatter, send_subtotal,
-        subtotal_wire, take, wire,
+        Address, Arrival, Duty, Entry, Inbox, Mail, Parcel, To, layer, mail, partial_wire, scatter,
+        send_subtotal, subtotal_wire, take, wire,
     };
 }

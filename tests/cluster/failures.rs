@@ -10,7 +10,7 @@ use streamflow::prelude::*;
 
 const TWO: Shape = Shape(&[1, 1], None);
 
-/// The case is the size of the windows. `patient` makes it give up on its peers soon.
+/// The case is the size of the windows. `INPUT` names another file, and `WAIT` the seconds to wait for peers.
 fn serve(peer: &Peer) {
     let size = millis(peer.case.parse().unwrap());
     let job = pipeline! {
@@ -104,7 +104,9 @@ fn stray_connections_do_not_stop_a_job() {
     let _strays: Vec<_> = [0, 1, 50, 70_000].into_iter().cycle().take(100).map(stray).collect();
     [site.start_one(TWO, 1), first].into_iter().for_each(|process| drop(process.outcome().unwrap()));
     let rows = || fs::read_to_string(site.path("counts.csv")).unwrap().lines().count();
-    assert_eq!(rows(), (site.run(ALONE), rows()).1);
+    let written = rows();
+    site.run(ALONE);
+    assert_eq!(written, rows());
 }
 
 #[test]

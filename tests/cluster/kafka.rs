@@ -27,7 +27,8 @@ fn each_message_counts_once_on_any_number_of_processes() {
     let (mut site, broker) = (Site::new(), rdkafka::mocking::MockCluster::new(1).unwrap());
     broker.create_topic("events", 2, 1).unwrap();
     site.case = broker.bootstrap_servers();
-    let producer: BaseProducer = rdkafka::ClientConfig::new().set("bootstrap.servers", &site.case).create().unwrap();
+    let producer: BaseProducer =
+        rdkafka::ClientConfig::new().set("bootstrap.servers", &site.case).create().unwrap();
     let events = events(&mut random(), 4000, 0);
     let shapes = [Shape(&[1, 1, 1], None), Shape(&[2, 1], Some(20)), Shape(&[1], None), Shape(&[1, 1], None)];
     for ((shape, part), life) in shapes.into_iter().zip(events.chunks(1000)).zip(1..) {
@@ -39,6 +40,8 @@ fn each_message_counts_once_on_any_number_of_processes() {
         let _killed_afterwards = site.start(shape);
         let counts = || fs::read_to_string(site.path("counts.txt")).unwrap_or_default();
         // The last two windows are still open.
-        wait_for("the counts", || counts().lines().map(|count| count.parse::<u64>().unwrap()).sum::<u64>() == 1000 * life - 200);
+        wait_for("the counts", || {
+            counts().lines().map(|count| count.parse::<u64>().unwrap()).sum::<u64>() == 1000 * life - 200
+        });
     }
 }

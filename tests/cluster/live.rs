@@ -24,7 +24,8 @@ fn any_process_can_save_stop_drain_or_cancel_the_job() {
         if peer.cluster.index() == 2 {
             wait_for("the word", || Path::new("now").exists());
             assert!(job.savepoint().unwrap().exists());
-            let how = [Shutdown::Stop, Shutdown::Cancel, Shutdown::Drain][peer.case.parse::<usize>().unwrap()];
+            let how =
+                [Shutdown::Stop, Shutdown::Cancel, Shutdown::Drain][peer.case.parse::<usize>().unwrap()];
             job.control().shut_down(how);
         }
         return peer.report(job.join());
@@ -36,14 +37,22 @@ fn any_process_can_save_stop_drain_or_cancel_the_job() {
         let processes = site.start(THREE);
         log.write_all((0..100).map(|n| format!("{n}\n")).collect::<String>().as_bytes()).unwrap();
         let recent = || fs::read_to_string(site.path("recent.txt")).unwrap_or_default();
-        wait_for("the timers", || recent().lines().map(|count| count.parse::<u64>().unwrap()).sum::<u64>() == 100 * (life + 1));
-        // A cluster with nothing to say must not lose its peers.
-        thread::sleep(TIMEOUT * 4 / 3 * u32::from(life == 0));
+        wait_for("the timers", || {
+            recent().lines().map(|count| count.parse::<u64>().unwrap()).sum::<u64>() == 100 * (life + 1)
+        });
+        if life == 0 {
+            // A cluster with nothing to do neither loses its peers nor spins.
+            let before = processes[1].cpu_ticks();
+            thread::sleep(TIMEOUT * 4 / 3);
+            assert!(processes[1].cpu_ticks() - before < 40);
+        }
         site.write("now", "");
         let outcomes: Vec<_> = processes.into_iter().map(|process| process.outcome()).collect();
         match life {
             0 => assert_eq!(outcomes, [Ok(json!([])), Ok(json!([])), Ok(json!([]))]),
-            1 => outcomes.into_iter().for_each(|outcome| assert_mentions(outcome.unwrap_err(), &["Cancelled"])),
+            1 => {
+                outcomes.into_iter().for_each(|outcome| assert_mentions(outcome.unwrap_err(), &["Cancelled"]))
+            }
             _ => assert_eq!(outcomes, [Ok(json!([3 * 4950])), Ok(json!([])), Ok(json!([]))]),
         }
         fs::remove_file(site.path("now")).unwrap();

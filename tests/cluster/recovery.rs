@@ -1,7 +1,9 @@
 //! Each result appears exactly once, whatever becomes of the processes and however many there are.
 
 use crate::common::assert_mentions;
-use crate::site::{ALONE, Event, Peer, Process, Shape, Site, TIMEOUT, csv_rows, events, json_lines, random, wait_for};
+use crate::site::{
+    ALONE, Event, Peer, Process, Shape, Site, TIMEOUT, csv_rows, events, json_lines, random, wait_for,
+};
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -22,10 +24,18 @@ fn job() -> impl Durable<Output = ()> {
         let timed = lines.event_time(|e| e.time).watermark(millis(200), Late::Drop).key_by(|e| &e.key);
         timed.sum(|e| e.value).sink(file(OUTPUTS[0]).json());
         timed.window(tumbling(secs(5))).sum(|e| e.value).sink(file(OUTPUTS[1]).json());
-        let folder = source(files("folder/*").json::<Event>()).event_time(|e| e.time).watermark(secs(1), Late::Fail);
-        let rows = source(file("rows.csv").csv::<Event>()).event_time(|e| e.time).watermark(secs(1), Late::Fail);
+        let folder =
+            source(files("folder/*").json::<Event>()).event_time(|e| e.time).watermark(secs(1), Late::Fail);
+        let rows =
+            source(file("rows.csv").csv::<Event>()).event_time(|e| e.time).watermark(secs(1), Late::Fail);
         folder.union(rows).key_by(|e| &e.key).window(session(secs(1))).count().sink(file(OUTPUTS[2]).json());
-        source(0..9000_u64).key_by(|n| n % 100).at_end().sum(|n| *n).at_end().sum(|(key, sum)| key * sum).sink(file(OUTPUTS[3]).json());
+        source(0..9000_u64)
+            .key_by(|n| n % 100)
+            .at_end()
+            .sum(|n| *n)
+            .at_end()
+            .sum(|(key, sum)| key * sum)
+            .sink(file(OUTPUTS[3]).json());
     })
 }
 
@@ -56,7 +66,8 @@ fn prepare(case: &str) -> (Site, Vec<Vec<String>>) {
 
 /// The rolling sums are in the order of the input. Windows that close together are in any.
 fn outputs(site: &Site) -> Vec<Vec<String>> {
-    let lines = |name| fs::read_to_string(site.path(name)).unwrap().lines().map(str::to_owned).collect::<Vec<_>>();
+    let lines =
+        |name| fs::read_to_string(site.path(name)).unwrap().lines().map(str::to_owned).collect::<Vec<_>>();
     let mut outputs = OUTPUTS.map(lines);
     outputs[1..].iter_mut().for_each(|lines| lines.sort());
     outputs.into()
@@ -74,7 +85,8 @@ fn finish(site: &Site, processes: Vec<Process>, expected: &[Vec<String>]) {
     fs::remove_file(site.path("slow")).unwrap();
     processes.into_iter().for_each(|process| drop(process.outcome().unwrap()));
     assert!(outputs(site) == expected, "the output differs from that of one process");
-    let read: Vec<_> = inspect(site.path("checkpoints")).unwrap().parts[..4].iter().map(|part| part.rows).collect();
+    let read: Vec<_> =
+        inspect(site.path("checkpoints")).unwrap().parts[..4].iter().map(|part| part.rows).collect();
     assert_eq!(read, [9000, 4000, 4000, 9000]);
 }
 
@@ -92,7 +104,10 @@ fn a_job_is_restored_from_three_processes_to_two_to_one_and_back() {
             let victim = random.usize(..processes.len());
             drop(processes.remove(victim));
             for survivor in processes {
-                assert_mentions(survivor.outcome().unwrap_err(), &["Io", &format!("process {victim} ({}) is lost", site.hosts[victim])]);
+                assert_mentions(
+                    survivor.outcome().unwrap_err(),
+                    &["Io", &format!("process {victim} ({}) is lost", site.hosts[victim])],
+                );
             }
         }
         finish(&site, site.start(Shape(&[1, 1], None)), &expected);

@@ -11,7 +11,8 @@ use streamflow::prelude::*;
 /// The outputs at the places `in_order` have to be in the same order too.
 #[track_caller]
 fn assert_same(one: &Value, several: &Value, in_order: &[usize]) {
-    for (index, (one, several)) in one.as_array().unwrap().iter().zip(several.as_array().unwrap()).enumerate() {
+    for (index, (one, several)) in one.as_array().unwrap().iter().zip(several.as_array().unwrap()).enumerate()
+    {
         assert!(!sorted(one).is_empty(), "output {index} is empty");
         assert!(sorted(one) == sorted(several), "output {index} differs");
         assert!(one == several || !in_order.contains(&index), "output {index} is in another order");
@@ -33,13 +34,17 @@ fn word_count() {
         return peer.report(result.map(|output| (output, lines.into_inner())));
     }
     let (mut site, mut random) = (Site::new(), random());
-    let word = |_| format!("{}{}", "é".repeat(random.usize(..10)), [" ", " ", " ", "\n", "\r\n"][random.usize(..5)]);
+    let word =
+        |_| format!("{}{}", "é".repeat(random.usize(..10)), [" ", " ", " ", "\n", "\r\n"][random.usize(..5)]);
     let words: Vec<_> = (0..6000).map(word).collect();
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed.write_all(words.concat().as_bytes()).unwrap();
     site.write("book.txt", words.concat());
     site.write("book.txt.gz", packed.finish().unwrap());
-    words.chunks(1000).enumerate().for_each(|(index, part)| site.write(&format!("books/{index}.txt"), part.concat()));
+    words
+        .chunks(1000)
+        .enumerate()
+        .for_each(|(index, part)| site.write(&format!("books/{index}.txt"), part.concat()));
     for (input, in_order) in [("book.txt", &[0][..]), ("book.txt.gz", &[0]), ("books", &[])] {
         site.case = input.to_owned();
         let one = site.run(ALONE);
@@ -76,7 +81,12 @@ fn windows_and_their_late_records() {
         let all: Vec<_> = site.outcomes(shape).into_iter().map(Result::unwrap).collect();
         assert_same(&one[0], &all[0][0], &[0, 1]);
         assert_eq!(all.iter().map(|each| each[1].as_u64().unwrap()).sum::<u64>(), one[1]);
-        assert!(all[0][0][2].as_array().unwrap().is_sorted_by_key(|sum| sum["end"].as_str().map(|end| end.parse::<Timestamp>().unwrap())));
+        assert!(
+            all[0][0][2]
+                .as_array()
+                .unwrap()
+                .is_sorted_by_key(|sum| sum["end"].as_str().map(|end| end.parse::<Timestamp>().unwrap()))
+        );
     }
 }
 
@@ -139,6 +149,9 @@ fn bad_records_keep_their_lines() {
         });
     }
     let site = Site::new();
-    site.write("numbers.jsonl", (0..9000).map(|n| if n % 97 == 5 { "x\n".into() } else { format!("{n}\n") }).collect::<String>());
+    site.write(
+        "numbers.jsonl",
+        (0..9000).map(|n| if n % 97 == 5 { "x\n".into() } else { format!("{n}\n") }).collect::<String>(),
+    );
     assert_same(&site.run(ALONE), &site.run(SHAPES[1]), &[0, 1]);
 }

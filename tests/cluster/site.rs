@@ -23,7 +23,8 @@ pub type Outcome = Result<Value, String>;
 pub struct Shape(pub &'static [u8], pub Option<usize>);
 
 pub const ALONE: Shape = Shape(&[1], None);
-pub const SHAPES: [Shape; 3] = [Shape(&[1, 1], None), Shape(&[1, 1, 1], Some(37)), Shape(&[2, 1, 3], Some(300))];
+pub const SHAPES: [Shape; 3] =
+    [Shape(&[1, 1], None), Shape(&[1, 1, 1], Some(37)), Shape(&[2, 1, 3], Some(300))];
 
 pub fn random() -> fastrand::Rng {
     fastrand::Rng::with_seed(setting("SEED").unwrap_or(1))
@@ -54,13 +55,19 @@ pub struct Site {
 /// A free port below those that the system hands out, so that it stays free while its process restarts.
 fn free_host() -> String {
     static TAKEN: AtomicU32 = AtomicU32::new(0);
-    let next = || format!("127.0.0.1:{}", 10_000 + (std::process::id() * 211 + TAKEN.fetch_add(1, Relaxed)) % 20_000);
+    let next = || {
+        format!("127.0.0.1:{}", 10_000 + (std::process::id() * 211 + TAKEN.fetch_add(1, Relaxed)) % 20_000)
+    };
     std::iter::repeat_with(next).find(|host| TcpListener::bind(host).is_ok()).unwrap()
 }
 
 impl Site {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), hosts: (0..3).map(|_| free_host()).collect(), case: String::new() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            hosts: (0..3).map(|_| free_host()).collect(),
+            case: String::new(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -123,11 +130,18 @@ impl Process {
         assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
     }
 
+    /// In hundredths of a second, on Linux.
+    pub fn cpu_ticks(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap_or_default();
+        status.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    }
+
     pub fn outcome(mut self) -> Outcome {
         wait_for("a process to end", || self.child.try_wait().unwrap().is_some());
         assert!(self.child.wait().unwrap().success());
         let printed = fs::read_to_string(&self.stdout).unwrap();
-        let is_the_harness = |line: &str| line.is_empty() || line.starts_with("running ") || line.starts_with("test ");
+        let is_the_harness =
+            |line: &str| line.is_empty() || line.starts_with("running ") || line.starts_with("test ");
         assert!(printed.lines().all(is_the_harness), "it printed {printed}");
         serde_json::from_slice(&fs::read(&self.outcome).unwrap()).unwrap()
     }
@@ -153,7 +167,10 @@ impl Peer {
 
     pub fn join<J: Job>(&self, job: J) -> J {
         let job = job.cluster(&self.cluster).parallelism(setting("CHILD_THREADS").unwrap() as usize);
-        setting("BATCH").filter(|&size| size > 0).into_iter().fold(job, |job, size| job.batch_size(size as usize))
+        setting("BATCH")
+            .filter(|&size| size > 0)
+            .into_iter()
+            .fold(job, |job, size| job.batch_size(size as usize))
     }
 
     pub fn run(&self, job: impl Job<Output: Serialize>) {

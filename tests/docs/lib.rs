@@ -25,3 +25,8 @@ pages! {
     windows: "docs/windows.md",
     writing: "docs/writing.md",
 }
+
+#[cfg(feature = "cluster")]
+pages! {
+    cluster: "docs/cluster.md",
+}

@@ -31,15 +31,26 @@ fn serve(args: &Args, cluster: &Cluster) {
     match args.workload.as_str() {
         "wordcount" => run_on_request(args, cluster, &args.text_file(), |path| jobs::wordcount(path)),
         "json" => run_on_request(args, cluster, &args.json_file(), |path| jobs::json(path)),
-        "ysb" => run_on_request(args, cluster, &args.ad_events(), |it| jobs::ysb(it, args.campaigns().collect())),
-        "rolling" | "rolling_wide" => run_on_request(args, cluster, &args.pairs(), |pairs| jobs::rolling(pairs)),
-        "interval_join" => run_on_request(args, cluster, &args.join_sides(), |(l, r)| jobs::interval_join(l, r)),
+        "ysb" => {
+            run_on_request(args, cluster, &args.ad_events(), |it| jobs::ysb(it, args.campaigns().collect()))
+        }
+        "rolling" | "rolling_wide" => {
+            run_on_request(args, cluster, &args.pairs(), |pairs| jobs::rolling(pairs))
+        }
+        "interval_join" => {
+            run_on_request(args, cluster, &args.join_sides(), |(l, r)| jobs::interval_join(l, r))
+        }
         _ => args.unsupported(),
     }
 }
 
 /// Answers each line of stdin with the checksum and the bytes sent. A line of `alone` leaves the cluster out.
-fn run_on_request<'a, I, J: Job<Output = Checksum>>(args: &Args, cluster: &Cluster, input: &'a I, job: impl Fn(&'a I) -> J) {
+fn run_on_request<'a, I, J: Job<Output = Checksum>>(
+    args: &Args,
+    cluster: &Cluster,
+    input: &'a I,
+    job: impl Fn(&'a I) -> J,
+) {
     println!("0 0");
     for request in stdin().lines() {
         let (job, before) = (job(input).parallelism(args.threads), cluster.bytes_sent());
@@ -63,22 +74,29 @@ fn compare(args: &Args) {
     });
     let mut run = |request: &str, processes: usize| {
         let start = Instant::now();
-        peers[..processes].iter_mut().for_each(|(child, _)| writeln!(child.stdin.as_ref().unwrap(), "{request}").unwrap());
-        let answers = peers[..processes].iter_mut().map(|(_, answers)| answers.next().expect("the peer runs").unwrap());
+        peers[..processes]
+            .iter_mut()
+            .for_each(|(child, _)| writeln!(child.stdin.as_ref().unwrap(), "{request}").unwrap());
+        let answers =
+            peers[..processes].iter_mut().map(|(_, answers)| answers.next().expect("the peer runs").unwrap());
         let [checksum, bytes] = answers.fold([0, 0], |sums, answer| {
             let numbers: Vec<u64> = answer.split(' ').map(|number| number.parse().unwrap()).collect();
             [sums[0] + numbers[0], sums[1] + numbers[1]]
         });
         (args.records as f64 / start.elapsed().as_secs_f64() / 1e6, checksum, bytes)
     };
-    let (mut one, mut two): (Vec<_>, Vec<_>) = iter::repeat_with(|| (run("alone", 1), run("together", 2))).take(RUNS).unzip();
+    let (mut one, mut two): (Vec<_>, Vec<_>) =
+        iter::repeat_with(|| (run("alone", 1), run("together", 2))).take(RUNS).unzip();
     assert!(one.iter().chain(&two).all(|run| run.1 == one[0].1), "the checksums differ");
     let [(one, ..), (two, _, bytes)] = [&mut one, &mut two].map(|runs| {
         runs.sort_by(|a, b| a.0.total_cmp(&b.0));
         runs[RUNS / 2]
     });
     let (name, each) = (&args.workload, bytes as f64 / args.records as f64);
-    println!("{name}: {one:.2} million records/s on one process, {two:.2} on two ({:.2}x), {each:.3} bytes sent per record", two / one);
+    println!(
+        "{name}: {one:.2} million records/s on one process, {two:.2} on two ({:.2}x), {each:.3} bytes sent per record",
+        two / one
+    );
     for (mut child, _) in peers {
         child.wait().unwrap();
     }

@@ -68,11 +68,17 @@ impl Emitter<'_> {
     fn cargoes(&self) -> Vec<Cargo> {
         let Self { graph, plan, .. } = self;
         let records = graph.edges().filter(|&edge| {
-            graph.nodes[edge.node].is_a_destination() && plan.is_made_before(graph.input(edge).port.node, edge.node)
+            graph.nodes[edge.node].is_a_destination()
+                && plan.is_made_before(graph.input(edge).port.node, edge.node)
         });
-        let rules = graph.ids().filter(|&id| self.rules_of(id).is_some_and(|rules| plan.is_made_before(rules, id)));
+        let rules =
+            graph.ids().filter(|&id| self.rules_of(id).is_some_and(|rules| plan.is_made_before(rules, id)));
         let partials = graph.ids().filter(|&id| plan.is_combiner(graph, id)).chain(self.remote_totals());
-        records.map(Cargo::Records).chain(rules.map(Cargo::Rules)).chain(partials.map(Cargo::Partials)).collect()
+        records
+            .map(Cargo::Records)
+            .chain(rules.map(Cargo::Rules))
+            .chain(partials.map(Cargo::Partials))
+            .collect()
     }
 
     fn rules_of(&self, id: NodeId) -> Option<NodeId> {
@@ -94,7 +100,8 @@ impl Emitter<'_> {
     }
 
     fn wire(&self, cargo: Cargo) -> Ident {
-        self.edge_of(cargo).map_or_else(|| local("partials", cargo.node()), |edge| wire_of(self.graph.input(edge).port))
+        self.edge_of(cargo)
+            .map_or_else(|| local("partials", cargo.node()), |edge| wire_of(self.graph.input(edge).port))
     }
 
     /// Asks for serde once for each type, at the first exchange that needs it.
@@ -105,11 +112,15 @@ impl Emitter<'_> {
             let value = if let Some(edge) = self.edge_of(cargo) {
                 let input = self.graph.input(edge);
                 let exchange = input.key.as_ref().map_or(&self.graph.nodes[edge.node].name, |key| &key.step);
-                let ((span, sf), records) = (self.at(exchange.span()), blamed(type_of(input.port), exchange.span()));
+                let ((span, sf), records) =
+                    (self.at(exchange.span()), blamed(type_of(input.port), exchange.span()));
                 quote_spanned!(span=> #sf::wire(#records))
             } else {
                 let (span, sf) = self.at(node.name.span());
-                let constructor = Ident::new(if node.stateful().is_some() { "partial_wire" } else { "subtotal_wire" }, span);
+                let constructor = Ident::new(
+                    if node.stateful().is_some() { "partial_wire" } else { "subtotal_wire" },
+                    span,
+                );
                 let state = blamed(Resource::State(cargo.node()).name(), span);
                 quote_spanned!(span=> #sf::#constructor(&*#state))
             };
@@ -134,7 +145,8 @@ impl Emitter<'_> {
     pub(super) fn remote_terms(&self, id: NodeId) -> TokenStream {
         let (node, cargo) = (&self.graph.nodes[id], Cargo::Partials(id));
         let ((span, sf), is_at_end) = (self.at(node.name.span()), node.is_at_end());
-        let (state, step, address, wire) = (Resource::State(id), local("step", id), self.address(cargo), self.wire(cargo));
+        let (state, step, address, wire) =
+            (Resource::State(id), local("step", id), self.address(cargo), self.wire(cargo));
         quote_spanned!(span=> #sf::Terms::new((&*#state, &#step), (#address, #wire), #is_at_end, round))
     }
 
@@ -154,8 +166,11 @@ impl Emitter<'_> {
 
     fn scatter_any(&self) -> TokenStream {
         let (span, sf) = self.at(Span::call_site());
-        let (indexes, scatters) = (0..self.plan.sources.len(), self.plan.sources.iter().map(|&id| self.scatter(id)));
-        self.with_deposits(quote_spanned!(span=> match source { #(#indexes => #scatters,)* _ => #sf::Ok(()) }))
+        let (indexes, scatters) =
+            (0..self.plan.sources.len(), self.plan.sources.iter().map(|&id| self.scatter(id)));
+        self.with_deposits(
+            quote_spanned!(span=> match source { #(#indexes => #scatters,)* _ => #sf::Ok(()) }),
+        )
     }
 
     fn later_stages(&self) -> TokenStream {
@@ -188,11 +203,17 @@ impl Emitter<'_> {
         let drain = quote_spanned!(span=> #sf::Inbox::drain(inbox, out, #[inline(always)] |arrival, out| { #arrive }));
         let (mut lanes, mut own) = (quote_spanned!(span=> #sf::repeat(())), quote!(()));
         for state in steps.iter().map(|&id| Resource::State(id)) {
-            (lanes, own) = (quote_spanned!(span=> #sf::zip(#sf::Keyed::lend(#state, mail), #lanes)), quote!((#state, #own)));
+            (lanes, own) = (
+                quote_spanned!(span=> #sf::zip(#sf::Keyed::lend(#state, mail), #lanes)),
+                quote!((#state, #own)),
+            );
         }
         let (closures, work) = (glue.closures(), self.with_subtotals(&resources, drain));
-        let layer = self.with_deposits(quote_spanned!(span=> #sf::layer(mail, round, #lanes, |#own, inbox, out| { #closures #work })));
-        let (states, operators) = (steps.iter().map(|&id| Resource::State(id)), steps.iter().map(|&id| local("step", id)));
+        let layer = self.with_deposits(
+            quote_spanned!(span=> #sf::layer(mail, round, #lanes, |#own, inbox, out| { #closures #work })),
+        );
+        let (states, operators) =
+            (steps.iter().map(|&id| Resource::State(id)), steps.iter().map(|&id| local("step", id)));
         quote_spanned!(span=> #layer #(#sf::Keyed::rejoin(#states, &#operators);)*)
     }
 }
@@ -202,8 +223,10 @@ impl Glue<'_> {
     fn match_arrival(&mut self, on_tide: TokenStream) -> TokenStream {
         let (emitter, stage) = (self.emitter, self.stage);
         let (span, sf) = emitter.at(Span::call_site());
-        let cargoes = emitter.cargoes().into_iter().filter(|cargo| emitter.plan.stages[cargo.node()] == stage);
-        let (tags, arms): (Vec<_>, Vec<_>) = cargoes.map(|cargo| (emitter.tag(cargo), self.unload(cargo))).unzip();
+        let cargoes =
+            emitter.cargoes().into_iter().filter(|cargo| emitter.plan.stages[cargo.node()] == stage);
+        let (tags, arms): (Vec<_>, Vec<_>) =
+            cargoes.map(|cargo| (emitter.tag(cargo), self.unload(cargo))).unzip();
         quote_spanned! {span=>
             let offset = 0u32;
             match arrival {
@@ -226,7 +249,9 @@ impl Glue<'_> {
             Cargo::Partials(_) if !is_tail => {
                 return quote_spanned!(span=> #sf::Partition::import(#state, #label, &#step, (#wire, values), (seed, stamp, time), out)?;);
             }
-            Cargo::Partials(_) => quote_spanned!(span=> #sf::Total::collect(#state, &#step, &#sf::Deposits::of(record));),
+            Cargo::Partials(_) => {
+                quote_spanned!(span=> #sf::Total::collect(#state, &#step, &#sf::Deposits::of(record));)
+            }
             Cargo::Rules(_) => {
                 let update = local("step", emitter.rules_of(id).expect("the step reads a broadcast"));
                 let holder = Ident::new(if is_tail { "Keyed" } else { "Partition" }, span);
@@ -234,7 +259,10 @@ impl Glue<'_> {
             }
             Cargo::Records(edge) if is_tail || node.stateful().is_none() => self.arrive(edge),
             Cargo::Records(edge) => {
-                let (probe, apply) = (self.probe(edge), self.apply(edge, "Partition", quote_spanned!(span=> (hash, stamp, time))));
+                let (probe, apply) = (
+                    self.probe(edge),
+                    self.apply(edge, "Partition", quote_spanned!(span=> (hash, stamp, time))),
+                );
                 quote_spanned!(span=> let hash = #sf::Parcel::own(out, #label, #sf::hash(#label, &#probe, seed))?; #apply)
             }
         };
@@ -252,7 +280,11 @@ impl Glue<'_> {
         let (emitter, out) = (self.emitter, self.uses(Resource::Out));
         let (span, sf) = emitter.at(emitter.graph.nodes[cargo.node()].name.span());
         let (address, wire) = (emitter.address(cargo), emitter.wire(cargo));
-        let to = if emitter.plan.stages[cargo.node()] == Stage::Tail { quote_spanned!(span=> #sf::To::Tail) } else { to };
+        let to = if emitter.plan.stages[cargo.node()] == Stage::Tail {
+            quote_spanned!(span=> #sf::To::Tail)
+        } else {
+            to
+        };
         let is_timed = emitter.edge_of(cargo).is_some_and(|edge| emitter.graph.input(edge).time.is_timed);
         let time = if is_timed { quote_spanned!(span=> time) } else { quote_spanned!(span=> #sf::NO_TIME) };
         quote_spanned!(span=> let to = #to; #sf::Parcel::send(#out, #address, to, (#time, offset), #wire, &record)?;)
@@ -273,7 +305,10 @@ impl Glue<'_> {
     /// Sends `record` to every partition of each step that reads the broadcast `id`.
     pub(super) fn ship_rules(&mut self, id: NodeId) -> TokenStream {
         let ((span, sf), readers) = (self.emitter.at(Span::call_site()), self.emitter.graph.readers(id));
-        readers.into_iter().map(|reader| self.ship_to(Cargo::Rules(reader), quote_spanned!(span=> #sf::To::All))).collect()
+        readers
+            .into_iter()
+            .map(|reader| self.ship_to(Cargo::Rules(reader), quote_spanned!(span=> #sf::To::All)))
+            .collect()
     }
 
     /// Adds `record` to its lane's draft, or else sends it. Uses up `key`.

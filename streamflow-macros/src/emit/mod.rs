@@ -112,7 +112,8 @@ impl Emitter<'_> {
         }
         let (plan, bindings, outcome) =
             (self.constant_plan(), self.bindings(), outcome(&sf, &self.graph.outcome));
-        let (keyword, mail) = (body.is_move.then(|| quote!(move)), body.cluster.map(|it| self.declare_mail(it)));
+        let (keyword, mail) =
+            (body.is_move.then(|| quote!(move)), body.cluster.map(|it| self.declare_mail(it)));
         quote_spanned! {span=>
             #sf::assemble(
                 #plan,

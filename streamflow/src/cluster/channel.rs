@@ -86,7 +86,8 @@ impl Channel {
     pub(super) fn receive<'a>(&self, inward: &'a mut Direction) -> io::Result<(u8, &'a [u8])> {
         let Direction { frames, plain, sealed } = inward;
         plain.resize(MAX_SEALED, 0);
-        let length = self.cipher.read_message(*frames, read(&self.socket, sealed)?, plain).map_err(refused)?;
+        let length =
+            self.cipher.read_message(*frames, read(&self.socket, sealed)?, plain).map_err(refused)?;
         *frames += 1;
         let (&kind, payload) = plain[..length].split_first().ok_or(io::ErrorKind::InvalidData)?;
         Ok((kind, payload))

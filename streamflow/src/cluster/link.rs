@@ -103,7 +103,14 @@ impl Link {
         }
         self.arrived.clear();
         if !self.has_last_message {
-            let last = MessageHeader { channel: 0, source: 0, target_lower: 0, target_upper: 0, length: 0, seqno: 0 };
+            let last = MessageHeader {
+                channel: 0,
+                source: 0,
+                target_lower: 0,
+                target_upper: 0,
+                length: 0,
+                seqno: 0,
+            };
             last.write_to(&mut self.arrived).expect("a `Vec` takes any bytes");
         }
         (self.whole, self.is_over) = (self.arrived.len(), true);

@@ -66,7 +66,10 @@ pub(super) fn meet(
     let address = cluster.listen_on.as_ref().unwrap_or(&cluster.hosts[own.index]);
     let listener = TcpListener::bind(address).map_err(|cause| {
         let hint = "check the index, and see `Cluster::listen_on` if the address is not this machine's own";
-        io::Error::new(cause.kind(), format!("process {} cannot listen on {address}: {cause}; {hint}", own.index))
+        io::Error::new(
+            cause.kind(),
+            format!("process {} cannot listen on {address}: {cause}; {hint}", own.index),
+        )
     })?;
     listener.set_nonblocking(true)?;
     let ((attempts, outcomes), start) = (unbounded(), Instant::now());
@@ -78,7 +81,9 @@ pub(super) fn meet(
             return Err(meeting.mismatch.take().unwrap_or_else(|| meeting.absentees()));
         }
         let pause = (start.elapsed() / 16).clamp(POLL_INTERVALS[0], POLL_INTERVALS[1]);
-        iter::from_fn(|| listener.accept().ok()).take(MAX_STRANGERS).for_each(|caller| meeting.answer(caller));
+        iter::from_fn(|| listener.accept().ok())
+            .take(MAX_STRANGERS)
+            .for_each(|caller| meeting.answer(caller));
         meeting.dial()?;
         for attempt in outcomes.recv_timeout(pause).into_iter().chain(outcomes.try_iter()) {
             meeting.seat(attempt, pause * 8)?;
@@ -104,13 +109,19 @@ fn connect(host: &str) -> io::Result<TcpStream> {
     outcome
 }
 
-fn greet(socket: TcpStream, key: &[u8; 32], own: &Greeting, is_dialer: bool) -> io::Result<(Channel, Greeting)> {
+fn greet(
+    socket: TcpStream,
+    key: &[u8; 32],
+    own: &Greeting,
+    is_dialer: bool,
+) -> io::Result<(Channel, Greeting)> {
     socket.set_nonblocking(false)?;
     socket.set_nodelay(true)?;
     socket.set_read_timeout(Some(PATIENCE))?;
     let channel = Channel::shake_hands(socket, key, is_dialer)?;
     channel.send(&mut Direction::default(), 0, &Saved::of(own).map_err(io::Error::other)?.0)?;
-    let theirs = Saved(channel.receive(&mut Direction::default())?.1.to_vec()).get().map_err(io::Error::other)?;
+    let theirs =
+        Saved(channel.receive(&mut Direction::default())?.1.to_vec()).get().map_err(io::Error::other)?;
     Ok((channel, theirs))
 }
 
@@ -121,7 +132,8 @@ impl Meeting<'_> {
 
     /// After a mismatch, every peer is still greeted once, so that none waits in vain.
     fn is_over(&self) -> bool {
-        self.peers().all(|(_, seat)| seat.channel.is_some() || self.mismatch.is_some() && seat.greeting.is_some())
+        self.peers()
+            .all(|(_, seat)| seat.channel.is_some() || self.mismatch.is_some() && seat.greeting.is_some())
     }
 
     /// Nothing can interrupt the lookup of a name, so the thread is left to end by itself.
@@ -132,7 +144,8 @@ impl Meeting<'_> {
     ) -> io::Result<()> {
         let (key, own, attempts) = (self.cluster.key("links"), self.own.clone(), self.attempts.clone());
         let work = move || {
-            let outcome = socket().and_then(|it| greet(it, &key, &own, matches!(contact, Contact::Dialed(_))));
+            let outcome =
+                socket().and_then(|it| greet(it, &key, &own, matches!(contact, Contact::Dialed(_))));
             let _the_meeting_is_over = attempts.send((contact, outcome));
         };
         thread::Builder::new().name("streamflow-greet".to_owned()).spawn(work).map(drop)
@@ -188,7 +201,9 @@ impl Meeting<'_> {
         let (own, peer) = (self.own, greeting.index);
         if greeting.facts.first() != own.facts.first() {
             let hosts = self.cluster.hosts.join(",");
-            return Err(Error::setup(format!("process {peer} has another list of hosts than this one's, {hosts}")));
+            return Err(Error::setup(format!(
+                "process {peer} has another list of hosts than this one's, {hosts}"
+            )));
         }
         if dialed.map_or(peer <= own.index || peer >= self.seats.len(), |dialed| dialed != peer) {
             return Err(Error::setup(format!("two processes have been given the index {peer}")));
@@ -210,7 +225,9 @@ impl Meeting<'_> {
             let why = match &seat.obstacle {
                 None => "has not called, or has another secret".to_owned(),
                 Some(cause) => match cause.kind() {
-                    io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData | io::ErrorKind::ConnectionReset => {
+                    io::ErrorKind::UnexpectedEof
+                    | io::ErrorKind::InvalidData
+                    | io::ErrorKind::ConnectionReset => {
                         "has another secret, or is another program".to_owned()
                     }
                     io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => "does not answer".to_owned(),

@@ -15,7 +15,7 @@ use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bound
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use timely::communication::allocator::ProcessBuilder;
 use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
 use timely::communication::{Allocator, Hooks};
@@ -83,7 +83,8 @@ impl Mesh {
         heed: &mut dyn FnMut() -> Flow,
     ) -> Result<(Self, Vec<usize>), Error> {
         let (channels, threads): (Vec<_>, Vec<_>) = meet(&cluster, own, heed)?.into_iter().unzip();
-        let ((commands, orders), (reports, events), (alive, pulse)) = (unbounded(), unbounded(), bounded::<()>(0));
+        let ((commands, orders), (reports, events), (alive, pulse)) =
+            (unbounded(), unbounded(), bounded::<()>(0));
         let (timeout, parting, index) = (duration(cluster.timeout), Arc::default(), own.index);
         let (mut connections, mut links) = (Vec::new(), Vec::new());
         for (peer, channel) in channels.into_iter().enumerate() {
@@ -124,11 +125,13 @@ impl Mesh {
         };
         for connection in mesh.connections.clone() {
             let pulse = pulse.clone();
-            mesh.threads.push(thread::Builder::new().name("streamflow-beat".to_owned()).spawn(move || {
-                while pulse.recv_timeout(timeout / BEATS) == Err(RecvTimeoutError::Timeout) {
-                    connection.beat();
-                }
-            })?);
+            mesh.threads.push(thread::Builder::new().name("streamflow-beat".to_owned()).spawn(
+                move || {
+                    while pulse.recv_timeout(timeout / BEATS) == Err(RecvTimeoutError::Timeout) {
+                        connection.beat();
+                    }
+                },
+            )?);
         }
         Ok((mesh, threads))
     }
@@ -210,7 +213,7 @@ impl Drop for Mesh {
     fn drop(&mut self) {
         self.fail(&Error::new("its job has ended"));
         self.command(Command::Abandon);
-        let deadline = std::time::Instant::now() + GRACE;
+        let deadline = Instant::now() + GRACE;
         while !self.is_closed
             && let Ok(event) = self.events.recv_deadline(deadline)
         {
@@ -228,18 +231,24 @@ fn work(links: Vec<Option<Link>>, index: usize, commands: &Receiver<Command>, ev
     // Dropped after the worker, it waits for the threads that read and write the links.
     let (mut builders, _network) = initialize_networking_from_sockets(local, links, index, 1, hooks)?;
     let allocator = Allocator::Tcp(builders.remove(0).build());
-    let mut worker = Worker::new(Config::default().idle_spin(Duration::ZERO), allocator, None);
+    // A worker without a timer never sleeps.
+    let mut worker =
+        Worker::new(Config::default().idle_spin(Duration::ZERO), allocator, Some(Instant::now()));
     let (mut input, mut reached) = (InputHandle::new(), 0);
     worker.dataflow::<u64, _, _>(|scope| {
         let letters = scope.input_from(&mut input).container::<Vec<Letter>>();
-        letters.sink(Exchange::new(|letter: &Letter| letter.to as u64), "Deliver", move |(letters, frontier)| {
-            let report = |event| drop(events.send(event));
-            letters.for_each(|_, letters| letters.drain(..).map(Event::Arrived).for_each(report));
-            let next = frontier.frontier().first().copied().unwrap_or(u64::MAX);
-            if std::mem::replace(&mut reached, next) != next {
-                report(Event::Reached(next));
-            }
-        });
+        letters.sink(
+            Exchange::new(|letter: &Letter| letter.to as u64),
+            "Deliver",
+            move |(letters, frontier)| {
+                let report = |event| drop(events.send(event));
+                letters.for_each(|_, letters| letters.drain(..).map(Event::Arrived).for_each(report));
+                let next = frontier.frontier().first().copied().unwrap_or(u64::MAX);
+                if std::mem::replace(&mut reached, next) != next {
+                    report(Event::Reached(next));
+                }
+            },
+        );
     });
     let mut input = Some(input);
     while worker.has_dataflows() {

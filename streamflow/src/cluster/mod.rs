@@ -84,7 +84,8 @@ impl Cluster {
         let hosts = read("STREAMFLOW_HOSTS", "the `host:port` of each process, with commas between them")?;
         let index = read("STREAMFLOW_INDEX", "this process's place in STREAMFLOW_HOSTS, from 0")?;
         let secret = read("STREAMFLOW_SECRET", "the same random text on every host")?;
-        let not_a_number = |_| Error::setup(format!("STREAMFLOW_INDEX must be a number from 0, not {index:?}"));
+        let not_a_number =
+            |_| Error::setup(format!("STREAMFLOW_INDEX must be a number from 0, not {index:?}"));
         let index = index.trim().parse().map_err(not_a_number)?;
         Ok(Self::new(hosts.split(',').map(str::trim), index, secret.trim()))
     }
@@ -121,7 +122,8 @@ impl Cluster {
     pub(crate) fn check(&self) -> Flow {
         let (hosts, index) = (&self.hosts, self.index);
         let has_port = |host: &str| {
-            host.rsplit_once(':').is_some_and(|(name, port)| !name.is_empty() && matches!(port.parse(), Ok(1_u16..)))
+            host.rsplit_once(':')
+                .is_some_and(|(name, port)| !name.is_empty() && matches!(port.parse(), Ok(1_u16..)))
         };
         let is_repeated = |&(place, host): &(usize, &String)| hosts[..place].contains(host);
         let problem = if !(1..=MAX_PROCESSES).contains(&hosts.len()) {
@@ -133,7 +135,9 @@ impl Cluster {
         } else if let Some((_, host)) = hosts.iter().enumerate().find(is_repeated) {
             format!("the host {host:?} is listed twice; give each process a port of its own")
         } else if self.secret.len() < MIN_SECRET_BYTES {
-            format!("the cluster's secret needs at least {MIN_SECRET_BYTES} bytes; `openssl rand -hex 32` makes one")
+            format!(
+                "the cluster's secret needs at least {MIN_SECRET_BYTES} bytes; `openssl rand -hex 32` makes one"
+            )
         } else if self.timeout.as_millis() <= 0 || self.connect_timeout.as_millis() <= 0 {
             "the cluster's `timeout` and `connect_timeout` must be longer than zero".to_owned()
         } else {
@@ -155,7 +159,10 @@ impl Cluster {
 
 impl fmt::Debug for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cluster").field("hosts", &self.hosts).field("index", &self.index).finish_non_exhaustive()
+        f.debug_struct("Cluster")
+            .field("hosts", &self.hosts)
+            .field("index", &self.index)
+            .finish_non_exhaustive()
     }
 }
 
@@ -184,6 +191,9 @@ mod tests {
 
     #[test]
     fn debug_leaves_the_secret_out() {
-        assert_eq!(format!("{:?}", Cluster::new(["a:1"], 0, SECRET)), r#"Cluster { hosts: ["a:1"], index: 0, .. }"#);
+        assert_eq!(
+            format!("{:?}", Cluster::new(["a:1"], 0, SECRET)),
+            r#"Cluster { hosts: ["a:1"], index: 0, .. }"#
+        );
     }
 }

@@ -54,6 +54,9 @@ mod tests {
     fn a_failure_that_is_passed_on_keeps_its_kind_and_its_first_name() {
         let heard = decode(&encode(&Error::of(ErrorKind::Late, "too late"), "process 1"));
         let passed_on = decode(&encode(&heard, "process 2"));
-        assert_eq!((passed_on.kind(), &*passed_on.to_string()), (ErrorKind::Late, "process 1 has stopped: too late"));
+        assert_eq!(
+            (passed_on.kind(), &*passed_on.to_string()),
+            (ErrorKind::Late, "process 1 has stopped: too late")
+        );
     }
 }

@@ -116,7 +116,12 @@ impl<F: Framing> Cutter<F> {
     #[cfg(feature = "cluster")]
     pub(super) fn seam_before_line(&self, next_line: u64) -> Option<Seam<F::Context>> {
         let is_known = !matches!(self.state, State::Start | State::Preamble);
-        let seam = Seam { context: self.framing.context(false), next_line, has_lone_returns: false, state: State::Reading };
+        let seam = Seam {
+            context: self.framing.context(false),
+            next_line,
+            has_lone_returns: false,
+            state: State::Reading,
+        };
         (is_known && self.framing.is_lined() && !self.has_lone_returns).then_some(seam)
     }
 

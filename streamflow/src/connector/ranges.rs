@@ -40,13 +40,24 @@ pub(super) struct LinedFile {
 
 impl<F: Framing> Ranges<F> {
     /// `None` unless the rest of the file is such lines. What is wrong with a file is left for its reader to say.
-    pub(super) fn of(mut probe: Passage<F>, mark: Option<Bookmark>, length: u64, max_record_size: usize) -> Option<Self> {
+    pub(super) fn of(
+        mut probe: Passage<F>,
+        mark: Option<Bookmark>,
+        length: u64,
+        max_record_size: usize,
+    ) -> Option<Self> {
         let start = mark.as_ref().map_or(0, |mark| mark.offset.saturating_sub(mark.carry.len() as u64));
         mark.map_or(Ok(()), |mark| probe.resume(mark)).ok().filter(|()| probe.halt.is_none())?;
         let (next_line, name) = (probe.cutter().next_line(), Arc::clone(&probe.cutter().name));
         probe.cut(1, &mut Cut::default()).ok().filter(|()| probe.is_plain() && start <= length)?;
         probe.cutter().seam_before_line(next_line)?;
-        let file = LinedFile { handle: probe.handle().clone(), name, length, max_record_size, lines: Mutex::default() };
+        let file = LinedFile {
+            handle: probe.handle().clone(),
+            name,
+            length,
+            max_record_size,
+            lines: Mutex::default(),
+        };
         Some(Self { probe, file: Arc::new(file), start, next_line })
     }
 
@@ -66,8 +77,17 @@ impl<F: Framing> Ranges<F> {
             Ok((offset, Fingerprint::of(bytes, 0..offset)?))
         });
         let (offset, read) = found.map_err(|cause| self.probe.cannot_read(&cause))?;
-        let seam = self.probe.cutter().seam_before_line(self.next_line).map(|seam| Saved::of(&seam)).transpose()?;
-        Ok(Bookmark { extent: offset, read, sample_size: SAMPLE_SIZE, length, offset, carry: Vec::new(), seam })
+        let seam =
+            self.probe.cutter().seam_before_line(self.next_line).map(|seam| Saved::of(&seam)).transpose()?;
+        Ok(Bookmark {
+            extent: offset,
+            read,
+            sample_size: SAMPLE_SIZE,
+            length,
+            offset,
+            carry: Vec::new(),
+            seam,
+        })
     }
 }
 
@@ -75,7 +95,8 @@ impl LinedFile {
     /// Fills `block` with the lines that start in `range`, numbered from 0.
     pub(super) fn read(&self, range: Range<u64>, block: &mut Block) -> Result<(), Error> {
         block.clear();
-        (block.input, block.first_line, block.max_record_size) = (Arc::clone(&self.name), 0, self.max_record_size);
+        (block.input, block.first_line, block.max_record_size) =
+            (Arc::clone(&self.name), 0, self.max_record_size);
         self.fill(range.clone(), block).map_err(|cause| cannot("read", &self.name, &cause))?;
         self.lines.lock().insert(range.start, block.next_line());
         Ok(())
@@ -104,7 +125,8 @@ impl LinedFile {
                 break searched + distance + 1;
             }
             // A line that is cut short here is still too long, and so is refused.
-            if from + size as u64 == self.length || size - last > self.max_record_size.saturating_add(MARGIN) {
+            if from + size as u64 == self.length || size - last > self.max_record_size.saturating_add(MARGIN)
+            {
                 block.append(b"\n");
                 break size + 1;
             }
@@ -143,7 +165,8 @@ mod tests {
             let text = (0..20).map(line).collect::<Vec<_>>().join("\n") + ["\n", "y"][random.usize(..2)];
             let length = text.len() as u64;
             let handle = Handle::of(Box::new(io::Cursor::new(text.clone())), End::At(length));
-            let file = LinedFile { handle, name: "".into(), length, max_record_size: 2000, lines: Mutex::default() };
+            let file =
+                LinedFile { handle, name: "".into(), length, max_record_size: 2000, lines: Mutex::default() };
             let (mut start, mut block, mut read, mut lines) = (0, Block::default(), Vec::new(), 0);
             while start < length {
                 let end = length.min(start + (1 + (random.u64(..2000) >> random.u32(..11))));
@@ -151,7 +174,10 @@ mod tests {
                 read.extend_from_slice(block.bytes());
                 (lines, start) = (lines + file.take_line_count(start), end);
             }
-            assert_eq!(str::from_utf8(&read).unwrap().lines().collect::<Vec<_>>(), text.lines().collect::<Vec<_>>());
+            assert_eq!(
+                str::from_utf8(&read).unwrap().lines().collect::<Vec<_>>(),
+                text.lines().collect::<Vec<_>>()
+            );
             assert_eq!(lines, text.lines().count() as u64);
         }
     }

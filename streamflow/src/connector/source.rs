@@ -69,7 +69,16 @@ impl<P: Input, F: Format, T> Connector<P, F, T> {
 
 impl<P, F: Format> Reader<P, F> {
     pub(super) fn new(place: P, format: F) -> Self {
-        Self { place, format, max_record_size: 64 << 20, encoding: None, restored: None, supply: None, #[cfg(feature = "cluster")] dealing: None }
+        Self {
+            place,
+            format,
+            max_record_size: 64 << 20,
+            encoding: None,
+            restored: None,
+            supply: None,
+            #[cfg(feature = "cluster")]
+            dealing: None,
+        }
     }
 
     fn declared(&self) -> Result<Declared, Error> {
@@ -113,7 +122,9 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
             }
         };
         #[cfg(feature = "cluster")]
-        let Some((stream, inventory)) = self.take_share(stream, (&mark, inventory), splits, job)? else { return Ok(()) };
+        let Some((stream, inventory)) = self.take_share(stream, (&mark, inventory), splits, job)? else {
+            return Ok(());
+        };
         if !matches!(stream, Stream::Listed(_)) {
             splits.add_sole(&name);
         }

@@ -37,7 +37,8 @@ impl Seed {
         let [first, second] = [0, 1].map(|index| u64::from_le_bytes(key.as_chunks().0[index]));
         let mut seeds = SEEDS.lock();
         let known = seeds.iter().find(|(seed, _)| *seed == second).map(|&(_, seed)| seed);
-        let seed = known.unwrap_or_else(|| seeds.push_mut((second, Box::leak(SharedSeed::from_u64(second).into()))).1);
+        let seed = known
+            .unwrap_or_else(|| seeds.push_mut((second, Box::leak(SharedSeed::from_u64(second).into()))).1);
         Self(SeedableRandomState::with_seed(first, seed))
     }
 
@@ -45,7 +46,12 @@ impl Seed {
     #[cfg(feature = "cluster")]
     pub(crate) fn samples(&self) -> [u64; 4] {
         let text = "a key of some length ".repeat(20);
-        [self.hash((1_u8, 2_u32, 3_usize, 4_u128)), self.hash([Some(1_u16), None]), self.hash([1_u64, 2]), self.hash((&text[..9], &text))]
+        [
+            self.hash((1_u8, 2_u32, 3_usize, 4_u128)),
+            self.hash([Some(1_u16), None]),
+            self.hash([1_u64, 2]),
+            self.hash((&text[..9], &text)),
+        ]
     }
 
     /// The low half is mixed once more, since patterned keys would otherwise crowd a table. The high half

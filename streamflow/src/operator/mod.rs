@@ -118,7 +118,12 @@ pub trait Operator: Sync {
 
     /// Adds an entry of a draft to the state that was just located, unless that is late.
     #[cfg(feature = "cluster")]
-    fn import(&self, _state: &mut Self::State, _slot: Self::Slot, _partial: &<Self::State as Stock>::Value) -> bool {
+    fn import(
+        &self,
+        _state: &mut Self::State,
+        _slot: Self::Slot,
+        _partial: &<Self::State as Stock>::Value,
+    ) -> bool {
         unreachable!("only a step that combines has drafts")
     }
 

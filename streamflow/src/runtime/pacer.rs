@@ -76,7 +76,13 @@ impl Pace {
     /// One morsel of `limit` records for each of so many `lanes`.
     #[cfg(feature = "cluster")]
     pub(super) fn even(lanes: usize, limit: usize) -> Self {
-        Self { mode: Mode::Staged { threads: lanes }, morsels: lanes, limit, is_tapered: false, is_long: true }
+        Self {
+            mode: Mode::Staged { threads: lanes },
+            morsels: lanes,
+            limit,
+            is_tapered: false,
+            is_long: true,
+        }
     }
 
     /// The size of the round's `index`th morsel. They shrink, so that the threads finish together.

@@ -117,7 +117,8 @@ impl<T: Integer> Source for Count<T> {
 #[cfg(feature = "cluster")]
 impl<T: Integer> Divisible for Count<T> {
     fn allotment(&self) -> Allotment {
-        let (start, end, first_number) = (self.given, self.given + self.left, (self.given as u64).wrapping_add(1));
+        let (start, end, first_number) =
+            (self.given, self.given + self.left, (self.given as u64).wrapping_add(1));
         let division = Division::Ranges { start, end, first_number, most: IN_MEMORY_BATCH };
         Allotment { division, print: self.next.bits() as u64, is_empty: false }
     }

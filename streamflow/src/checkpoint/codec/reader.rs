@@ -160,7 +160,12 @@ impl<'a> Reader<'a> {
         if tag <= kind.last_small {
             return Ok((tag - kind.small).into());
         }
-        let bytes = self.slice(usize::from(tag - kind.wide) + 1)?;
+        let (width, word) = (usize::from(tag - kind.wide) + 1, self.rest.first_chunk().copied());
+        let bytes = self.slice(width)?;
+        // Reading all eight bytes and dropping those of the next value beats a loop of varying length.
+        if let (Some(word), ..=8) = (word, width) {
+            return Ok((u64::from_le_bytes(word) & u64::MAX >> (64 - 8 * width)).into());
+        }
         Ok(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u128::from(byte)))
     }
 

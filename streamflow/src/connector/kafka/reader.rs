@@ -62,7 +62,15 @@ struct Session {
 
 impl Reader {
     pub(super) fn new(kafka: Kafka) -> Self {
-        Self { kafka, restored: None, session: None, covered: None, mirrored: Vec::new(), is_closed: false, share: (0, 1) }
+        Self {
+            kafka,
+            restored: None,
+            session: None,
+            covered: None,
+            mirrored: Vec::new(),
+            is_closed: false,
+            share: (0, 1),
+        }
     }
 
     pub(super) fn is_bounded(&self) -> bool {

@@ -14,8 +14,14 @@ use crate::source::Splits;
 
 impl<P: Input, T> Connector<P, Parquet, T> {
     /// Narrows what is about to be opened to this process's share, if it has one.
-    pub(super) fn take_share(&mut self, mut stream: Stream, mut files: Option<Vec<Memo>>, splits: &mut Splits) -> Option<(Stream, Option<Vec<Memo>>)> {
-        let (Some(dealing), Stream::Listed(Listed { scope: Scope::Fixed(objects), .. })) = (&mut self.reader.dealing, &mut stream)
+    pub(super) fn take_share(
+        &mut self,
+        mut stream: Stream,
+        mut files: Option<Vec<Memo>>,
+        splits: &mut Splits,
+    ) -> Option<(Stream, Option<Vec<Memo>>)> {
+        let (Some(dealing), Stream::Listed(Listed { scope: Scope::Fixed(objects), .. })) =
+            (&mut self.reader.dealing, &mut stream)
         else {
             return Some((stream, files));
         };

@@ -81,14 +81,22 @@ impl<P: Input, F: Format> Reader<P, F> {
                 inventory.iter_mut().for_each(|inventory| inventory.narrow(&owners, splits));
                 dealing.allotment = allotment;
             }
-            &mut Stream::Stored { length: Some(length), .. } => self.probe(&mut dealing, mark.clone(), length, job)?,
+            &mut Stream::Stored { length: Some(length), .. } => {
+                self.probe(&mut dealing, mark.clone(), length, job)?
+            }
             _ => {}
         }
         Ok((!self.dealing.insert(dealing).allotment.is_empty).then_some((stream, inventory)))
     }
 
     /// Opens the file a second time, to find out how it can be dealt.
-    fn probe(&self, dealing: &mut Dealing<F::Framing>, mark: Option<Bookmark>, length: u64, job: &JobInfo) -> Result<(), Error> {
+    fn probe(
+        &self,
+        dealing: &mut Dealing<F::Framing>,
+        mark: Option<Bookmark>,
+        length: u64,
+        job: &JobInfo,
+    ) -> Result<(), Error> {
         let name = self.place.name();
         let cannot_read = |cause| cannot("read", &name, &cause);
         let Stream::Stored { bytes, .. } = self.place.open(job).map_err(cannot_read)? else { return Ok(()) };
@@ -107,7 +115,8 @@ impl<P: Input, F: Format> Reader<P, F> {
             },
             None => Division::Blocks { size: dealing.share.block_size },
         };
-        dealing.allotment = Allotment { division, print: XxHash3_64::oneshot(&Saved::of(&print)?.0), is_empty: false };
+        dealing.allotment =
+            Allotment { division, print: XxHash3_64::oneshot(&Saved::of(&print)?.0), is_empty: false };
         Ok(())
     }
 
@@ -156,7 +165,9 @@ impl<P: Input, F: Format> Divisible for Reader<P, F> {
     }
 
     fn aim(&mut self, at: u128) {
-        let (Some(dealing), Some(Supply::Single(file))) = (&mut self.dealing, &mut self.supply) else { return };
+        let (Some(dealing), Some(Supply::Single(file))) = (&mut self.dealing, &mut self.supply) else {
+            return;
+        };
         if let Division::Blocks { size } = dealing.allotment.division {
             let blocks = (dealing.at..at).step_by(size);
             dealing.passed.extend(blocks.map_while(|_| file.issue(size * TYPICAL_RECORD_SIZE).0));
@@ -170,7 +181,10 @@ impl<P: Input, F: Format> Divisible for Reader<P, F> {
     }
 
     fn renumber(&mut self, next: u64) {
-        self.dealing.iter_mut().flat_map(|dealing| &mut dealing.ranges).for_each(|ranges| ranges.next_line = next);
+        self.dealing
+            .iter_mut()
+            .flat_map(|dealing| &mut dealing.ranges)
+            .for_each(|ranges| ranges.next_line = next);
     }
 
     fn merge(&self, own: &Saved, other: &Saved, first_split: u32) -> Result<Saved, Error> {

@@ -38,10 +38,18 @@ impl<'a, O: Operator, W: PartialWire<O::State>> Terms<'a, O, W> {
     pub fn drafts(&self, parcel: &Parcel) -> Drafts<'_, O, W> {
         // A window of processing time is chosen by the clock of the process that owns the key.
         let combines = O::COMBINES && (self.is_at_end || O::AWAITS_WATERMARK);
-        let issued = combines.then(|| self.shelf.issue(parcel.worker(), || self.operator.state(&self.seed))).flatten();
+        let issued =
+            combines.then(|| self.shelf.issue(parcel.worker(), || self.operator.state(&self.seed))).flatten();
         let is_large = issued.as_ref().is_some_and(|(_, keys)| *keys > MAX_CACHED_ENTRIES);
         let due = issued.as_ref().map_or(END, |(state, _)| self.operator.deadline(state, Domain::Event));
-        Drafts { terms: self, state: issued.map(|(state, _)| state), watermark: NO_TIME, due, entries: 0, is_large }
+        Drafts {
+            terms: self,
+            state: issued.map(|(state, _)| state),
+            watermark: NO_TIME,
+            due,
+            entries: 0,
+            is_large,
+        }
     }
 
     /// Sends what each lane's draft holds. Under `at_end`, that waits until `everything` is asked for.
@@ -62,7 +70,9 @@ impl<'a, O: Operator, W: PartialWire<O::State>> Terms<'a, O, W> {
             self.operator.export(draft, time, |(key, partial, records), first| {
                 let first = if self.is_at_end { (NO_TIME, 0) } else { parcel.firsts[first as usize] };
                 let to = To::Key(key.hash(&self.seed));
-                parcel.send_with(self.address, to, first, |values| self.wire.put((key, partial, records), values))
+                parcel.send_with(self.address, to, first, |values| {
+                    self.wire.put((key, partial, records), values)
+                })
             })
         })
     }

@@ -75,7 +75,9 @@ impl<S: Stock> Partition<S> {
         if !O::FIRES || reached < operator.deadline(&self.state, domain) {
             return Ok(());
         }
-        blame::attempt(step, || operator.fire(&mut self.state, self.ledger.sweep(domain), &mut Unlimited(emit)))
+        blame::attempt(step, || {
+            operator.fire(&mut self.state, self.ledger.sweep(domain), &mut Unlimited(emit))
+        })
     }
 
     /// Adds the entry of a draft that is the next of `values`.

@@ -435,7 +435,11 @@ impl Driver<dyn Program + '_> {
         }
         // A `sink` need not have published what it has flushed.
         let is_settled = self.job.checkpoints.is_none() && plan.sinks.is_empty() && !plan.holds_records();
-        if is_settled && !self.job.is_inner && !self.is_in_a_cluster() { self.commit_sources() } else { Ok(()) }
+        if is_settled && !self.job.is_inner && !self.is_in_a_cluster() {
+            self.commit_sources()
+        } else {
+            Ok(())
+        }
     }
 
     /// Sleeps until a source may have input, the job is told to end, or time alone has made something due.

@@ -28,13 +28,17 @@ impl Driver<dyn Program + '_> {
 
     /// Takes the folder, and loads what there is to resume from.
     pub(super) fn load(&self, policy: &Policy) -> Result<Found, Error> {
-        let ((folder, _), watch) = (policy.schedule.as_ref().expect("the job has checkpoints"), &self.job.round.watch);
+        let ((folder, _), watch) =
+            (policy.schedule.as_ref().expect("the job has checkpoints"), &self.job.round.watch);
         let (store, loaded) = Store::open(folder, watch)?;
         let savepoint = policy.savepoint.as_ref().map(|savepoint| savepoint.seen_from(folder));
         Ok((Some(store), loaded.map(Ok).or_else(|| Some(store::load(&savepoint?, watch))).transpose()?))
     }
 
-    pub(super) fn resume_with(&mut self, load: &mut dyn FnMut(&mut Self, &Policy) -> Result<Found, Error>) -> Flow {
+    pub(super) fn resume_with(
+        &mut self,
+        load: &mut dyn FnMut(&mut Self, &Policy) -> Result<Found, Error>,
+    ) -> Flow {
         let policy = std::mem::take(&mut self.job.policy);
         let Some((folder, every)) = &policy.schedule else {
             let problem = "the job has settings for checkpoints, but no `.checkpoint(folder, every)`";

@@ -114,7 +114,8 @@ impl Checkpoints {
     }
 
     pub(super) fn is_written(&self) -> bool {
-        let is_over = |Writing(_, done): &Writing| done.try_recv().is_err_and(|silence| silence.is_disconnected());
+        let is_over =
+            |Writing(_, done): &Writing| done.try_recv().is_err_and(|silence| silence.is_disconnected());
         self.writing.as_ref().is_some_and(is_over)
     }
 

@@ -104,7 +104,8 @@ mod tests {
     fn any_heads_come_back_as_they_were() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut number = || [0, u64::MAX, 1 << 63, random.u64(..) >> random.u32(..64)][random.usize(..4)];
-        let head = |_| Head { tag: number() as u32, position: number(), cause: number(), time: number() as i64 };
+        let head =
+            |_| Head { tag: number() as u32, position: number(), cause: number(), time: number() as i64 };
         let (heads, mut writer): (Vec<_>, _) = ((0..1000).map(head).collect(), HeadWriter::default());
         heads.iter().for_each(|&head| writer.put(head));
         assert_eq!(HeadReader::new(&writer.bytes).collect::<Vec<_>>(), heads);

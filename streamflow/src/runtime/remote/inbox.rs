@@ -86,7 +86,11 @@ fn rank(heads: &HeadReader<'_>) -> (u64, i64) {
 
 impl<'de> Inbox<'de> {
     #[inline(always)]
-    pub fn drain(self, out: &mut Parcel, mut take: impl FnMut(Arrival<'_, 'de>, &mut Parcel) -> Flow) -> Flow {
+    pub fn drain(
+        self,
+        out: &mut Parcel,
+        mut take: impl FnMut(Arrival<'_, 'de>, &mut Parcel) -> Flow,
+    ) -> Flow {
         self.merge(
             #[inline(always)]
             |position, cause, arrival| {
@@ -102,10 +106,12 @@ impl<'de> Inbox<'de> {
         let Self { mail, lane } = self;
         let schedule = mail.schedule.as_deref().expect("a stage has a schedule");
         let runs = mail.runs.iter().filter(|run| run.lane == lane);
-        let mut runs: Vec<_> = runs.map(|run| (HeadReader::new(&run.heads), Decoder::new(&run.values))).collect();
+        let mut runs: Vec<_> =
+            runs.map(|run| (HeadReader::new(&run.heads), Decoder::new(&run.values))).collect();
         let firsts = runs.iter_mut().enumerate();
-        let mut waiting: BinaryHeap<_> =
-            firsts.filter_map(|(index, (heads, _))| heads.next().map(|_| Reverse((rank(heads), index)))).collect();
+        let mut waiting: BinaryHeap<_> = firsts
+            .filter_map(|(index, (heads, _))| heads.next().map(|_| Reverse((rank(heads), index))))
+            .collect();
         let (mut tides, mut stamp) = (schedule.tides.iter().peekable(), lane as u64);
         let mut leader = waiting.pop().map(|Reverse((_, index))| index);
         loop {

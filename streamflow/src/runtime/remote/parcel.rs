@@ -113,7 +113,14 @@ impl Parcel {
     }
 
     #[inline]
-    pub fn send<T>(&mut self, address: Address, to: To, (time, offset): (i64, u32), wire: impl Put<T>, record: &T) -> Flow {
+    pub fn send<T>(
+        &mut self,
+        address: Address,
+        to: To,
+        (time, offset): (i64, u32),
+        wire: impl Put<T>,
+        record: &T,
+    ) -> Flow {
         self.send_with(address, to, (time, self.cause(offset)), |values| wire.put(record, values))
     }
 
@@ -155,7 +162,8 @@ impl Parcel {
         let (routes, lanes) = (&self.routes, self.routes.lanes());
         self.runs.iter_mut().enumerate().filter_map(move |(index, run)| {
             let ((heads, values), lane) = (*run.take()?, index % lanes);
-            let run = Run { epoch, stage: index / lanes, lane, heads: heads.bytes, values: values.into_bytes() };
+            let run =
+                Run { epoch, stage: index / lanes, lane, heads: heads.bytes, values: values.into_bytes() };
             Some((routes.process_with(lane), run))
         })
     }

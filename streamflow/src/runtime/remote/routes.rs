@@ -53,7 +53,8 @@ mod tests {
 
     #[test]
     fn the_lanes_of_a_process_get_equal_shares() {
-        let (routes, mut random, mut counts) = (Routes::new(&[2, 2, 4]), fastrand::Rng::with_seed(1), [0_u32; 8]);
+        let (routes, mut random, mut counts) =
+            (Routes::new(&[2, 2, 4]), fastrand::Rng::with_seed(1), [0_u32; 8]);
         (0..120_000).for_each(|_| counts[routes.lane_of(random.u64(..))] += 1);
         assert_eq!(counts.map(|count| (count + 1000) / 2000), [10, 10, 10, 10, 5, 5, 5, 5]);
         assert_eq!([0, 1, 2, 4, 7].map(|lane| routes.process_with(lane)), [0, 0, 1, 2, 2]);

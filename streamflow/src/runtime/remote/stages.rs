@@ -78,7 +78,8 @@ pub(crate) fn each_lane<T: Send>(
         }
     });
     drop(queue);
-    let failures = depot.parcels.iter_mut().filter_map(|parcel| Some((parcel.worker(), parcel.failure.take()?)));
+    let failures =
+        depot.parcels.iter_mut().filter_map(|parcel| Some((parcel.worker(), parcel.failure.take()?)));
     let first: Option<(usize, Error)> = failures.min_by_key(|failure| failure.0);
     first.map_or(Ok(()), |(lane, failure)| {
         depot.failed_lane = lane;
@@ -94,7 +95,11 @@ pub fn scatter<'round, B: Send, As>(
     body: impl Fn(Claim<'_, 'round, B, As>, &mut Parcel) -> Flow + Sync,
 ) -> Flow {
     let (step, mut notes) = (morsels.step, std::mem::take(&mut round.morsels));
-    let claims = morsels.batches.iter_mut().zip(&mut notes).map(|(batch, note)| Claim::new(step, batch, &mut note.first));
+    let claims = morsels
+        .batches
+        .iter_mut()
+        .zip(&mut notes)
+        .map(|(batch, note)| Claim::new(step, batch, &mut note.first));
     let flow = each_lane(round, claims, &body);
     round.morsels = notes;
     flow
@@ -111,7 +116,12 @@ pub fn layer<'de, P: Send>(
 }
 
 /// Sends the tail what the lanes have added up, if anything.
-pub fn send_subtotal<S>(round: &mut Round, address: Address, wire: impl Put<S>, deposits: &Deposits<S>) -> Flow {
+pub fn send_subtotal<S>(
+    round: &mut Round,
+    address: Address,
+    wire: impl Put<S>,
+    deposits: &Deposits<S>,
+) -> Flow {
     let (Some(depot), Some(subtotal)) = (&mut round.depot, deposits.take()) else { return Ok(()) };
     depot.spare.send(address, To::Tail, (NO_TIME, 0), wire, &subtotal)
 }

@@ -84,7 +84,9 @@ pub fn wire<'de, T: Travels<'de>>(_: Type<T>) -> impl Wire<'de, T> {
     Serde
 }
 
-pub fn partial_wire<S: Stock<Key: Stored<Key: Partial>, Value: Partial>>(_: &Keyed<S>) -> impl PartialWire<S> + use<S> {
+pub fn partial_wire<S: Stock<Key: Stored<Key: Partial>, Value: Partial>>(
+    _: &Keyed<S>,
+) -> impl PartialWire<S> + use<S> {
     Serde
 }
 
@@ -94,7 +96,11 @@ pub fn subtotal_wire<'de, S: Partial>(_: &Total<S>) -> impl Wire<'de, S> + use<'
 
 /// Reads the value that has arrived for `step`.
 #[inline(always)]
-pub fn take<'de, T>(step: &'static str, wire: impl Wire<'de, T>, values: &mut Decoder<'de>) -> Result<T, Error> {
+pub fn take<'de, T>(
+    step: &'static str,
+    wire: impl Wire<'de, T>,
+    values: &mut Decoder<'de>,
+) -> Result<T, Error> {
     crate::runtime::blame::attempt(step, || wire.take(values).map_err(unreadable))
 }
 

@@ -7,7 +7,8 @@ impl Clock {
     /// Its settings, in words.
     pub(crate) fn terms(&self) -> String {
         let settings = self.settings;
-        let lengths = [settings.delay, settings.idle_after, settings.max_ahead].map(|length| length.as_millis());
+        let lengths =
+            [settings.delay, settings.idle_after, settings.max_ahead].map(|length| length.as_millis());
         format!("{lengths:?} {:?} {}", settings.policy, settings.advances_when_quiet)
     }
 

@@ -43,9 +43,15 @@ pub(super) struct Shared {
 }
 
 impl Agreement {
-    pub(super) fn new(plan: &'static Plan, divisions: &[Division], is_bounded: &[bool], processes: usize) -> Self {
+    pub(super) fn new(
+        plan: &'static Plan,
+        divisions: &[Division],
+        is_bounded: &[bool],
+        processes: usize,
+    ) -> Self {
         let shared = |&division| {
-            let next_number = if let Division::Ranges { first_number, .. } = division { first_number } else { 0 };
+            let next_number =
+                if let Division::Ranges { first_number, .. } = division { first_number } else { 0 };
             Shared { division, stripe: FIRST_STRIPE, next_number, slowest: None, has_ended: false }
         };
         let standings = plan.sources.iter().zip(is_bounded);
@@ -56,8 +62,14 @@ impl Agreement {
             wants_checkpoint: false,
             wants_savepoint: false,
             sources: divisions.iter().map(shared).collect(),
-            standings: standings.map(|(it, &is_bounded)| Standing::new(is_bounded, it.is_preloaded, i64::MIN)).collect(),
-            watermarks: plan.watermarks.iter().map(|it| Watermark::new(it.sources, divisions, processes)).collect(),
+            standings: standings
+                .map(|(it, &is_bounded)| Standing::new(is_bounded, it.is_preloaded, i64::MIN))
+                .collect(),
+            watermarks: plan
+                .watermarks
+                .iter()
+                .map(|it| Watermark::new(it.sources, divisions, processes))
+                .collect(),
             names: HashMap::new(),
         }
     }
@@ -68,7 +80,8 @@ impl Agreement {
 
     /// Whether some process has input ready.
     pub(super) fn is_flowing(&self) -> bool {
-        (0..self.standings.len()).any(|source| self.standings[source].status == Status::More && self.may_read(source))
+        (0..self.standings.len())
+            .any(|source| self.standings[source].status == Status::More && self.may_read(source))
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -91,7 +104,11 @@ impl Agreement {
 
     /// What the rows of the morsel that starts with `first` had to have added to their numbers.
     pub(super) fn missing_numbers(&self, first: Origin) -> u64 {
-        if let Division::Ranges { .. } = self.sources[self.source_of(first)].division { first.number } else { 0 }
+        if let Division::Ranges { .. } = self.sources[self.source_of(first)].division {
+            first.number
+        } else {
+            0
+        }
     }
 
     /// Takes the headers of one epoch, in the order of their processes, which is the order of the input.
@@ -99,7 +116,10 @@ impl Agreement {
         let is_first = self.now == i64::MIN;
         for header in headers {
             let wishes = [(header.wants_to_drain, Shutdown::Drain), (header.wants_to_stop, Shutdown::Stop)];
-            self.wish = wishes.into_iter().map(|(is_wished, wish)| is_wished.then_some(wish)).fold(self.wish, Ord::max);
+            self.wish = wishes
+                .into_iter()
+                .map(|(is_wished, wish)| is_wished.then_some(wish))
+                .fold(self.wish, Ord::max);
             self.wants_savepoint |= header.wants_savepoint;
             self.wants_checkpoint |= header.wants_checkpoint || header.wants_savepoint;
             self.now = self.now.max(header.now);
@@ -134,7 +154,9 @@ impl Agreement {
                 (number, shared.next_number) = (shared.next_number, shared.next_number.wrapping_add(used));
             }
             self.standings[source].heard_at = self.now;
-            schedule.morsels.push((id, Origin { source: (first_source + source) as u32, split: Split(split), number }));
+            schedule
+                .morsels
+                .push((id, Origin { source: (first_source + source) as u32, split: Split(split), number }));
         }
     }
 
@@ -143,16 +165,26 @@ impl Agreement {
             let mover = schedule.origin(rise.cause).expect("a header lists the morsel of each rise");
             let (source, clock) = (self.source_of(mover), rise.tag as usize);
             let watermark = &mut self.watermarks[clock - self.sources.len()];
-            watermark.note(source, self.sources[source].division, process, (Mark { at: rise.time, mover }, true));
+            watermark.note(
+                source,
+                self.sources[source].division,
+                process,
+                (Mark { at: rise.time, mover }, true),
+            );
             if let Some(mark) = watermark.rise() {
-                schedule.tides.push(ScheduledTide { position: rise.position, cause: rise.cause, tide: Tide { clock, mark } });
+                schedule.tides.push(ScheduledTide {
+                    position: rise.position,
+                    cause: rise.cause,
+                    tide: Tide { clock, mark },
+                });
             }
         }
     }
 
     fn note_news(&mut self, source: usize, news: &[&News], tides: &mut Vec<Tide>) {
         let any = |is_so: fn(&News) -> bool| news.iter().any(|news| is_so(news));
-        let (first_clock, shared, has_ended) = (self.sources.len(), &mut self.sources[source], !any(|it| !it.has_ended));
+        let (first_clock, shared, has_ended) =
+            (self.sources.len(), &mut self.sources[source], !any(|it| !it.has_ended));
         for (index, watermark) in self.watermarks.iter_mut().enumerate() {
             for (process, level) in news.iter().map(|news| news.levels[index]).enumerate() {
                 // One process may find the end of a file while another still has a stretch of it.

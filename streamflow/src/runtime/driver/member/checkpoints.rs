@@ -20,13 +20,16 @@ use std::path::PathBuf;
 impl Session<'_, '_> {
     /// Process 0 loads the checkpoint, and sends it to one process at a time. Each keeps its own keys.
     pub(super) fn resume(&mut self) -> Flow {
-        let (member, processes) = (&mut *self.member, self.driver.job.round.depot.iter().map(|it| it.routes.processes()).sum());
+        let (member, processes) =
+            (&mut *self.member, self.driver.job.round.depot.iter().map(|it| it.routes.processes()).sum());
         self.driver.resume_with(&mut |driver, policy| {
             let (store, mut loaded) = if member.index == 0 { driver.load(policy)? } else { (None, None) };
             let note = loaded.as_ref().map(pack).transpose()?.unwrap_or_default();
             let mut session = Session { driver, member };
             for next in 1..processes {
-                for letter in session.confer(|process| if process == next { note.clone() } else { Vec::new() })? {
+                for letter in
+                    session.confer(|process| if process == next { note.clone() } else { Vec::new() })?
+                {
                     loaded = Some(unpack(letter.note)?);
                 }
             }
@@ -54,12 +57,20 @@ impl Session<'_, '_> {
         self.member.checkpoints += 1;
         let mut note = Vec::new();
         if !self.is_first() {
-            let sources = (0..self.member.inputs.len()).map(|source| self.portion(source)).collect::<Result<_, _>>()?;
+            let sources =
+                (0..self.member.inputs.len()).map(|source| self.portion(source)).collect::<Result<_, _>>()?;
             note = Saved::of(&self.driver.contribute(self.member.checkpoints, sources)?)?.0;
         }
-        let letters = self.confer(|process| if process == 0 { std::mem::take(&mut note) } else { Vec::new() })?;
-        let contributions = letters.into_iter().map(|letter| Saved(letter.note).get()).collect::<Result<_, _>>()?;
-        self.driver.job.checkpoints.iter_mut().zip([contributions]).for_each(|(own, others)| own.accept(others));
+        let letters =
+            self.confer(|process| if process == 0 { std::mem::take(&mut note) } else { Vec::new() })?;
+        let contributions =
+            letters.into_iter().map(|letter| Saved(letter.note).get()).collect::<Result<_, _>>()?;
+        self.driver
+            .job
+            .checkpoints
+            .iter_mut()
+            .zip([contributions])
+            .for_each(|(own, others)| own.accept(others));
         (0..self.member.inputs.len()).for_each(|source| self.catch_up(source));
         Ok(())
     }
@@ -68,7 +79,9 @@ impl Session<'_, '_> {
         Ok(match self.member.agreement.sources[source].division {
             _ if self.member.inputs[source].is_absent => Portion::Records(0),
             Division::Splits => Portion::Splits(self.driver.source_memo(source)?),
-            _ => Portion::Records(self.driver.job.splits[source].all.iter().map(|split| split.records_read).sum()),
+            _ => Portion::Records(
+                self.driver.job.splits[source].all.iter().map(|split| split.records_read).sum(),
+            ),
         })
     }
 
@@ -79,7 +92,11 @@ impl Session<'_, '_> {
             return;
         }
         for (index, clock) in self.driver.job.round.clocks.iter_mut().enumerate() {
-            agreement.level_of(index, source).filter(|&at| at != END).into_iter().for_each(|at| clock.lift(source, at));
+            agreement
+                .level_of(index, source)
+                .filter(|&at| at != END)
+                .into_iter()
+                .for_each(|at| clock.lift(source, at));
         }
         let next = agreement.sources[source].next_number;
         self.divisible(source).renumber(next);
@@ -130,8 +147,10 @@ impl Session<'_, '_> {
 fn pack(Loaded { number, manifest, segments }: &Loaded) -> Result<Vec<u8>, Error> {
     let parts = Decoder::new(manifest).take::<Manifest>()?.parts;
     let states = parts.iter().filter(|part| part.identity.role == Role::State);
-    let memos = states.flat_map(|part| if let Kept::State(state) = &part.kept { &state.segments[..] } else { &[] });
-    let segments: Vec<_> = memos.filter_map(|memo| Some((memo.id, Bytes::new(segments.get(&memo.id)?)))).collect();
+    let memos =
+        states.flat_map(|part| if let Kept::State(state) = &part.kept { &state.segments[..] } else { &[] });
+    let segments: Vec<_> =
+        memos.filter_map(|memo| Some((memo.id, Bytes::new(segments.get(&memo.id)?)))).collect();
     Ok(Saved::of(&(number, Bytes::new(manifest), segments))?.0)
 }
 

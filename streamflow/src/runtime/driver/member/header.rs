@@ -44,7 +44,13 @@ pub(super) struct News {
 
 /// Its id, its source and split, the number of its first row, and how many numbers it has used.
 #[derive(Serialize, Deserialize)]
-pub(super) struct MorselNote(pub(super) u32, pub(super) usize, pub(super) u32, pub(super) u64, pub(super) u64);
+pub(super) struct MorselNote(
+    pub(super) u32,
+    pub(super) usize,
+    pub(super) u32,
+    pub(super) u64,
+    pub(super) u64,
+);
 
 impl Header {
     pub(super) fn encode(&self) -> Result<Vec<u8>, Error> {

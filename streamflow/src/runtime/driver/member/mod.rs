@@ -137,7 +137,8 @@ impl Session<'_, '_> {
     fn forward(&mut self, epoch: Epoch) -> bool {
         let Member { mesh, onward, .. } = &mut *self.member;
         let depot = self.driver.job.round.depot.as_mut().expect("the job is in a cluster");
-        let runs = depot.empty(onward.len()).map(|(process, run)| mesh.outbox[process].runs.push(run)).count();
+        let runs =
+            depot.empty(onward.len()).map(|(process, run)| mesh.outbox[process].runs.push(run)).count();
         onward.push(epoch);
         runs > 0
     }
@@ -151,10 +152,16 @@ impl Session<'_, '_> {
     fn receive(&mut self) -> Flow {
         let (mut letters, stages) = (self.take_tick()?, self.driver.plan().stages.len());
         let mut epochs = self.member.in_flight.pop_front().expect("a tick has been posted");
-        letters.iter_mut().flat_map(|letter| letter.runs.drain(..)).for_each(|run| epochs[run.epoch].runs.push(run));
+        letters
+            .iter_mut()
+            .flat_map(|letter| letter.runs.drain(..))
+            .for_each(|run| epochs[run.epoch].runs.push(run));
         for mut epoch in epochs {
             if epoch.stage == 0 {
-                let headers = letters.iter().map(|letter| Header::decode(&letter.note)).collect::<Result<Vec<_>, _>>()?;
+                let headers = letters
+                    .iter()
+                    .map(|letter| Header::decode(&letter.note))
+                    .collect::<Result<Vec<_>, _>>()?;
                 let Some(schedule) = self.hear(&headers)? else { continue };
                 epoch.schedule = Arc::new(schedule);
             }
@@ -194,7 +201,8 @@ impl Session<'_, '_> {
     fn first_failure(&mut self, first: usize, schedule: &Schedule) -> Error {
         if let Some((morsel, error)) = self.member.failure.take().filter(|_| first == self.member.index) {
             let origin = schedule.origin(u64::from(morsel) << 32);
-            return error.renumbered(origin.map_or(0, |origin| self.member.agreement.missing_numbers(origin)));
+            return error
+                .renumbered(origin.map_or(0, |origin| self.member.agreement.missing_numbers(origin)));
         }
         loop {
             if let Err(error) = self.member.mesh.has_mail().and_then(|_| self.await_mesh()) {
@@ -208,7 +216,8 @@ impl Session<'_, '_> {
         if self.driver.plan().stages[stage] == StageKind::Tail && !self.is_first() {
             return Ok(());
         }
-        let (runs, lanes) = (epoch.runs.extract_if(.., |run| run.stage == stage).collect(), self.depot().routes.lanes());
+        let (runs, lanes) =
+            (epoch.runs.extract_if(.., |run| run.stage == stage).collect(), self.depot().routes.lanes());
         self.depot().mail = Mail { runs, schedule: Some(Arc::clone(&epoch.schedule)), lanes: lanes as u64 };
         self.driver.read_clock();
         self.perform(Duty::Stage(stage), stage).map_err(|error| {
@@ -275,7 +284,12 @@ impl Session<'_, '_> {
 
     /// Sends each process the note that is made for it, if any, while no epoch is under way.
     fn confer(&mut self, mut note_for: impl FnMut(usize) -> Vec<u8>) -> Result<Vec<Letter>, Error> {
-        self.member.mesh.outbox.iter_mut().enumerate().for_each(|(process, letter)| letter.note = note_for(process));
+        self.member
+            .mesh
+            .outbox
+            .iter_mut()
+            .enumerate()
+            .for_each(|(process, letter)| letter.note = note_for(process));
         self.member.mesh.post();
         self.take_tick()
     }
@@ -286,13 +300,16 @@ impl Session<'_, '_> {
             self.driver.flush()?;
         }
         self.driver.report_if_due()?;
-        let has_wish = self.wish()? > self.member.agreement.wish || self.driver.job.control.wants_a_savepoint();
+        let has_wish =
+            self.wish()? > self.member.agreement.wish || self.driver.job.control.wants_a_savepoint();
         if has_wish || self.member.mesh.has_mail()? {
             return Ok(());
         }
         let (mut wake, job) = (self.wake(), &self.driver.job);
         let mut alarm = job.round.alarm;
-        for (source, standing) in job.standings.iter().enumerate().filter(|(_, own)| own.status != Status::End) {
+        for (source, standing) in
+            job.standings.iter().enumerate().filter(|(_, own)| own.status != Status::End)
+        {
             if !self.member.agreement.may_read(source) {
                 alarm = alarm.min(job.round.now + turns::PATIENCE_MILLIS);
             } else if standing.status == Status::More {
@@ -306,7 +323,10 @@ impl Session<'_, '_> {
             wake.after(Duration::from_millis(alarm.saturating_sub(job.round.now).max(1).unsigned_abs()));
         }
         job.reporter.wake_on(&mut wake);
-        job.checkpoints.iter().filter(|_| self.is_first()).for_each(|checkpoints| checkpoints.wake_on(&mut wake));
+        job.checkpoints
+            .iter()
+            .filter(|_| self.is_first())
+            .for_each(|checkpoints| checkpoints.wake_on(&mut wake));
         wake.wait();
         Ok(())
     }

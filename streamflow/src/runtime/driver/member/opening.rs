@@ -29,7 +29,8 @@ impl Driver<dyn Program + '_> {
         let (plan, index, processes) = (self.plan(), cluster.index(), cluster.hosts.len());
         let facts = self.check_for(&cluster)?;
         let greeting = Greeting { index, threads: self.job.round.partitions, facts };
-        let (mesh, threads) = Mesh::connect(cluster, &greeting, &mut || self.hear().map_or(Ok(()), |_| Err(cancelled())))?;
+        let (mesh, threads) =
+            Mesh::connect(cluster, &greeting, &mut || self.hear().map_or(Ok(()), |_| Err(cancelled())))?;
         tracing::info!(index, processes, "the cluster is complete");
         self.job.round.depot = Some(Box::new(Depot::new(index, &threads, plan.stages.len())));
         self.job.member = Some(Box::new(Member {
@@ -77,18 +78,23 @@ impl Driver<dyn Program + '_> {
 impl Session<'_, '_> {
     fn open(&mut self, count: usize) -> Flow {
         let (plan, index) = (self.driver.plan(), self.member.index);
-        let mut is_elsewhere: Vec<_> = (0..plan.steps.len()).map(|node| index > 0 && plan.is_in_the_tail(node)).collect();
+        let mut is_elsewhere: Vec<_> =
+            (0..plan.steps.len()).map(|node| index > 0 && plan.is_in_the_tail(node)).collect();
         for (source, node) in plan.sources.iter().map(|source| source.node).enumerate() {
-            let routes_errors = plan.counters.iter().any(|it| matches!(*it, Counter::Errors { step } if step == node));
-            let block_size = self.driver.job.pacers[source].batch_size().map_or(BLOCK_SIZE, |size| size.min(BLOCK_SIZE));
+            let routes_errors =
+                plan.counters.iter().any(|it| matches!(*it, Counter::Errors { step } if step == node));
+            let block_size =
+                self.driver.job.pacers[source].batch_size().map_or(BLOCK_SIZE, |size| size.min(BLOCK_SIZE));
             let input = self.driver.program.inlets_mut().get_mut(source).divisible();
-            let is_divided = input.is_some_and(|input| input.divide(Share { index, count, routes_errors, block_size }));
+            let is_divided =
+                input.is_some_and(|input| input.divide(Share { index, count, routes_errors, block_size }));
             is_elsewhere[node] = index > 0 && !is_divided;
         }
         self.driver.job.is_elsewhere = is_elsewhere;
         self.resume()?;
         self.driver.start_observers()?;
-        let allotments = (0..plan.sources.len()).map(|source| self.open_source(source)).collect::<Result<Vec<_>, _>>()?;
+        let allotments =
+            (0..plan.sources.len()).map(|source| self.open_source(source)).collect::<Result<Vec<_>, _>>()?;
         self.compare(&allotments)?;
         let divisions: Vec<_> = allotments.iter().map(|allotment| allotment.division).collect();
         self.member.agreement = Agreement::new(plan, &divisions, &self.driver.job.round.is_bounded, count);

@@ -19,8 +19,10 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 /// Long enough for a draft to meet its keys again, and short enough for a job to stop in a tenth of a second.
-const EPOCH: Duration = Duration::from_millis(12);
+const EPOCH: Duration = Duration::from_millis(40);
 const MAX_ROUNDS: usize = 512;
+/// How many times as long as the last a stripe may be.
+const MAX_GROWTH: usize = 256;
 /// The most records that one read of a source is asked for, unless it is dealt.
 const MORSEL_SIZE: usize = 4096;
 /// For how many epochs a process reads on while its splits are ahead of another's in event time.
@@ -58,7 +60,8 @@ struct Harvest {
 
 impl Session<'_, '_> {
     pub(super) fn scatter(&mut self, purpose: Purpose) -> Result<Header, Error> {
-        let (start, first_id, mut harvest) = (Instant::now(), morsel_id(self.member.index, 0), Harvest::default());
+        let (start, first_id, mut harvest) =
+            (Instant::now(), morsel_id(self.member.index, 0), Harvest::default());
         self.depot().parcels.iter_mut().for_each(|parcel| parcel.begin_morsel(first_id));
         let (sources, mut settles) = (0..self.member.inputs.len(), purpose == Purpose::Settle);
         let mut sizes = vec![0; sources.len()];
@@ -89,7 +92,8 @@ impl Session<'_, '_> {
 
     /// Reads this process's share of one epoch, and returns about how many records that is.
     fn take_turn(&mut self, source: usize, harvest: &mut Harvest) -> Result<usize, Error> {
-        let (division, lanes) = (self.member.agreement.sources[source].division, self.driver.job.round.partitions);
+        let (division, lanes) =
+            (self.member.agreement.sources[source].division, self.driver.job.round.partitions);
         let (stripe, max_rounds) = (self.member.agreement.sources[source].stripe, self.max_rounds());
         let is_closed = self.driver.job.standings[source].quota == Some(0);
         self.driver.job.round.source = source;
@@ -104,7 +108,9 @@ impl Session<'_, '_> {
                 self.divisible(source).aim(next);
                 read
             }
-            _ => self.read_in_order(source, (stripe.min(MORSEL_SIZE), max_rounds, stripe * lanes), harvest)?,
+            _ => {
+                self.read_in_order(source, (stripe.min(MORSEL_SIZE), max_rounds, stripe * lanes), harvest)?
+            }
         };
         if self.member.failure.is_none() {
             self.recall(false)?;
@@ -127,13 +133,19 @@ impl Session<'_, '_> {
     }
 
     pub(super) fn divisible(&mut self, source: usize) -> &mut dyn Divisible {
-        self.driver.program.inlets_mut().get_mut(source).divisible().expect("a source that is dealt is divisible")
+        self.driver
+            .program
+            .inlets_mut()
+            .get_mut(source)
+            .divisible()
+            .expect("a source that is dealt is divisible")
     }
 
     /// Gives each lane of the cluster a `stripe`. Returns where this process's start, and where the last one ends.
     fn deal(&mut self, source: usize, stripe: usize) -> (u128, u128) {
         let (index, routes) = (self.member.index, &self.depot().routes);
-        let [own, all] = [routes.lanes_of(index).start, routes.lanes()].map(|lanes| lanes as u128 * stripe as u128);
+        let [own, all] =
+            [routes.lanes_of(index).start, routes.lanes()].map(|lanes| lanes as u128 * stripe as u128);
         let cursor = &mut self.member.inputs[source].cursor;
         let own = cursor.saturating_add(own);
         *cursor = cursor.saturating_add(all);
@@ -157,10 +169,15 @@ impl Session<'_, '_> {
             let starts: Vec<_> = starts.take_while(|&at| at < end).collect();
             self.driver.job.round.morsels.clear();
             for &at in &starts {
-                size += self.read_range(source, at, (end - at).min(most.min(stripe - round * most) as u128) as usize)?;
+                size += self.read_range(
+                    source,
+                    at,
+                    (end - at).min(most.min(stripe - round * most) as u128) as usize,
+                )?;
             }
             // Lanes before one that fails go on, since they may hold an earlier failure, and tell its line.
-            let failed = self.run_round(source, |lane| first_number + (lane * rounds + round) as u32, harvest);
+            let failed =
+                self.run_round(source, |lane| first_number + (lane * rounds + round) as u32, harvest);
             lanes = failed.unwrap_or(lanes);
             let first_note = harvest.morsels.len() - starts.len();
             for (note, at) in harvest.morsels[first_note..].iter_mut().zip(starts) {
@@ -177,7 +194,9 @@ impl Session<'_, '_> {
         let State { round, splits, .. } = &mut self.driver.job;
         let (inlet, splits) = (self.driver.program.inlets_mut().get_mut(source), &mut splits[source]);
         let index = round.morsels.len();
-        blame::attempt(round.plan.sources[source].step, || inlet.read(index, &mut Request { limit, splits }))?;
+        blame::attempt(round.plan.sources[source].step, || {
+            inlet.read(index, &mut Request { limit, splits })
+        })?;
         let size = inlet.size(index);
         let first = Origin { source: source as u32, split: splits.count_read(size).0, number: 0 };
         round.morsels.push(Morsel { first, size });
@@ -219,7 +238,12 @@ impl Session<'_, '_> {
     }
 
     /// Runs the round's morsels, each under its `number`. Returns the first lane that fails, whose failure is kept.
-    fn run_round(&mut self, source: usize, number: impl Fn(usize) -> u32, harvest: &mut Harvest) -> Option<usize> {
+    fn run_round(
+        &mut self,
+        source: usize,
+        number: impl Fn(usize) -> u32,
+        harvest: &mut Harvest,
+    ) -> Option<usize> {
         let (count, index) = (self.driver.job.round.morsels.len(), self.member.index);
         let id = |lane| morsel_id(index, number(lane));
         (0..count).for_each(|lane| self.depot().parcels[lane].begin_morsel(id(lane)));
@@ -238,13 +262,16 @@ impl Session<'_, '_> {
     /// Turns the times that a lane has noted into watermarks of the morsel's source.
     fn settle_rises(&mut self, lane: usize, first: Origin, settled: &mut Vec<(usize, Head)>) {
         let (source, rises) = (first.source as usize, std::mem::take(&mut self.depot().parcels[lane].rises));
-        let (round, is_dealt) = (&mut self.driver.job.round, self.member.agreement.sources[source].division.is_dealt());
+        let (round, is_dealt) =
+            (&mut self.driver.job.round, self.member.agreement.sources[source].division.is_dealt());
         for (clock, tag) in round.clocks.iter_mut().zip(round.plan.sources.len() as u32..) {
             let rises = rises.iter().filter(|rise| rise.tag == tag);
             if is_dealt {
                 settled.extend(rises.map(|&rise| (source, Head { time: clock.level_at(rise.time), ..rise })));
             } else if let Some(mut gauge) = clock.gauge_alone(first, (round.now, round.is_now_behind)) {
-                let observe = |&rise: &Head| Some(Head { time: gauge.observe(rise.time, rise.cause as u32)?.mark.at, ..rise });
+                let observe = |&rise: &Head| {
+                    Some(Head { time: gauge.observe(rise.time, rise.cause as u32)?.mark.at, ..rise })
+                };
                 settled.extend(rises.filter_map(observe).map(|rise| (source, rise)));
                 clock.keep(&gauge);
             }
@@ -264,25 +291,35 @@ impl Session<'_, '_> {
         let each = size.div_ceil(job.round.partitions);
         let fitting = (each as f64 * EPOCH.div_duration_f64(time)) as usize;
         // A list of files that has been restored declares the split of its first unread one only when it is read.
-        let is_unsure = standing.is_bounded && standing.status != Status::End && !self.member.inputs[source].has_been_read;
-        let level = |level| if is_unsure && shared.division == Division::Splits { (NO_TIME, true) } else { level };
+        let is_unsure = standing.is_bounded
+            && standing.status != Status::End
+            && !self.member.inputs[source].has_been_read;
+        let level =
+            |level| if is_unsure && shared.division == Division::Splits { (NO_TIME, true) } else { level };
         News {
             has_more: standing.status == Status::More,
             is_done: standing.status == Status::End,
             has_ended: standing.status == Status::End && splits.has_ended,
             awaits_backlog: standing.awaits_backlog,
             has_given_records: splits.has_given_records(),
-            stripe: job.pacers[source].batch_size().or((size > 0).then(|| fitting.clamp(1, shared.stripe.max(16 * each)))),
+            stripe: job.pacers[source]
+                .batch_size()
+                .or((size > 0).then(|| fitting.clamp(1, shared.stripe.max(MAX_GROWTH * each)))),
             levels: job.round.clocks.iter().map(|clock| clock.standing_of(source).map(level)).collect(),
         }
     }
 
-    fn header(&mut self, sources: Vec<News>, Harvest { mut morsels, mut rises, .. }: Harvest) -> Result<Header, Error> {
+    fn header(
+        &mut self,
+        sources: Vec<News>,
+        Harvest { mut morsels, mut rises, .. }: Harvest,
+    ) -> Result<Header, Error> {
         morsels.sort_by_key(|morsel| morsel.0);
         rises.sort_by_key(|(_, rise)| rise.position);
         let (wish, job) = (self.wish()?, &self.driver.job);
         // Each morsel has noted its own highest times, and most of those are below an earlier morsel's.
-        let (mut highest, mut writer) = (vec![vec![NO_TIME; job.round.clocks.len()]; sources.len()], HeadWriter::default());
+        let (mut highest, mut writer) =
+            (vec![vec![NO_TIME; job.round.clocks.len()]; sources.len()], HeadWriter::default());
         for (source, rise) in rises {
             let highest = &mut highest[source][rise.tag as usize - sources.len()];
             if rise.time > *highest {
@@ -291,7 +328,9 @@ impl Session<'_, '_> {
             }
         }
         let splits: BTreeSet<_> = morsels.iter().map(|morsel| (morsel.1, morsel.2)).collect();
-        let named = |(source, split): (usize, u32)| (source, split, job.splits[source].all[split as usize].name.clone());
+        let named = |(source, split): (usize, u32)| {
+            (source, split, job.splits[source].all[split as usize].name.clone())
+        };
         let checkpoints = job.checkpoints.as_ref().filter(|_| self.is_first());
         Ok(Header {
             now: job.round.now,

@@ -31,7 +31,13 @@ impl Watermark {
     }
 
     /// Takes the word of `process` on where `source` stands.
-    pub(super) fn note(&mut self, source: usize, division: Division, process: usize, (mark, holds): (Mark, bool)) {
+    pub(super) fn note(
+        &mut self,
+        source: usize,
+        division: Division,
+        process: usize,
+        (mark, holds): (Mark, bool),
+    ) {
         let seat = match division {
             Division::Splits => &mut self.sources[source][process],
             Division::Whole if process > 0 => return,

@@ -44,11 +44,26 @@ impl Checkpoints {
 }
 
 impl Driver<dyn Program + '_> {
-    pub(in crate::runtime::driver) fn contribute(&mut self, number: u64, sources: Vec<Portion>) -> Result<Contribution, Error> {
+    pub(in crate::runtime::driver) fn contribute(
+        &mut self,
+        number: u64,
+        sources: Vec<Portion>,
+    ) -> Result<Contribution, Error> {
         self.perform(Task::Settle)?;
-        let mut draft = Draft { number, manifest: Vec::new(), fresh: Vec::new(), inherited: Vec::new(), publishes: false };
+        let mut draft = Draft {
+            number,
+            manifest: Vec::new(),
+            fresh: Vec::new(),
+            inherited: Vec::new(),
+            publishes: false,
+        };
         let states = self.save_state(&mut draft)?;
-        Ok(Contribution { number, sources, states, fresh: draft.fresh.into_iter().map(ByteBuf::from).collect() })
+        Ok(Contribution {
+            number,
+            sources,
+            states,
+            fresh: draft.fresh.into_iter().map(ByteBuf::from).collect(),
+        })
     }
 
     /// Adds the other processes' parts to `kept`, which has the sources and then the steps with state.
@@ -56,10 +71,13 @@ impl Driver<dyn Program + '_> {
     /// No two processes have the same key, so a step's segments need to be in order only within each process.
     pub(super) fn add_contributions(&mut self, kept: &mut [Kept], draft: &mut Draft) -> Flow {
         let plan = self.plan();
-        for Contribution { number, sources, states, fresh } in std::mem::take(&mut self.checkpoints().contributions) {
+        for Contribution { number, sources, states, fresh } in
+            std::mem::take(&mut self.checkpoints().contributions)
+        {
             let (own_sources, own_states) = kept.split_at_mut(sources.len());
             for (source, (own, other)) in own_sources.iter_mut().zip(sources).enumerate() {
-                self.add_portion(source, own, other).map_err(|error| error.in_step(plan.sources[source].step))?;
+                self.add_portion(source, own, other)
+                    .map_err(|error| error.in_step(plan.sources[source].step))?;
             }
             let first_index = draft.fresh.len() as u32;
             draft.fresh.extend(fresh.into_iter().map(ByteBuf::into_vec));
@@ -69,7 +87,10 @@ impl Driver<dyn Program + '_> {
                 own.standing.now = own.standing.now.max(other.standing.now);
                 for mut segment in other.segments {
                     let SegmentId { checkpoint, index } = segment.id;
-                    segment.id = SegmentId { checkpoint: draft.number - (number - checkpoint), index: first_index + index };
+                    segment.id = SegmentId {
+                        checkpoint: draft.number - (number - checkpoint),
+                        index: first_index + index,
+                    };
                     draft.inherited.extend((checkpoint != number).then_some(segment.id));
                     own.segments.push(segment);
                 }
@@ -81,9 +102,17 @@ impl Driver<dyn Program + '_> {
     fn add_portion(&mut self, source: usize, own: &mut Kept, other: Portion) -> Flow {
         let Kept::Source { position, has_ended, splits } = own else { return Ok(()) };
         match (other, self.program.inlets_mut().get_mut(source).divisible()) {
-            (Portion::Records(records), _) => splits.iter_mut().take(1).for_each(|split| split.records += records),
-            (Portion::Splits(Kept::Source { position: Some(theirs), has_ended: have_ended, splits: more }), Some(input)) => {
-                *position = position.as_ref().map(|own| input.merge(own, &theirs, splits.len() as u32)).transpose()?;
+            (Portion::Records(records), _) => {
+                splits.iter_mut().take(1).for_each(|split| split.records += records)
+            }
+            (
+                Portion::Splits(Kept::Source { position: Some(theirs), has_ended: have_ended, splits: more }),
+                Some(input),
+            ) => {
+                *position = position
+                    .as_ref()
+                    .map(|own| input.merge(own, &theirs, splits.len() as u32))
+                    .transpose()?;
                 *has_ended &= have_ended;
                 splits.extend(more);
             }
