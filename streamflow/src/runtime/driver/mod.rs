@@ -9,7 +9,11 @@ mod reading;
 mod reporting;
 mod restoring;
 mod saving;
+mod settings;
 mod turns;
+mod waiting;
+
+pub use settings::Settings;
 
 use super::blame;
 use super::crew::Crew;
@@ -21,21 +25,18 @@ use crate::checkpoint::durable::Policy;
 use crate::error::{ClosedPipe, Error, ErrorKind, Flow};
 use crate::job::control::cancelled;
 use crate::job::{Control, Job, Shutdown};
-use crate::metrics::{Metrics, Observer, Phase};
+use crate::metrics::Phase;
 use crate::operator::END;
 use crate::operator::keeping::Keep;
 use crate::sink::Claims;
-use crate::source::{Origin, Splits, Status, Wake};
+use crate::source::{Origin, Splits, Status};
 use crate::time::Timestamp;
 use pushing::Pushing;
 use reporting::Reporter;
 use saving::Checkpoints;
-use std::num::NonZero;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use settings::cpus;
+use std::time::Instant;
 use turns::Standing;
-
-const MAX_PARALLELISM: usize = 1024;
 
 /// A job's sources and code.
 pub trait Program {
@@ -52,51 +53,9 @@ pub trait Program {
     fn each_state(&mut self, visit: &mut dyn FnMut(&mut dyn Keep) -> Flow) -> Flow;
 }
 
-#[derive(Default)]
-pub struct Settings {
-    pub(crate) parallelism: Option<usize>,
-    pub(crate) pool: Option<Arc<rayon::ThreadPool>>,
-    pub(crate) pacing: Pacing,
-    pub(crate) manual_clock: Option<Timestamp>,
-    #[cfg(feature = "signal")]
-    pub(crate) on_ctrl_c: Option<Shutdown>,
-    pub(crate) observers: Vec<Box<dyn Observer>>,
-    pub(crate) checkpoints: Policy,
-    pub(crate) control: Control,
-    pub(crate) metrics: Metrics,
-    /// Those of the job that this one is a source of.
-    pub(crate) claims: Option<Claims>,
-    #[cfg(feature = "cluster")]
-    pub(crate) cluster: Option<crate::cluster::Cluster>,
-}
-
-/// How many CPUs the process may use. Asking reads several files, which takes longer than a small job.
-fn cpus() -> usize {
-    static CPUS: OnceLock<usize> = OnceLock::new();
-    *CPUS.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_PARALLELISM))
-}
-
 /// It ends a job as a failure would, so that no checkpoint covers what was not read, but is not reported as one.
 fn is_a_closed_pipe(error: &Error) -> bool {
     error.downcast_ref::<ClosedPipe>().is_some()
-}
-
-impl Settings {
-    fn checked_parallelism(&self) -> Result<usize, Error> {
-        let most = self.pool.as_ref().map(|pool| pool.current_num_threads() + 1);
-        let parallelism = self.parallelism.or(most).unwrap_or_else(cpus);
-        if !(1..=MAX_PARALLELISM).contains(&parallelism) {
-            return Err(Error::setup(format!(
-                "parallelism must be from 1 to {MAX_PARALLELISM}, not {parallelism}"
-            )));
-        }
-        if self.pacing.batch_size == Some(0) {
-            return Err(Error::setup("the batch size must be at least 1"));
-        }
-        #[cfg(feature = "cluster")]
-        self.cluster.iter().try_for_each(crate::cluster::Cluster::check)?;
-        Ok(parallelism.min(most.unwrap_or(parallelism)))
-    }
 }
 
 pub struct Driver<P: ?Sized> {
@@ -346,35 +305,6 @@ impl Driver<dyn Program + '_> {
         }
     }
 
-    /// Acts on a wish that the job should end.
-    fn heed(&mut self) -> Flow {
-        let wish = self.hear();
-        self.obey(wish)
-    }
-
-    fn hear(&self) -> Option<Shutdown> {
-        #[cfg(feature = "signal")]
-        if let Some((_, shutdown)) = self.job.ctrl_c.as_ref().filter(|(listener, _)| listener.has_heard()) {
-            self.job.control.shut_down(*shutdown);
-        }
-        self.job.control.hear()
-    }
-
-    fn obey(&mut self, wish: Option<Shutdown>) -> Flow {
-        if wish <= self.job.shutdown {
-            return Ok(());
-        }
-        self.job.shutdown = wish;
-        tracing::info!(how = ?wish, "shutting down");
-        match wish {
-            // What is still read needs all of its rules.
-            Some(how @ (Shutdown::Drain | Shutdown::Stop)) => {
-                self.close_sources(how, |standing| !(standing.is_preloading && standing.is_bounded))
-            }
-            _ => Err(cancelled()),
-        }
-    }
-
     /// Passes on what came before the failure, and puts its places into words.
     #[cold]
     fn fail(&mut self, mut error: Error) -> Error {
@@ -439,44 +369,6 @@ impl Driver<dyn Program + '_> {
             self.commit_sources()
         } else {
             Ok(())
-        }
-    }
-
-    /// Sleeps until a source may have input, the job is told to end, or time alone has made something due.
-    fn wait(&mut self) -> Flow {
-        self.flush()?;
-        self.report_if_due()?;
-        let mut wake = Wake::default();
-        self.wake_on(&mut wake);
-        self.wake_on_wishes(&mut wake);
-        self.job.reporter.wake_on(&mut wake);
-        self.job.checkpoints.iter().for_each(|checkpoints| checkpoints.wake_on(&mut wake));
-        wake.wait();
-        Ok(())
-    }
-
-    fn wake_on_wishes<'a>(&'a self, wake: &mut Wake<'a>) {
-        self.job.control.wake_on(wake);
-        #[cfg(feature = "signal")]
-        if self.job.ctrl_c.is_some() {
-            wake.after(crate::job::signal::POLL_INTERVAL);
-        }
-    }
-
-    /// Asks to be woken when a source may have input, or time alone has made something due.
-    pub(crate) fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
-        let State { round, standings, .. } = &self.job;
-        let mut alarm = round.alarm;
-        for source in (0..standings.len()).filter(|&source| standings[source].status != Status::End) {
-            if self.may_read(source) {
-                self.program.inlets().get(source).wake_on(wake);
-                alarm = round.clocks.iter().fold(alarm, |alarm, clock| alarm.min(clock.alarm_of(source)));
-            } else {
-                alarm = alarm.min(round.now + turns::PATIENCE_MILLIS);
-            }
-        }
-        if alarm < END {
-            wake.after(Duration::from_millis(alarm.saturating_sub(round.now).max(1).unsigned_abs()));
         }
     }
 }

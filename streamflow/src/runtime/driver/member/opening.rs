@@ -117,6 +117,7 @@ impl Session<'_, '_> {
         let (input, State { round, splits, .. }) = (&mut self.member.inputs[source], &mut self.driver.job);
         let splits = &mut splits[source];
         input.is_absent = allotment.is_empty || division == Division::Whole && !is_first;
+        tracing::info!(source = round.plan.sources[source].step, ?division, is_read_here = !input.is_absent);
         if let Division::Ranges { start, .. } = division {
             input.cursor = start;
         }

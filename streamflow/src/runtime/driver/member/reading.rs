@@ -26,7 +26,7 @@ const MAX_GROWTH: usize = 256;
 /// The most records that one read of a source is asked for, unless it is dealt.
 const MORSEL_SIZE: usize = 4096;
 /// For how many epochs a process reads on while its splits are ahead of another's in event time.
-const MAX_LEAD: usize = 64;
+const MAX_LEAD: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -86,7 +86,8 @@ impl Session<'_, '_> {
     fn may_read(&self, source: usize) -> bool {
         let (agreement, trail) = (&self.member.agreement, &self.member.inputs[source].trail);
         let slowest = agreement.sources[source].slowest;
-        let is_ahead = trail.len() == MAX_LEAD && slowest.is_some() && trail.iter().min().copied() > slowest;
+        let lowest = trail.iter().min().copied().min(self.driver.job.standings[source].progress);
+        let is_ahead = trail.len() == MAX_LEAD && slowest.is_some() && lowest > slowest;
         agreement.may_read(source) && self.driver.job.standings[source].status != Status::End && !is_ahead
     }
 
