@@ -6,7 +6,7 @@ use crate::cluster::division::Division;
 use crate::job::Shutdown;
 use crate::operator::END;
 use crate::runtime::driver::turns::{self, Standing};
-use crate::runtime::plan::Plan;
+use crate::runtime::plan::{Plan, SourcePlan};
 use crate::runtime::remote::{HeadReader, Schedule, ScheduledTide};
 use crate::source::{Origin, Split, Status};
 use crate::time::clock::{Mark, Tide};
@@ -14,6 +14,10 @@ use std::collections::HashMap;
 
 /// The records that each lane takes in the first epoch, since they may be slow.
 const FIRST_STRIPE: usize = 16;
+/// An interval join searches past all that one side has read ahead of the other, so their epochs are short. This many
+/// records are shared among the lanes, down to the least stripe that pays for its tick.
+const JOINED_EPOCH: usize = 1 << 14;
+const MIN_JOINED_STRIPE: usize = 1 << 9;
 /// After the positions of all morsels.
 const END_OF_EPOCH: u64 = u64::MAX << 32;
 
@@ -35,6 +39,7 @@ pub(super) struct Shared {
     pub(super) division: Division,
     /// How many records each lane takes in an epoch.
     pub(super) stripe: usize,
+    max_stripe: usize,
     /// The number of the next row, if it is dealt by ranges.
     pub(super) next_number: u64,
     /// The lowest watermark among the processes that have more to read.
@@ -47,12 +52,22 @@ impl Agreement {
         plan: &'static Plan,
         divisions: &[Division],
         is_bounded: &[bool],
-        processes: usize,
+        (processes, lanes): (usize, usize),
     ) -> Self {
-        let shared = |&division| {
+        let shared = |(&division, source): (&Division, &SourcePlan)| {
+            let mut steps = plan.steps.iter().zip(plan.downstream([source.node]));
+            let is_joined = steps.any(|(step, is_reached)| is_reached && step.operation == "interval_join");
+            let max_stripe = if is_joined { MIN_JOINED_STRIPE.max(JOINED_EPOCH / lanes) } else { usize::MAX };
             let next_number =
                 if let Division::Ranges { first_number, .. } = division { first_number } else { 0 };
-            Shared { division, stripe: FIRST_STRIPE, next_number, slowest: None, has_ended: false }
+            Shared {
+                division,
+                stripe: FIRST_STRIPE,
+                max_stripe,
+                next_number,
+                slowest: None,
+                has_ended: false,
+            }
         };
         let standings = plan.sources.iter().zip(is_bounded);
         Self {
@@ -61,7 +76,7 @@ impl Agreement {
             wish: None,
             wants_checkpoint: false,
             wants_savepoint: false,
-            sources: divisions.iter().map(shared).collect(),
+            sources: divisions.iter().zip(plan.sources).map(shared).collect(),
             standings: standings
                 .map(|(it, &is_bounded)| Standing::new(is_bounded, it.is_preloaded, i64::MIN))
                 .collect(),
@@ -128,6 +143,8 @@ impl Agreement {
             self.standings.iter_mut().for_each(|standing| standing.heard_at = self.now);
         }
         let mut schedule = Schedule::default();
+        // A head takes at least four bytes.
+        schedule.tides.reserve(headers.iter().map(|header| header.rises.len() / 4).sum());
         schedule.tides.push(ScheduledTide { position: 0, cause: 0, tide: Tide::TICK });
         for (process, header) in headers.iter().enumerate() {
             self.note_morsels(process, header, &mut schedule);
@@ -161,9 +178,14 @@ impl Agreement {
     }
 
     fn note_rises(&mut self, process: usize, header: &Header, schedule: &mut Schedule) {
+        let mut morsel = (0, 0, Origin::NONE);
         for rise in HeadReader::new(&header.rises) {
-            let mover = schedule.origin(rise.cause).expect("a header lists the morsel of each rise");
-            let (source, clock) = (self.source_of(mover), rise.tag as usize);
+            let start = rise.cause >> 32 << 32;
+            if morsel.0 != start {
+                let first = schedule.origin(start).expect("a header lists the morsel of each rise");
+                morsel = (start, self.source_of(first), first);
+            }
+            let (source, mover, clock) = (morsel.1, morsel.2.plus(rise.cause as u32), rise.tag as usize);
             let watermark = &mut self.watermarks[clock - self.sources.len()];
             watermark.note(
                 source,
@@ -198,7 +220,8 @@ impl Agreement {
         // After the watermarks, since what they release may be on its way to a step that waits for this.
         tides.extend((has_ended && !shared.has_ended).then(|| Tide::end(source)));
         shared.has_ended = has_ended;
-        shared.stripe = news.iter().filter_map(|news| news.stripe).min().unwrap_or(shared.stripe);
+        shared.stripe =
+            news.iter().filter_map(|news| news.stripe).min().unwrap_or(shared.stripe).min(shared.max_stripe);
         let levels = news.iter().filter(|news| news.has_more).flat_map(|news| news.levels.iter().flatten());
         shared.slowest = levels.map(|&(at, _)| at).min();
 

@@ -36,7 +36,7 @@ impl Driver<dyn Program + '_> {
         self.job.member = Some(Box::new(Member {
             mesh,
             index,
-            agreement: Agreement::new(plan, &[], &[], processes),
+            agreement: Agreement::new(plan, &[], &[], (processes, 1)),
             inputs: plan.sources.iter().map(|_| Input::default()).collect(),
             in_flight: Default::default(),
             onward: Vec::new(),
@@ -97,7 +97,8 @@ impl Session<'_, '_> {
             (0..plan.sources.len()).map(|source| self.open_source(source)).collect::<Result<Vec<_>, _>>()?;
         self.compare(&allotments)?;
         let divisions: Vec<_> = allotments.iter().map(|allotment| allotment.division).collect();
-        self.member.agreement = Agreement::new(plan, &divisions, &self.driver.job.round.is_bounded, count);
+        let size = (count, self.depot().routes.lanes());
+        self.member.agreement = Agreement::new(plan, &divisions, &self.driver.job.round.is_bounded, size);
         if self.is_first() {
             self.driver.perform(Task::Sinks(SinkTask::Open))?;
             self.driver.job.flushed_at = Some(Instant::now());

@@ -23,14 +23,19 @@ impl Watermark {
         Self { current: Mark::START.at, sources: divisions.iter().enumerate().map(seats).collect() }
     }
 
+    #[inline]
     pub(super) fn level_of(&self, source: usize) -> Option<Mark> {
         let seats = &self.sources[source];
+        if let [(only, _)] = seats[..] {
+            return Some(only);
+        }
         let holding = seats.iter().filter(|(_, holds)| *holds).map(|(mark, _)| *mark).reduce(Mark::min);
         let furthest = || seats.iter().map(|(mark, _)| *mark).max_by_key(|mark| (mark.at != END, mark.at));
         holding.or_else(furthest)
     }
 
     /// Takes the word of `process` on where `source` stands.
+    #[inline]
     pub(super) fn note(
         &mut self,
         source: usize,
@@ -50,8 +55,12 @@ impl Watermark {
     }
 
     /// The watermark, if it has risen since this was last asked.
+    #[inline]
     pub(super) fn rise(&mut self) -> Option<Mark> {
-        let lowest = (0..self.sources.len()).filter_map(|source| self.level_of(source)).reduce(Mark::min);
+        let lowest = match self.sources.len() {
+            1 => self.level_of(0),
+            sources => (0..sources).filter_map(|source| self.level_of(source)).reduce(Mark::min),
+        };
         lowest.filter(|mark| mark.at > self.current).inspect(|mark| self.current = mark.at)
     }
 }
