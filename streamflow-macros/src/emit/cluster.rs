@@ -114,7 +114,7 @@ impl Emitter<'_> {
                 let exchange = input.key.as_ref().map_or(&self.graph.nodes[edge.node].name, |key| &key.step);
                 let ((span, sf), records) =
                     (self.at(exchange.span()), blamed(type_of(input.port), exchange.span()));
-                quote_spanned!(span=> #sf::wire(#records))
+                quote_spanned!(span=> #sf::wire(#records, ()))
             } else {
                 let (span, sf) = self.at(node.name.span());
                 let constructor = Ident::new(

@@ -5,6 +5,7 @@
 
 use crate::checkpoint::codec::{Decoder, Encoder};
 use crate::error::{Error, Flow};
+use crate::gate::{Impossible, Met, Unmet, gate};
 use crate::key::Stored;
 use crate::operator::Type;
 use crate::operator::keyed::Keyed;
@@ -13,16 +14,19 @@ use crate::state::Stock;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-#[diagnostic::on_unimplemented(
-    message = "records of type `{Self}` cannot go to another process",
-    label = "records cross the network here, so they must be `Serialize` and `Deserialize`",
-    note = "derive `serde::Serialize` and `serde::Deserialize` on the record, or `map` it to what later steps need",
-    note = "a slice gives references: `map` them to owned records first"
-)]
-pub trait Travels<'de>: Serialize + Deserialize<'de> {}
-
-#[diagnostic::do_not_recommend]
-impl<'de, T: Serialize + Deserialize<'de>> Travels<'de> for T {}
+// A gate of `()`, as `gate!` makes, but with a lifetime.
+gate! {
+    @trait
+    #[diagnostic::on_unimplemented(
+        message = "records of type `{T}` cannot go to another process",
+        label = "records cross the network here, so they must be `Serialize` and `Deserialize`",
+        note = "derive `serde::Serialize` and `serde::Deserialize` on the record, or `map` it to what later steps need",
+        note = "a slice gives references: `map` them to owned records first"
+    )]
+    IfTravels<'de, T, Verdict>
+}
+gate!(@impl ['de, T] IfTravels<'de, T, Met>, (), T: Serialize + Deserialize<'de>);
+gate!(@impl ['de, T] IfTravels<'de, T, Unmet>, (), (T,): Impossible);
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot go to another process",
@@ -51,14 +55,14 @@ pub trait PartialWire<S: Stock>: Copy + Sync {
 #[derive(Clone, Copy)]
 struct Serde;
 
-impl<T: Serialize> Put<T> for Serde {
+impl<T: Serialize> Put<T> for Type<T> {
     #[inline]
     fn put(self, value: &T, values: &mut Encoder) -> Flow {
         values.put(value)
     }
 }
 
-impl<'de, T: Travels<'de>> Wire<'de, T> for Serde {
+impl<'de, T: Serialize + Deserialize<'de>> Wire<'de, T> for Type<T> {
     #[inline]
     fn take(self, values: &mut Decoder<'de>) -> Result<T, Error> {
         values.take()
@@ -80,8 +84,8 @@ impl<S: Stock<Key: Stored<Key: Partial>, Value: Partial>> PartialWire<S> for Ser
     }
 }
 
-pub fn wire<'de, T: Travels<'de>>(_: Type<T>) -> impl Wire<'de, T> {
-    Serde
+pub fn wire<'de, T, G: IfTravels<'de, T, J>, J>(records: Type<T>, _: G) -> G::Then<Type<T>> {
+    G::pass(records)
 }
 
 pub fn partial_wire<S: Stock<Key: Stored<Key: Partial>, Value: Partial>>(
@@ -91,7 +95,7 @@ pub fn partial_wire<S: Stock<Key: Stored<Key: Partial>, Value: Partial>>(
 }
 
 pub fn subtotal_wire<'de, S: Partial>(_: &Total<S>) -> impl Wire<'de, S> + use<'de, S> {
-    Serde
+    Type::<S>::UNKNOWN
 }
 
 /// Reads the value that has arrived for `step`.
