@@ -266,7 +266,13 @@ impl Glue<'_> {
                 quote_spanned!(span=> let hash = #sf::Parcel::own(out, #label, #sf::hash(#label, &#probe, seed))?; #apply)
             }
         };
-        quote_spanned!(span=> let record = #sf::take(#label, #wire, values)?; #rest)
+        // With `?`, a type that waits for integer fallback would fall back to `!`.
+        quote_spanned! {span=>
+            match #sf::take(#label, #wire, values) {
+                #sf::Ok(record) => { #rest }
+                #sf::Err(error) => return #sf::Err(error),
+            }
+        }
     }
 
     fn sweep(&mut self, id: NodeId) -> TokenStream {
