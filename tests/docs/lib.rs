@@ -26,6 +26,11 @@ pages! {
     writing: "docs/writing.md",
 }
 
+#[cfg(feature = "cluster")]
+pages! {
+    cluster: "docs/cluster.md",
+}
+
 #[cfg(feature = "sql")]
 pages! {
     sql: "docs/sql.md",

@@ -15,16 +15,22 @@ fn mistakes_are_explained() {
 }
 
 #[test]
-#[cfg(feature = "sql")]
 #[rustversion::attr(not(stable(1.95)), ignore = "the expected messages are those of Rust 1.95")]
 fn mistakes_in_queries_are_explained() {
     trybuild::TestCases::new().compile_fail("tests/ui/sql/*.rs");
 }
 
 #[test]
+#[rustversion::attr(not(stable(1.95)), ignore = "the expected messages are those of Rust 1.95")]
+fn what_cannot_cross_the_network_is_explained() {
+    trybuild::TestCases::new().compile_fail("tests/ui/cluster/*.rs");
+}
+
+#[test]
 fn one_mistake_gives_one_error() {
-    let entries = |folder| fs::read_dir(Path::new(ROOT).join(folder)).unwrap();
-    for entry in entries("tests/ui/fail").chain(entries("tests/ui/sql")) {
+    let folders =
+        ["tests/ui/fail", "tests/ui/cluster", "tests/ui/sql"].map(|folder| Path::new(ROOT).join(folder));
+    for entry in folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap()) {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "stderr") {
             let text = fs::read_to_string(&path).unwrap();

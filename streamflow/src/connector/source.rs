@@ -1,4 +1,8 @@
-//! A connector as a source: a [`Feed`] for records that borrow, and a [`Source`] for those that do not.
+//! A connector as a source: a [`Feed`] for records that borrow, and a `Source` for those that do not.
+
+#[cfg(feature = "cluster")]
+pub(super) mod dealing;
+mod owned;
 
 use super::Connector;
 use super::bookmark::Bookmark;
@@ -16,11 +20,9 @@ use crate::checkpoint::Saved;
 use crate::format::{Format, Header, Lines, Parse, Scratch};
 use crate::sink::JobInfo;
 use crate::source::feed::{Feed, IntoFeed, IntoParsingFeed, Lend, Parsed, UsePushTo};
-use crate::source::{BadRecord, Batch, Remainder, Request, Row, Rows, Source, Splits, Status, Wake};
+use crate::source::{BadRecord, Remainder, Request, Row, Rows, Splits, Status, Wake};
 use encoding_rs::Encoding;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// Converts between bytes and records before anything has been parsed.
@@ -34,6 +36,8 @@ pub struct Reader<P, F: Format> {
     /// What `restore` was given, as a source or as a sink, until `open`.
     pub(super) restored: Option<Saved>,
     supply: Option<Supply<F>>,
+    #[cfg(feature = "cluster")]
+    pub(super) dealing: Option<Box<dealing::Dealing<F::Framing>>>,
 }
 
 enum Supply<F: Format> {
@@ -64,7 +68,16 @@ impl<P: Input, F: Format, T> Connector<P, F, T> {
 
 impl<P, F: Format> Reader<P, F> {
     pub(super) fn new(place: P, format: F) -> Self {
-        Self { place, format, max_record_size: 64 << 20, encoding: None, restored: None, supply: None }
+        Self {
+            place,
+            format,
+            max_record_size: 64 << 20,
+            encoding: None,
+            restored: None,
+            supply: None,
+            #[cfg(feature = "cluster")]
+            dealing: None,
+        }
     }
 
     fn declared(&self) -> Result<Declared, Error> {
@@ -107,6 +120,10 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
                 return Err(cannot("resume reading", &name, &problem));
             }
         };
+        #[cfg(feature = "cluster")]
+        let Some((stream, inventory)) = self.take_share(stream, (&mark, inventory), splits, job)? else {
+            return Ok(());
+        };
         if !matches!(stream, Stream::Listed(_)) {
             splits.add_sole(&name);
         }
@@ -130,6 +147,10 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
     }
 
     fn position(&mut self) -> Result<Saved, Error> {
+        #[cfg(feature = "cluster")]
+        if let Some(position) = self.dealt_position()? {
+            return Ok(position);
+        }
         Saved::of(&match &mut self.supply {
             Some(Supply::Single(file)) => Position::Single(file.bookmark()?),
             Some(Supply::Many(files)) => Position::Many(files.inventory()?),
@@ -145,6 +166,10 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
     fn read(&mut self, batch: &mut TextBatch<F>, request: &mut Request<'_>) -> Result<Status, Error> {
         batch.cut.block.clear();
         batch.given = 0;
+        #[cfg(feature = "cluster")]
+        if let Some(status) = self.deal(batch, request.limit) {
+            return Ok(status);
+        }
         let size = request.limit.saturating_mul(TYPICAL_RECORD_SIZE).min(MAX_READ);
         let (ticket, status) = match self.supply.as_mut().expect("a source is opened before it is read") {
             Supply::Single(file) => file.issue(size),
@@ -188,10 +213,17 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
 
     fn progress(&self) -> Option<f64> {
         match &self.supply {
+            #[cfg(feature = "cluster")]
+            _ if let Some(progress) = self.dealt_progress() => Some(progress),
             Some(Supply::Single(file)) => file.progress(),
             Some(Supply::Many(files)) => files.progress(),
             _ => None,
         }
+    }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Some(self)
     }
 
     fn describe(&self, split: &str, number: u64) -> String {
@@ -202,6 +234,8 @@ impl<P: Input, F: Format> Feed for Reader<P, F> {
 /// A block of text, or the ticket for one.
 pub struct TextBatch<F: Format> {
     ticket: Option<Ticket<F::Framing>>,
+    #[cfg(feature = "cluster")]
+    lot: Option<dealing::Lot<F::Framing>>,
     cut: Cut<Header<F>>,
     /// What stands in for the block, if a connection was lost in the middle of a record.
     bad: Option<BadRecord>,
@@ -216,6 +250,8 @@ impl<F: Format> Default for TextBatch<F> {
     fn default() -> Self {
         Self {
             ticket: None,
+            #[cfg(feature = "cluster")]
+            lot: None,
             cut: Cut::default(),
             bad: None,
             scratch: Scratch::default(),
@@ -235,6 +271,8 @@ impl<F: Format> TextBatch<F> {
         if std::mem::take(&mut self.unread) == 0 {
             self.cut.block.clear();
         }
+        #[cfg(feature = "cluster")]
+        self.lot.take().map_or(Ok(()), |lot| lot.redeem(&mut self.cut))?;
         if let Some(ticket) = self.ticket.take() {
             ticket.redeem(&mut self.cut)?;
         }
@@ -307,77 +345,5 @@ impl<P: Input, F: Parse, T> IntoParsingFeed for Connector<P, F, T> {
 
     fn into_parsing_feed(self) -> Self::Feed {
         self.reader
-    }
-}
-
-/// A [`TextBatch`] of records that own their data.
-pub struct OwnedBatch<F: Format, T>(TextBatch<F>, PhantomData<fn() -> T>);
-
-impl<F: Format, T> Default for OwnedBatch<F, T> {
-    fn default() -> Self {
-        Self(TextBatch::default(), PhantomData)
-    }
-}
-
-impl<F: Parse, T: DeserializeOwned> Batch for OwnedBatch<F, T> {
-    type Record = T;
-
-    fn size(&self) -> usize {
-        self.0.size()
-    }
-
-    fn given(&self) -> Option<usize> {
-        Some(self.0.given)
-    }
-
-    #[inline]
-    fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<T>>>, Error> {
-        Lend::<Parsed<T>>::lend(&mut self.0)
-    }
-}
-
-impl<P: Input, F: Parse, T: DeserializeOwned + Send> Source for Connector<P, F, T> {
-    type Record = T;
-    type Batch = OwnedBatch<F, T>;
-
-    fn is_bounded(&self) -> bool {
-        self.reader.is_bounded()
-    }
-
-    fn open(&mut self, splits: &mut Splits, job: &JobInfo) -> Result<(), Error> {
-        self.reader.format.expect::<T>();
-        self.reader.open(splits, job)
-    }
-
-    fn read(&mut self, batch: &mut Self::Batch, request: &mut Request<'_>) -> Result<Status, Error> {
-        self.reader.read(&mut batch.0, request)
-    }
-
-    fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
-        self.reader.wake_on(wake);
-    }
-
-    fn can_replay(&self) -> bool {
-        self.reader.can_replay()
-    }
-
-    fn position(&mut self) -> Result<Saved, Error> {
-        self.reader.position()
-    }
-
-    fn restore(&mut self, position: Saved) -> Result<(), Error> {
-        self.reader.restore(position)
-    }
-
-    fn close(&mut self, how: Shutdown) -> Remainder {
-        self.reader.close(how)
-    }
-
-    fn progress(&self) -> Option<f64> {
-        self.reader.progress()
-    }
-
-    fn describe(&self, split: &str, number: u64) -> String {
-        self.reader.describe(split, number)
     }
 }

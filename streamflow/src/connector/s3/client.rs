@@ -56,13 +56,24 @@ impl Drop for Threads {
 /// One attempt at a request.
 pub(super) struct Call {
     link: Arc<Link>,
-    has_progressed: Arc<AtomicBool>,
+    signs: Arc<Signs>,
+}
+
+#[derive(Default)]
+struct Signs {
+    has_progressed: AtomicBool,
+    lingers: AtomicBool,
 }
 
 impl Call {
     /// Notes that the server is still sending.
     pub(super) fn progress(&self) {
-        self.has_progressed.store(true, Relaxed);
+        self.signs.has_progressed.store(true, Relaxed);
+    }
+
+    /// Lets it go on briefly after the job has ended, since what it leaves behind has to be tidied.
+    pub(super) fn linger(&self) {
+        self.signs.lingers.store(true, Relaxed);
     }
 }
 
@@ -219,9 +230,9 @@ impl Link {
     {
         let (mut outage, mut silence) = (Outage::default(), Duration::ZERO);
         loop {
-            let has_progressed = Arc::<AtomicBool>::default();
-            let call = Call { link: Arc::clone(&self), has_progressed: Arc::clone(&has_progressed) };
-            let cause = match self.watch_over(attempt(call), weight, &has_progressed).await? {
+            let signs = Arc::<Signs>::default();
+            let call = Call { link: Arc::clone(&self), signs: Arc::clone(&signs) };
+            let cause = match self.watch_over(attempt(call), weight, &signs).await? {
                 Ok(Ok(value)) => return Ok(value),
                 Ok(Err(cause)) => match fault::judge(&cause) {
                     Verdict::Passing => fault::describe(&cause),
@@ -253,7 +264,7 @@ impl Link {
         &self,
         attempt: impl Future<Output = T>,
         weight: u64,
-        has_progressed: &AtomicBool,
+        signs: &Signs,
     ) -> io::Result<Result<T, Duration>> {
         let (mut attempt, mut since) = (std::pin::pin!(attempt), Instant::now());
         loop {
@@ -262,11 +273,14 @@ impl Link {
             }
             // One connection may be dead while the server is well, so the patience has room for three.
             let limit = match self.retry.wish() {
-                Some(Shutdown::Cancel) => return Err(io::Error::other(cancelled())),
+                Some(Shutdown::Cancel) => {
+                    let grace = if signs.lingers.load(Relaxed) { TIDYING_PATIENCE } else { Duration::ZERO };
+                    return timeout(grace, attempt).await.map(Ok).map_err(|_| io::Error::other(cancelled()));
+                }
                 Some(Shutdown::Stop) => MIN_SILENCE,
                 _ => MIN_SILENCE.max(self.retry.patience() / 3),
             };
-            if has_progressed.swap(false, Relaxed) {
+            if signs.has_progressed.swap(false, Relaxed) {
                 since = Instant::now();
             } else if since.elapsed() >= limit + Duration::from_secs(weight / SLOWEST_RATE) {
                 return Ok(Err(since.elapsed()));

@@ -157,7 +157,10 @@ impl Draft {
         self.under_way.push_back(self.desk.client.start(
             length,
             input,
-            |call, (upload, index, part, _)| async move { call.uploads.put(&upload, index, part).await },
+            |call, (upload, index, part, _)| async move {
+                call.linger();
+                call.uploads.put(&upload, index, part).await
+            },
         ));
         self.upload.length += length;
         Ok(())
