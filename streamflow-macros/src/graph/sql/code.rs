@@ -240,7 +240,11 @@ impl Code {
             Literal::Integer(number) if let Ok(number) = i32::try_from(*number) => quote!(#number),
             Literal::Integer(number) if let Ok(number) = i64::try_from(*number) => quote!(#number),
             Literal::Integer(number) => quote!(#number),
-            Literal::Float(number) => quote!(#number),
+            Literal::Float(number) => {
+                // Clippy denies digits that resemble a constant, such as those of `PI()`.
+                let bits = number.to_bits();
+                quote!(const { ::core::primitive::f64::from_bits(#bits) })
+            }
             Literal::Text(text) => quote!(#text),
             Literal::Time(millis) => quote_spanned!(span=> #sql::Timestamp::from_millis(#millis)),
             Literal::Date(date) => {
