@@ -40,7 +40,7 @@ fn one_mistake_gives_one_error() {
                 "two_mistakes" => 2,
                 // With the feature `sql`, the right error is followed by others about the key.
                 "unknown_method_in_closure" => 2,
-                "join_key_types_differ" => 3,
+                "join_key_types_differ" if path.parent().unwrap().ends_with("sql") => 3,
                 _ => 1,
             };
             assert_eq!(reports.count(), expected, "{}", path.display());
