@@ -3,6 +3,7 @@
 use crate::digest::Digest;
 use crate::input::{EVEN, Event, SIZES};
 use crate::suite::{LOOP, Suite, Way, by_loop, by_running};
+use crossbeam::channel::Sender;
 use futures_util::StreamExt;
 use std::thread;
 use streamflow::prelude::*;
@@ -16,12 +17,12 @@ fn add_all(events: impl IntoIterator<Item = Event>, out: &mut Digest) {
 /// Times the source that `$source` makes of `$events`, beside a loop over `$items`.
 macro_rules! source_case {
     ($suite:ident, $name:literal, |$events:ident| $source:expr, $items:expr) => {{
-            let mut ways = vec![by_loop(|$events: &'static [Event], out| add_all($items, out))];
-            ways.extend(by_running(|$events: &'static [Event], out| {
-                let made = $source;
-                pipeline!(move || { source(made).sink(out) })
-            }));
-            $suite.time($name, &[EVEN], &ways);
+        let mut ways = vec![by_loop(|$events: &'static [Event], out| add_all($items, out))];
+        ways.extend(by_running(|$events: &'static [Event], out| {
+            let made = $source;
+            pipeline!(move || { source(made).sink(out) })
+        }));
+        $suite.time($name, &[EVEN], &ways);
     }};
 }
 
@@ -43,8 +44,10 @@ fn time_sources(suite: &mut Suite) {
     let numbered = |n| Event { key: n as u64, value: 1, time: 2, payload: () };
     let crossbeam = |events| fed(events, crossbeam::channel::bounded(CAPACITY), |to, e| to.send(e).unwrap());
     let std = |events| fed(events, std::sync::mpsc::sync_channel(CAPACITY), |to, e| to.send(e).unwrap());
-    let tokio = |events| fed(events, tokio::sync::mpsc::channel(CAPACITY), |to, e| to.blocking_send(e).unwrap());
-    let blocking = |mut from: tokio::sync::mpsc::Receiver<_>| std::iter::from_fn(move || from.blocking_recv());
+    let tokio =
+        |events| fed(events, tokio::sync::mpsc::channel(CAPACITY), |to, e| to.blocking_send(e).unwrap());
+    let blocking =
+        |mut from: tokio::sync::mpsc::Receiver<_>| std::iter::from_fn(move || from.blocking_recv());
 
     source_case!(suite, "source/vec", |events| events.to_vec(), Vec::from(events));
     source_case!(suite, "source/iter", |events| iter(events.iter().copied()), events.iter().copied());
@@ -62,7 +65,8 @@ fn time_sources(suite: &mut Suite) {
 
 fn time_sinks(suite: &mut Suite) {
     let digest = |events: Vec<Event>| Digest::of_loop(|out| add_all(events, out));
-    let collect = |events: &'static [Event]| pipeline! { source(events).map(|e| Event { key: 1, ..*e }).collect() };
+    let collect =
+        |events: &'static [Event]| pipeline! { source(events).map(|e| Event { key: 1, ..*e }).collect() };
     let ways: [Way<'_, Event>; 3] = [
         (LOOP, Box::new(|events| digest(events.iter().map(|e| Event { key: 1, ..*e }).collect()))),
         ("run on 1", Box::new(|events| digest(collect(events).parallelism(1).run().unwrap()))),
@@ -70,13 +74,13 @@ fn time_sinks(suite: &mut Suite) {
     ];
     suite.time("sink/collect", &[EVEN], &ways);
 
-    let drained = |send: &dyn Fn(crossbeam::channel::Sender<Event>)| {
+    let drained = |send: &dyn Fn(Sender<Event>)| {
         let (sender, receiver) = crossbeam::channel::bounded(CAPACITY);
         let digest = thread::spawn(|| Digest::of_loop(|out| add_all(receiver, out)));
         send(sender);
         digest.join().unwrap()
     };
-    let send = |events: &'static [Event], to| pipeline! { source(events).map(|e| *e).sink(to) };
+    let send = |events: &'static [Event], to: Sender<Event>| pipeline! { source(events).map(|e| *e).sink(to) };
     let ways: [Way<'_, Event>; 3] = [
         (LOOP, Box::new(|events| drained(&|to| events.iter().for_each(|e| to.send(*e).unwrap())))),
         ("run on 1", Box::new(|events| drained(&|to| send(events, to).parallelism(1).run().unwrap()))),
@@ -87,7 +91,8 @@ fn time_sinks(suite: &mut Suite) {
 
 /// Both make a task of each call, a hundred at a time. One record in ten is a call, since each takes so long.
 fn time_calls(suite: &mut Suite) {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build().unwrap();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build().unwrap();
     let _inside = runtime.enter();
     let call = |event: Event| async move { (event.key, event.value) };
     let tenth = |events: &'static [Event]| &events[..events.len() / 10];

@@ -158,7 +158,13 @@ fn time_reading(suite: &mut Suite) {
     reading(suite, "orders.csv", write_plain_csv, |path| read_csv(open(path)), csv);
     reading(suite, "quoted.csv", quoted, |path| read_csv(open(path)), csv);
     reading(suite, "orders.csv.gz", write_gzip, |path| read_csv(MultiGzDecoder::new(open(path))), csv);
-    reading(suite, "socket", write_json, |path| read_json(TcpStream::connect(serve_file(path)).unwrap()), sent);
+    reading(
+        suite,
+        "socket",
+        write_json,
+        |path| read_json(TcpStream::connect(serve_file(path)).unwrap()),
+        sent,
+    );
 }
 
 fn reading<J: Job<Output = ()> + Send + 'static>(
@@ -215,7 +221,12 @@ fn time_writing(suite: &mut Suite) {
     writing(suite, "orders.csv", write_plain_csv, csv);
     writing(suite, "totals.csv", write_totals, totals);
     writing(suite, "orders.csv.gz", write_gzip, |orders, path| csv(&orders[..orders.len() / 5], path));
-    writing(suite, "socket", send, |orders, _| pipeline! { source(orders).sink(socket(sink_hole()).lines()) });
+    writing(
+        suite,
+        "socket",
+        send,
+        |orders, _| pipeline! { source(orders).sink(socket(sink_hole()).lines()) },
+    );
 }
 
 /// What is written is not compared: the tests read it back.

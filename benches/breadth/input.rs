@@ -38,7 +38,8 @@ static MANY_EVENTS: LazyLock<Vec<Event>> = LazyLock::new(|| events(|random, inde
 static TEXT_EVENTS: LazyLock<Vec<Event<&str>>> = LazyLock::new(|| {
     let name = |key| &*format!("user-{key:04}-{}", &"at.example.invalid"[..key % 17]).leak();
     let names = Vec::from_iter((0..KEYS as usize).map(name));
-    let named = |&Event { key, value, time, payload }| Event { key: names[key as usize], value, time, payload };
+    let named =
+        |&Event { key, value, time, payload }| Event { key: names[key as usize], value, time, payload };
     EVEN_EVENTS.iter().map(named).collect()
 });
 

@@ -146,7 +146,10 @@ pub fn window_sides<K: Hash + Eq + Copy, P: Copy>(
 
 /// Keeps the three greatest, greatest first. Returns whether `event` is among them, and whom it has displaced.
 #[inline(always)]
-pub fn offer<K: Copy, P: Copy>(top: &mut Vec<Event<K, P>>, event: &Event<K, P>) -> (bool, Option<Event<K, P>>) {
+pub fn offer<K: Copy, P: Copy>(
+    top: &mut Vec<Event<K, P>>,
+    event: &Event<K, P>,
+) -> (bool, Option<Event<K, P>>) {
     if top.get(2).is_some_and(|last| last.value >= event.value) {
         return (false, None);
     }

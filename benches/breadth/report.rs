@@ -56,11 +56,15 @@ impl Report {
     }
 
     fn of_size(&self, size: usize) -> impl Iterator<Item = (&str, &Runs)> {
-        self.0.iter().filter(move |((_, records), _)| *records == size).map(|((case, _), runs)| (&**case, runs))
+        self.0
+            .iter()
+            .filter(move |((_, records), _)| *records == size)
+            .map(|((case, _), runs)| (&**case, runs))
     }
 
     fn print_table(&self, size: usize, title: &str, figure: fn(&Runs, &str) -> Option<f64>) {
-        let cell = |figure: Option<f64>| figure.map_or(format!("{:>10}", "-"), |figure| format!("{figure:10.2}"));
+        let cell =
+            |figure: Option<f64>| figure.map_or(format!("{:>10}", "-"), |figure| format!("{figure:10.2}"));
         let heads = WAYS.map(|way| format!("{way:>10}")).concat();
         println!("\n{size} records, {title}\n{:44}{:>10}{heads}", "", "loop, ns");
         for (case, runs) in self.of_size(size) {

@@ -1,5 +1,8 @@
 //! The keyed cases, compiled once for each shape of record.
-#![allow(clippy::duplicate_mod, reason = "the macro treats text keys in a way that a generic function would hide")]
+#![allow(
+    clippy::duplicate_mod,
+    reason = "the macro treats text keys in a way that a generic function would hide"
+)]
 
 use crate::suite::Suite;
 

@@ -2,7 +2,7 @@
 
 use crate::input::Event;
 use crate::plain::{GAP, SLIDE, WINDOW, by_key, near_pairs, offer, sessions, tumble, window_sides, windows};
-use crate::shapes::numbers::{INPUTS, SUFFIX, if_pushed, Stored, record};
+use crate::shapes::numbers::{INPUTS, SUFFIX, Stored, if_pushed, record};
 use crate::suite::Suite;
 use streamflow::prelude::*;
 

@@ -2,7 +2,7 @@
 
 use crate::input::{EVEN, Event, Input};
 use crate::plain::{WINDOW, is_left, offer, tumble};
-use crate::shapes::numbers::{SUFFIX, if_pushed, Stored, record};
+use crate::shapes::numbers::{SUFFIX, Stored, if_pushed, record};
 use crate::suite::Suite;
 use streamflow::prelude::*;
 

@@ -1,6 +1,6 @@
 //! Each aggregate, rolling and at the end of input.
 
-use super::{INPUTS, SUFFIX, if_pushed, Stored, owned, record};
+use super::{INPUTS, SUFFIX, Stored, if_pushed, owned, record};
 use crate::input::Event;
 use crate::plain::{by_key, keep_greater, offer};
 use crate::suite::Suite;

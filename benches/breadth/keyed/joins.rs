@@ -2,7 +2,7 @@
 //!
 //! None runs on skewed keys, where the number of pairs would be all that is measured.
 
-use super::{SUFFIX, if_pushed, Stored, UNSKEWED_INPUTS as INPUTS, record};
+use super::{SUFFIX, Stored, UNSKEWED_INPUTS as INPUTS, if_pushed, record};
 use crate::plain::{NEAR, SLIDE, is_left, near_pairs, window_sides};
 use crate::suite::Suite;
 use streamflow::prelude::*;

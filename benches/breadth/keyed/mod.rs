@@ -5,7 +5,7 @@ mod joins;
 mod state;
 mod windows;
 
-use super::{INPUTS, SUFFIX, if_pushed, Stored, UNSKEWED_INPUTS, owned, record};
+use super::{INPUTS, SUFFIX, Stored, UNSKEWED_INPUTS, if_pushed, owned, record};
 
 pub fn time(suite: &mut crate::suite::Suite) {
     aggregates::time_rolling(suite);

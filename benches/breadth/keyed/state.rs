@@ -1,6 +1,6 @@
 //! State, expiry and timers.
 
-use super::{INPUTS, SUFFIX, if_pushed, Stored, owned, record};
+use super::{INPUTS, SUFFIX, Stored, if_pushed, owned, record};
 use crate::input::DELAY;
 use crate::plain::{GAP, Map, by_key, is_left, sessions};
 use crate::suite::Suite;

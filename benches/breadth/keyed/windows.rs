@@ -1,6 +1,6 @@
 //! Each kind of window, and each modifier.
 
-use super::{INPUTS, SUFFIX, if_pushed, Stored, owned, record};
+use super::{INPUTS, SUFFIX, Stored, if_pushed, owned, record};
 use crate::plain::{GAP, SLIDE, WINDOW, by_key, keep_greater, sessions, tumble, windows};
 use crate::suite::Suite;
 use std::collections::VecDeque;

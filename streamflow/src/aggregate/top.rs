@@ -1,11 +1,15 @@
 //! `top`: the `n` records with the greatest values, greatest first, and the earlier of two equals first.
 //!
 //! Candidates pile up unsorted until there are `2n`, and are then cut back to `n`. So a record costs
-//! `O(log n)` amortized in any order of arrival, and most are turned away by one comparison.
+//! `O(log n)` amortized in any order of arrival, and most are turned away by one comparison. A few
+//! are simply kept in order.
 
 use super::fold::{AddRef, Fold, Merge, Peek, Roll};
 use super::order::Ordered;
 use crate::Error;
+
+/// Up to this `n`, moving a newcomer to its place costs less than the cache that a pile takes.
+const FEW: usize = 16;
 
 pub struct Top<F>(pub(super) usize, pub(super) F);
 
@@ -25,8 +29,17 @@ impl<T, V: Ordered> Candidates<T, V> {
         if n == 0 || value.is_missing() || self.has_bar && value.order(&self.all[n - 1].0).is_le() {
             return;
         }
+        if n <= FEW && self.has_bar && self.all.len() == n {
+            let place =
+                self.all.iter().rposition(|(other, _)| value.order(other).is_le()).map_or(0, |at| at + 1);
+            self.all.pop();
+            return self.all.insert(place, (value, record()));
+        }
+        if self.all.is_empty() {
+            self.all.reserve_exact(n.min(4));
+        }
         self.all.push((value, record()));
-        if self.all.len() / 2 >= n {
+        if self.all.len() >= if n <= FEW { n } else { n.saturating_mul(2) } {
             self.cut();
         }
     }

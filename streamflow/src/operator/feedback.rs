@@ -6,7 +6,6 @@
 use super::Type;
 use crate::error::{Error, Flow};
 use crate::runtime::pacer;
-use smallvec::SmallVec;
 
 /// The settings of an `iterate`.
 #[derive(Clone, Copy)]
@@ -51,13 +50,13 @@ impl Limits {
     }
 }
 
-/// With their times. Most loops feed back one record at a time, which then needs no allocation.
-type Turn<T> = SmallVec<[(T, i64); 2]>;
-
+/// Each record is with its time.
 pub struct Feedback<T> {
     /// The last first.
-    this_turn: Turn<T>,
-    next_turn: Turn<T>,
+    this_turn: Vec<(T, i64)>,
+    /// Most loops feed back one record at a time, which then needs no allocation.
+    next_first: Option<(T, i64)>,
+    next_others: Vec<(T, i64)>,
     turns: u64,
     /// How often the timers of one tide have fed records back.
     firings: u64,
@@ -67,15 +66,25 @@ pub struct Feedback<T> {
 impl<T> Feedback<T> {
     #[inline(always)]
     pub fn new(_: Type<T>, limits: Limits) -> Self {
-        Self { this_turn: Turn::new(), next_turn: Turn::new(), turns: 0, firings: 0, limits }
+        Self {
+            this_turn: Vec::new(),
+            next_first: None,
+            next_others: Vec::new(),
+            turns: 0,
+            firings: 0,
+            limits,
+        }
     }
 
     #[inline(always)]
     pub fn push(&mut self, record: T, time: i64) -> Flow {
-        if self.next_turn.len() >= self.limits.pending {
+        if usize::from(self.next_first.is_some()) + self.next_others.len() >= self.limits.pending {
             return Err(self.limits.too_many_records());
         }
-        self.next_turn.push((record, time));
+        match self.next_first {
+            None => self.next_first = Some((record, time)),
+            Some(_) => self.next_others.push((record, time)),
+        }
         Ok(())
     }
 
@@ -84,7 +93,7 @@ impl<T> Feedback<T> {
         if let Some(next) = self.this_turn.pop() {
             return Ok(Some(next));
         }
-        if self.next_turn.is_empty() {
+        if self.next_first.is_none() {
             self.turns = 0;
             return Ok(None);
         }
@@ -92,19 +101,18 @@ impl<T> Feedback<T> {
         if self.turns > self.limits.turns {
             return Err(self.limits.too_many_turns());
         }
-        if self.next_turn.len() > 1 {
-            pacer::note_fan_out(self.next_turn.len() as u64);
-            self.next_turn.reverse();
-            std::mem::swap(&mut self.this_turn, &mut self.next_turn);
-            return Ok(self.this_turn.pop());
+        if !self.next_others.is_empty() {
+            pacer::note_fan_out(self.next_others.len() as u64 + 1);
+            self.next_others.reverse();
+            std::mem::swap(&mut self.this_turn, &mut self.next_others);
         }
-        Ok(self.next_turn.pop())
+        Ok(self.next_first.take())
     }
 
     /// Whether the steps of the loop have fed records back as they fired.
     #[inline]
     pub fn has_fired(&mut self) -> Result<bool, Error> {
-        self.firings = if self.next_turn.is_empty() { 0 } else { self.firings + 1 };
+        self.firings = if self.next_first.is_none() { 0 } else { self.firings + 1 };
         if self.firings > self.limits.turns {
             Err(self.limits.too_many_turns())
         } else {

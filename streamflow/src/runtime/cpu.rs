@@ -24,6 +24,15 @@ pub(crate) fn prefetch_past<T: ?Sized>(item: &T, bytes: usize) {
     prefetch_address::<FIRST_LEVEL>(std::ptr::from_ref(item).cast::<u8>().wrapping_add(bytes));
 }
 
+pub(crate) const LINE: usize = 64;
+
+/// Starts loading `bytes` from the start of `item`, or the first few lines of them.
+#[inline(always)]
+pub(crate) fn prefetch_lines<T>(item: &T, bytes: usize) {
+    (0..=bytes.div_ceil(LINE).min(4))
+        .for_each(|line| prefetch_past(item, (line * LINE).min(bytes.max(1) - 1)));
+}
+
 /// Starts taking what lies `AHEAD` bytes past `address` from other cores, which a store would wait for.
 #[inline(always)]
 pub(crate) fn prefetch_for_writing<const AHEAD: usize>(address: *const u8) {

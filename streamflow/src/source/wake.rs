@@ -1,7 +1,11 @@
 //! How an idle job sleeps until one of its sources has input.
 
 use crossbeam::channel::{Receiver, Select};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+/// About twice what it costs to sleep and be woken. A thread that is woken may also be put on the core of the one that
+/// woke it, and then wait there for milliseconds.
+const BRIEF: Duration = Duration::from_micros(30);
 
 /// The events that end a job's wait for input. See [`Source::wake_on`](super::Source::wake_on).
 #[derive(Default)]
@@ -22,7 +26,20 @@ impl<'a> Wake<'a> {
     }
 
     pub(crate) fn wait(mut self) {
-        // A timeout is as good a reason to wake as a message.
-        let _ = self.channels.ready_timeout(self.timeout.unwrap_or(Duration::from_secs(3600)));
+        // A timer adds to the cost of every sleep, so there is none unless it is needed. A timeout is as good a reason
+        // to wake as a message.
+        let _ = self.channels.ready_timeout(self.timeout.unwrap_or(Duration::MAX));
+    }
+
+    /// As [`wait`](Self::wait), but it stays awake for a moment if the last wait `was_brief`. Says whether this one was.
+    pub(crate) fn wait_after(mut self, was_brief: bool) -> bool {
+        let start = Instant::now();
+        while was_brief && start.elapsed() < BRIEF {
+            if self.channels.try_ready().is_ok() {
+                return true;
+            }
+        }
+        self.wait();
+        start.elapsed() < BRIEF
     }
 }

@@ -68,7 +68,8 @@ impl<K: Stored, V> Table<K, V> {
     /// The id of `key`, if it is where it usually would be.
     #[inline(always)]
     fn guess(&self, key: &impl Probe<Stored = K>, hash: u64) -> Option<usize> {
-        Some(self.slots.guess(hash)).filter(|&id| self.holds(id, key))
+        // A key with no bytes has no other.
+        Some(if size_of::<K>() == 0 { 0 } else { self.slots.guess(hash) }).filter(|&id| self.holds(id, key))
     }
 
     /// The arguments are one new tuple, so that they are put in memory only when this is called.
@@ -183,8 +184,17 @@ impl<K: Stored, V> Table<K, V> {
             self.slots.prefetch(later);
             let id = self.slots.guess(sooner).min(self.entries.len());
             cpu::prefetch(&self.entries, id);
+            if let Some(large) = self.entries.get(id).filter(|_| size_of::<(K, V)>() > cpu::LINE) {
+                cpu::prefetch_lines(large, size_of::<(K, V)>());
+            }
             more(id);
         }
+    }
+
+    /// As [`prefetch`](Self::prefetch), and lets `more` load what the sooner's value points to.
+    #[inline(always)]
+    pub(crate) fn prefetch_through(&self, sooner: u64, later: u64, more: impl FnOnce(&V)) {
+        self.prefetch_with(sooner, later, |id| _ = self.entries.get(id).map(|(_, value)| more(value)));
     }
 
     #[inline(always)]

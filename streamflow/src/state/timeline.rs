@@ -86,6 +86,18 @@ impl<V> Timeline<V> {
     }
 
     #[inline(always)]
+    pub(crate) fn current_span(&self) -> TimeWindow {
+        self.current.span
+    }
+
+    /// The stretch that starts at `start`. Which one is current stays as it is.
+    #[inline]
+    pub(crate) fn get(&mut self, start: i64) -> Option<(TimeWindow, &mut V)> {
+        let at_hand = [&mut self.current, &mut self.previous].into_iter().find(|it| it.span.contains(start));
+        at_hand.or_else(|| self.parked.get_mut(&start)).map(|stretch| (stretch.span, &mut *stretch.value))
+    }
+
+    #[inline(always)]
     pub(crate) fn current_mut(&mut self) -> &mut V {
         &mut self.current.value
     }

@@ -1,15 +1,15 @@
 //! Chooses a windowed step's operator from the types of its parts.
 //!
 //! A job compiles only the operator it runs, and is asked only for the bounds that this one needs.
-//! Any modifier leads to [`General`]; without one, the choice is by layout and kind of function.
+//! Any modifier leads to [`Triggered`]; without one, the choice is by layout and kind of function.
 
 use super::assign::{Assign, Counted, CountedOverlapping, Merging, Overlapping, Tiled, Tiling};
 use super::function::{
     Evicting, Folding, Function, InWindow, Look, Matcher, Pairing, Product, Share, Take, Unite,
 };
 use super::operator::{
-    Buffered, Counting, General, Overlapped, Paned, PanedJoin, Policy, Sessions, Single, SlidingFold,
-    Staggered, Supports, Tally,
+    Buffered, ByKey, ByWindow, Counting, Overlapped, Paned, PanedJoin, Policy, Sessions, Single, SlidingFold,
+    Staggered, Supports, Tally, Triggered,
 };
 use super::trigger::Early;
 use super::{CountWindow, EndTrigger, Sliding, SlidingCount, Trigger, Window};
@@ -181,13 +181,13 @@ impl<'a, K: Stored, T, F: Function<K, T>, Kind, A, G: Trigger<T>> Plan<K, T, F, 
     for Windowing<A, Policy<'a, G>>
 where
     A: Assign<T>,
-    A::Layout: Supports<K, T, F, G>,
+    A::Layout: Supports<K, T, F, G> + Keeps<'a, K, T, A, G, F>,
 {
-    type Operator = General<'a, K, T, A, G, F>;
+    type Operator = <A::Layout as Keeps<'a, K, T, A, G, F>>::Operator;
 
     #[inline(always)]
     fn plan(self, function: F) -> Self::Operator {
-        General::new(self.windows, self.policy, function, self.is_timed)
+        A::Layout::keep(Triggered::new(self.windows, self.policy, function, self.is_timed))
     }
 }
 
@@ -196,14 +196,46 @@ impl<'a, K: Stored, T, F, Kind, A, G: Trigger<T>, E> Plan<K, T, F, Kind>
 where
     Evicting<'a, E, F>: Function<K, T>,
     A: Assign<T>,
-    A::Layout: Supports<K, T, Evicting<'a, E, F>, G>,
+    A::Layout: Supports<K, T, Evicting<'a, E, F>, G> + Keeps<'a, K, T, A, G, Evicting<'a, E, F>>,
 {
-    type Operator = General<'a, K, T, A, G, Evicting<'a, E, F>>;
+    type Operator = <A::Layout as Keeps<'a, K, T, A, G, Evicting<'a, E, F>>>::Operator;
 
     #[inline(always)]
     fn plan(self, function: F) -> Self::Operator {
-        General::new(self.windows, self.policy, Evicting { evictor: self.evictor, function }, self.is_timed)
+        let function = Evicting { evictor: self.evictor, function };
+        A::Layout::keep(Triggered::new(self.windows, self.policy, function, self.is_timed))
     }
+}
+
+/// A layout's operator for windows `A` that have a modifier.
+pub trait Keeps<'a, K, T, A, G, F> {
+    type Operator: Operator<Key = K, Input = T>;
+
+    fn keep(rules: Triggered<'a, K, T, A, G, F>) -> Self::Operator;
+}
+
+macro_rules! keeps {
+    ($($layout:ty => $operator:ident where [$($bounds:tt)+];)+) => {$(
+        impl<'a, K: Stored, T, A, G: Trigger<T> + 'a, F: Function<K, T>> Keeps<'a, K, T, A, G, F> for $layout
+        where
+            $($bounds)+
+        {
+            type Operator = $operator<'a, K, T, A, G, F>;
+
+            #[inline(always)]
+            fn keep(rules: Triggered<'a, K, T, A, G, F>) -> Self::Operator {
+                $operator(rules)
+            }
+        }
+    )+};
+}
+
+keeps! {
+    Tiled => ByWindow where [A: Assign<T, Layout = Self> + Tiling];
+    Overlapping => ByKey where [A: Assign<T, Layout: Supports<K, T, F, G>>];
+    Merging => ByKey where [A: Assign<T, Layout: Supports<K, T, F, G>>];
+    Counted => ByKey where [A: Assign<T, Layout: Supports<K, T, F, G>>];
+    CountedOverlapping => ByKey where [A: Assign<T, Layout: Supports<K, T, F, G>>];
 }
 
 /// A layout's best operator for windows `A` that fire once.
@@ -253,7 +285,7 @@ fastest!(Merging, [Folds, Lists], for[T, A: Assign<T>, F: Unite<K, T>] (A, F, T)
 
 fastest!(Merging, [Pairs], for[T, A: Assign<T>, F: Function<K, T>] (A, F, T)
     where [A::Layout: Supports<K, T, F, EndTrigger>]
-    => General<'static, K, T, A, EndTrigger, F>, |windows, f, is_timed| General::new(windows, AT_END, f, is_timed));
+    => ByKey<'static, K, T, A, EndTrigger, F>, |windows, f, is_timed| ByKey(Triggered::new(windows, AT_END, f, is_timed)));
 
 fastest!(Counted, [Folds, Lists, Pairs], for[T, F: Function<K, T>] (CountWindow, F, T)
     => Counting<K, T, Single<F>>, |CountWindow(windows), function, _| Counting::new(windows, Single(function)));

@@ -72,6 +72,7 @@ struct State {
     pacers: Vec<Pacer>,
     /// When the sinks were last flushed, if they are open.
     flushed_at: Option<Instant>,
+    was_wait_brief: bool,
     control: Control,
     /// The last wish that has been acted on.
     shutdown: Option<Shutdown>,
@@ -147,6 +148,7 @@ impl State {
             standings,
             pacers: plan.sources.iter().map(pacer).collect(),
             flushed_at: None,
+            was_wait_brief: false,
             control: settings.control,
             shutdown: None,
             #[cfg(feature = "signal")]

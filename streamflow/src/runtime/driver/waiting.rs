@@ -47,7 +47,7 @@ impl Driver<dyn Program + '_> {
         self.wake_on_wishes(&mut wake);
         self.job.reporter.wake_on(&mut wake);
         self.job.checkpoints.iter().for_each(|checkpoints| checkpoints.wake_on(&mut wake));
-        wake.wait();
+        self.job.was_wait_brief = wake.wait_after(self.job.was_wait_brief);
         Ok(())
     }
 

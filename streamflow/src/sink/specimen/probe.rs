@@ -13,6 +13,10 @@ use std::ops::Deref;
 
 /// Sinks that have no columns. Sparing them matters for a record type that is only inferred after the
 /// pipeline: method resolution would have to guess that it is `Deserialize`.
+#[diagnostic::on_unimplemented(
+    message = "the type of this sink is not known before the pipeline",
+    note = "if it is a closure's parameter, give that its type: `|sink: {Self}|`"
+)]
 pub trait Columnless {}
 
 impl<P, T> Columnless for Connector<P, Lines, T> {}

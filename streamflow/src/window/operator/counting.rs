@@ -61,7 +61,7 @@ impl<K: Stored, T, Y: Tally<K, T>> Operator for Counting<K, T, Y> {
 
     #[inline(always)]
     fn prefetch(&self, state: &Self::State, sooner: u64, later: u64) {
-        state.keys.prefetch(sooner, later);
+        state.keys.prefetch_through(sooner, later, |counter| Y::prefetch(&counter.recent));
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ use crate::error::{Error, Flow};
 use crate::key::Moved;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
+use crate::runtime::cpu;
 use crate::state::{Listing, Marks, Row, Stock, Table, TimeMap};
 use crate::window::Placed;
 use crate::window::assign::Assign;
@@ -62,7 +63,9 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
 
     #[inline(always)]
     fn prefetch(&self, state: &Self::State, sooner: u64, later: u64) {
-        state.keys.prefetch(sooner, later);
+        state.keys.prefetch_through(sooner, later, |open| {
+            open.first().into_iter().for_each(|(_, first)| cpu::prefetch_lines(first, 2 * cpu::LINE));
+        });
     }
 
     #[inline(always)]

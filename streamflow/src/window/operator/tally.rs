@@ -7,6 +7,7 @@ use crate::aggregate::fold::{AddRef, Peek};
 use crate::error::Flow;
 use crate::key::Stored;
 use crate::operator::NO_TIME;
+use crate::runtime::cpu;
 use crate::window::SlidingCount;
 use crate::window::function::{Firing, Folding, Function, Label, Lent, Replay, Take, Unlimited};
 use std::collections::VecDeque;
@@ -22,6 +23,10 @@ pub trait Tally<K: Stored, T>: Sync {
     }
 
     fn empty(&self) -> Self::Recent;
+
+    /// Starts loading what `recent` points to.
+    #[inline(always)]
+    fn prefetch(_recent: &Self::Recent) {}
 
     /// Adds the record that comes after `pending` others.
     fn push(&self, windows: SlidingCount, recent: &mut Self::Recent, pending: usize, record: T);
@@ -144,6 +149,11 @@ impl<K: Stored, T, F: AddRef<T> + Peek<T>, L: Label<K, F::Value>> Tally<K, T>
         Accumulators { open: VecDeque::new(), seen: 0, front: 0, back: self.0.fold.empty() }
     }
 
+    #[inline(always)]
+    fn prefetch(Accumulators { open, .. }: &Self::Recent) {
+        [open.front(), open.back()].into_iter().flatten().for_each(|end| cpu::prefetch_lines(end, cpu::LINE));
+    }
+
     #[inline]
     fn push(&self, windows: SlidingCount, recent: &mut Self::Recent, pending: usize, record: T) {
         let (fold, Accumulators { open, seen, back, .. }) = (&self.0.fold, recent);
@@ -162,6 +172,7 @@ impl<K: Stored, T, F: AddRef<T> + Peek<T>, L: Label<K, F::Value>> Tally<K, T>
         fold.add(newest, record);
     }
 
+    #[inline]
     fn fire(
         &self,
         windows: SlidingCount,

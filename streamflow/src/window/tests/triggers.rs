@@ -1,6 +1,6 @@
 //! Triggers, evictors and early results.
 
-use super::{RECORD, Record, key, list, main_output, run};
+use super::{RECORD, Record, key, list, main_output, records, run};
 use crate::operator::harness::Harness;
 use crate::operator::{Timed, Untimed};
 use crate::time::{Timestamp, millis};
@@ -106,4 +106,30 @@ fn a_trigger_of_ones_own_has_clock_timers_that_also_fire_at_the_end() {
     harness.finish().unwrap();
     let batches: Vec<_> = main_output(harness.take()).into_iter().map(|(_, _, ids)| ids).collect();
     assert_eq!(batches, lists([&[0, 1, 2], &[3, 4], &[5]]));
+}
+
+/// Tumbling windows are kept by window, and sliding ones by key.
+#[test]
+fn tumbling_windows_fire_as_sliding_ones_that_do_not_overlap() {
+    fn compare(trigger: impl Trigger<Record>) {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let input = records(&mut random);
+            let [size, lateness, every] = [1..40, 0..30, 1..60].map(|range| millis(random.i64(range)));
+            macro_rules! outcome {
+                ($windows:expr) => {{
+                    let windowing = windowing(Timed, &$windows).trigger(&trigger);
+                    let windowing = windowing.allowed_lateness(&lateness).early(&every);
+                    let harness = run(apply(key(), RECORD, windowing, list), &input);
+                    (harness.output, harness.late)
+                }};
+            }
+            assert_eq!(outcome!(tumbling(size)), outcome!(sliding(size, size)));
+        }
+    }
+    compare(end_trigger());
+    compare(purging(end_trigger()));
+    compare(purging(count_trigger(2)));
+    compare(continuous_trigger(millis(7)));
+    compare(purging(continuous_trigger(millis(3))));
 }

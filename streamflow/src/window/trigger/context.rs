@@ -1,56 +1,9 @@
 //! What a trigger can see of its window, and the timers it sets there.
 
+use super::Reminders;
 use crate::operator::{Domain, END};
 use crate::time::{EventTime, Timestamp};
 use crate::window::{TimeWindow, clock};
-use std::collections::BTreeSet;
-
-/// One window's timers on one clock. A time is held at most once, and one timer needs no allocation.
-#[derive(Default)]
-pub struct Timers {
-    first: Option<i64>,
-    #[allow(clippy::box_collection, reason = "most windows never have a second timer")]
-    later: Option<Box<BTreeSet<i64>>>,
-}
-
-impl Timers {
-    #[inline]
-    pub(crate) fn first(&self) -> Option<i64> {
-        self.first
-    }
-
-    fn insert(&mut self, time: i64) {
-        let first = *self.first.get_or_insert(time);
-        if first != time {
-            self.first = Some(first.min(time));
-            self.later.get_or_insert_default().insert(first.max(time));
-        }
-    }
-
-    pub(crate) fn remove(&mut self, time: i64) {
-        if self.first == Some(time) {
-            self.first = self.later.as_mut().and_then(|later| later.pop_first());
-        } else if let Some(later) = &mut self.later {
-            later.remove(&time);
-        }
-    }
-
-    pub(crate) fn list(&self) -> Vec<i64> {
-        self.first.into_iter().chain(self.later.iter().flat_map(|later| later.iter().copied())).collect()
-    }
-
-    pub(crate) fn merge(&mut self, other: Self) {
-        other.list().into_iter().for_each(|time| self.insert(time));
-    }
-}
-
-impl FromIterator<i64> for Timers {
-    fn from_iter<I: IntoIterator<Item = i64>>(times: I) -> Self {
-        let mut timers = Self::default();
-        times.into_iter().for_each(|time| timers.insert(time));
-        timers
-    }
-}
 
 /// The circumstances of one call of a [`Trigger`](super::Trigger), and its timers.
 ///
@@ -74,8 +27,9 @@ pub struct TriggerContext<'a> {
     pub(crate) time: i64,
     pub(crate) watermark: i64,
     pub(crate) now: i64,
-    /// By [`Domain`].
-    pub(crate) timers: &'a mut [Timers; 2],
+    pub(crate) reminders: &'a mut Reminders,
+    /// Set with a timer, which may need an alarm.
+    pub(crate) is_stale: &'a mut bool,
 }
 
 impl TriggerContext<'_> {
@@ -112,7 +66,7 @@ impl TriggerContext<'_> {
 
     /// Undoes [`set_timer`](Self::set_timer).
     pub fn delete_timer(&mut self, time: impl EventTime) {
-        self.timers[Domain::Event as usize].remove(time.timestamp().as_millis());
+        self.reminders.remove(Domain::Event, time.timestamp().as_millis());
     }
 
     /// Has `on_processing_timer` called once the system clock passes `time`, if the window is still there.
@@ -122,13 +76,14 @@ impl TriggerContext<'_> {
 
     /// Undoes [`set_processing_timer`](Self::set_processing_timer).
     pub fn delete_processing_timer(&mut self, time: impl EventTime) {
-        self.timers[Domain::Processing as usize].remove(time.timestamp().as_millis());
+        self.reminders.remove(Domain::Processing, time.timestamp().as_millis());
     }
 
     pub(super) fn set(&mut self, domain: Domain, time: i64) {
         let is_bounded = domain == Domain::Event && self.ends_by == Domain::Event && self.window.last < END;
         if self.watermark < END || is_bounded {
-            self.timers[domain as usize].insert(time);
+            self.reminders.insert(domain, time);
+            *self.is_stale = true;
         }
     }
 
@@ -140,27 +95,5 @@ impl TriggerContext<'_> {
     /// The time of the record at hand on the clock of `domain`.
     pub(super) fn time_in(&self, domain: Domain) -> i64 {
         if domain == Domain::Event { self.time } else { self.now }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn timers_are_a_set() {
-        let (mut timers, mut model, mut random) =
-            (Timers::default(), BTreeSet::new(), fastrand::Rng::with_seed(1));
-        for _ in 0..2000 {
-            let time = random.i64(0..5);
-            if random.bool() {
-                timers.merge(Timers { first: Some(time), later: None });
-                model.insert(time);
-            } else {
-                timers.remove(time);
-                model.remove(&time);
-            }
-            assert_eq!(timers.first(), model.first().copied());
-        }
     }
 }

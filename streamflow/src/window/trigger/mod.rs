@@ -6,14 +6,15 @@
 mod builtin;
 mod context;
 mod early;
+mod reminders;
 
 pub use builtin::{
     ContinuousTrigger, CountTrigger, EndTrigger, Purging, continuous_trigger, count_trigger, end_trigger,
     purging,
 };
-pub(super) use context::Timers;
 pub use context::TriggerContext;
 pub(super) use early::Early;
+pub(super) use reminders::Reminders;
 
 use crate::Error;
 use crate::time::Timestamp;
