@@ -43,10 +43,12 @@ fn only_the_address_served_is_answered() {
 #[test]
 fn only_its_own_pages_can_be_read() {
     let page = StatusPage::bind(0).unwrap();
-    let ask = |request| ask(&page, request, &host(&page));
+    let ask = |request: &str| ask(&page, request, &host(&page));
     assert_mentions(ask("GET /?a=b"), &["200 OK", "text/html", "default-src 'none'", "Connection: close"]);
     assert_mentions(ask("GET /../Cargo.toml"), &["404 Not Found"]);
     assert_mentions(ask("POST /"), &["405 Method Not Allowed"]);
+    assert_mentions(ask("not a request"), &["400 Bad Request"]);
+    assert_mentions(ask(&format!("GET /{}", "a".repeat(70_000))), &["400 Bad Request"]);
     assert!(ask("HEAD /metrics").ends_with("\r\n\r\n"));
 }
 
@@ -78,6 +80,20 @@ fn a_client_that_stalls_holds_up_neither_others_nor_the_end() {
     write!(stalled, "POST / HTTP/1.1\r\n{}Content-Length: 100000\r\n\r\n", host(&page)).unwrap();
     assert_mentions(get(&page, "/metrics"), &["streamflow_job_phase{phase=\"created\"} 1\n"]);
     assert_eq!(pipeline! { source(0..2).collect() }.status_page(page).run().unwrap(), [0, 1]);
+}
+
+#[test]
+fn silent_clients_are_hung_up_on_when_there_are_many_and_at_the_end() {
+    let page = StatusPage::bind(0).unwrap();
+    let silent = [(); 64].map(|()| TcpStream::connect(page.address()).unwrap());
+    let is_hung_up_on = |mut client: &TcpStream| {
+        client.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+        client.read_to_end(&mut Vec::new()).is_ok()
+    };
+    assert_mentions(get(&page, "/status.json"), &["\"created\""]);
+    assert!(is_hung_up_on(&silent[0]));
+    drop(page);
+    assert!(silent.iter().all(is_hung_up_on));
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn stage(stage: &StageMetrics) -> Value {
 }
 
 fn step(step: &StepMetrics, now: &Snapshot) -> Value {
-    let why_waiting = now.why_waiting(step).filter(|_| !now.phase.has_ended());
+    let why_waiting = now.why_waiting(step);
     let held_by = match step.held_by {
         Some(Hold::Split { source, split, .. }) if why_waiting.is_some() => Some([source, split]),
         _ => None,

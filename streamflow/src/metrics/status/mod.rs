@@ -50,8 +50,10 @@ impl StatusPage {
     pub fn bind(address: impl Into<StatusAddress>) -> Result<Self, Error> {
         let latest = Arc::new(Latest(Mutex::new((Arc::default(), Instant::now()))));
         let shown = Arc::clone(&latest);
-        let server =
-            Server::start(address.into().0, move |request, served| routes::reply(request, served, &shown))?;
+        let server = Server::start(
+            address.into().0,
+            Box::new(move |request, served| routes::reply(request, served, &shown)),
+        )?;
         let page = Self { server: Arc::new(server), latest };
         tracing::info!(url = page.url(), "serving the status page");
         Ok(page)
