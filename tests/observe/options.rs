@@ -62,9 +62,10 @@ fn updating_keeps_the_options_that_no_flag_sets() {
 
 #[test]
 fn a_mistake_is_named_by_file_line_and_key_however_the_file_was_saved() {
-    let mistakes: [(&str, &[&str]); 8] = [
+    let mistakes: [(&str, &[&str]); 9] = [
         ("paralelism = 2", &["key `paralelism`", "unknown field", "`parallelism`"]),
-        ("parallelism = 0", &["key `parallelism`", "nonzero"]),
+        ("parallelism = 0", &["key `parallelism`", "from 1 to 1024, not 0"]),
+        ("parallelism = 5000", &["key `parallelism`", "from 1 to 1024, not 5000"]),
         ("parallelism = 'two'", &["key `parallelism`", "two"]),
         ("parallelism = two", &["`parallelism = two`"]),
         ("progress-bar = false", &["progress-bar", "duplicate"]),

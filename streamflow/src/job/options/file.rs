@@ -2,6 +2,9 @@
 
 use super::JobOptions;
 use crate::error::{Error, ErrorKind};
+use crate::runtime::driver::checked_threads;
+use serde::{Deserialize, Deserializer, de};
+use std::num::NonZero;
 use std::path::Path;
 
 impl JobOptions {
@@ -42,4 +45,10 @@ fn parse(text: &str) -> Result<JobOptions, String> {
     serde_path_to_error::deserialize(document).map_err(|error| {
         format!("line {}, key `{}`: {}", line_of(error.inner()), error.path(), error.inner().message())
     })
+}
+
+/// Refuses a number that a job would, while its line is still known.
+pub(super) fn threads<'de, D: Deserializer<'de>>(value: D) -> Result<Option<NonZero<usize>>, D::Error> {
+    let threads = Option::deserialize(value)?.map(checked_threads).transpose();
+    Ok(threads.map_err(de::Error::custom)?.and_then(NonZero::new))
 }

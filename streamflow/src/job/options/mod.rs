@@ -9,11 +9,13 @@ use super::Job;
 use clap::{Arg, ArgMatches, Command, value_parser};
 use std::num::NonZero;
 
-/// Each row is help text, `"flag and key" field: Type`, what the flag takes, and what the option does.
+/// Each row is help text, any check of a file's value, `"flag and key" field: Type`, what the flag takes, and what
+/// the option does.
 macro_rules! options {
     ($(
         #[doc = $help:literal]
         $(#[cfg($condition:meta)])?
+        $(checked by $check:literal,)?
         $name:literal $field:ident: $type:ty, $takes:expr, |$job:ident, $value:ident| $apply:expr;
     )+) => {
         /// A job's settings, for [`Job::options`]. One that is `None` leaves the job as it is.
@@ -43,7 +45,7 @@ macro_rules! options {
         pub struct JobOptions {$(
             #[doc = $help]
             $(#[cfg($condition)])?
-            #[serde(rename = $name)]
+            #[serde(rename = $name, default $(, deserialize_with = $check)?)]
             pub $field: Option<$type>,
         )+}
 
@@ -85,6 +87,7 @@ macro_rules! options {
 
 options! {
     /// Use at most this many threads.
+    checked by "file::threads",
     "parallelism" parallelism: NonZero<usize>, value("THREADS"), |job, threads| job.parallelism(threads.get());
 
     /// Start from this savepoint, unless the job has a checkpoint of its own.

@@ -14,6 +14,8 @@ mod turns;
 mod waiting;
 
 pub use settings::Settings;
+#[cfg(feature = "settings")]
+pub(crate) use settings::checked_threads;
 
 use super::blame;
 use super::crew::Crew;

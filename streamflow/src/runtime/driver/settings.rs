@@ -36,15 +36,17 @@ pub(super) fn cpus() -> usize {
     *CPUS.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_PARALLELISM))
 }
 
+pub(crate) fn checked_threads(threads: usize) -> Result<usize, Error> {
+    match threads {
+        1..=MAX_PARALLELISM => Ok(threads),
+        _ => Err(Error::setup(format!("parallelism must be from 1 to {MAX_PARALLELISM}, not {threads}"))),
+    }
+}
+
 impl Settings {
     pub(super) fn checked_parallelism(&self) -> Result<usize, Error> {
         let most = self.pool.as_ref().map(|pool| pool.current_num_threads() + 1);
-        let parallelism = self.parallelism.or(most).unwrap_or_else(cpus);
-        if !(1..=MAX_PARALLELISM).contains(&parallelism) {
-            return Err(Error::setup(format!(
-                "parallelism must be from 1 to {MAX_PARALLELISM}, not {parallelism}"
-            )));
-        }
+        let parallelism = checked_threads(self.parallelism.or(most).unwrap_or_else(cpus))?;
         if self.pacing.batch_size == Some(0) {
             return Err(Error::setup("the batch size must be at least 1"));
         }
