@@ -82,6 +82,20 @@ fn a_blocked_iterator_or_sink_does_not_keep_a_job_alive() {
 }
 
 #[test]
+fn a_live_iterator_is_not_read_ahead_while_its_job_drains() {
+    let (taken, (output, results)) = (Arc::new(AtomicUsize::new(0)), bounded(0));
+    let counter = Arc::clone(&taken);
+    let items = iter(std::iter::repeat_with(move || counter.fetch_add(1, SeqCst))).live();
+    let job = pipeline! { source(items).sink(output) }.batch_size(64).spawn().unwrap();
+    eventually(|| taken.load(SeqCst) > 1024);
+    job.drain();
+    let delivered = results.iter().count();
+    job.join().unwrap();
+    eventually(|| Arc::strong_count(&taken) == 1);
+    assert!(taken.load(SeqCst) <= delivered + 1, "{taken:?} were taken, and {delivered} delivered");
+}
+
+#[test]
 fn the_panic_of_a_live_iterator_is_the_jobs_error() {
     let job = pipeline! { source(iter((0..).map(|n: u8| 6 / (2 - n))).live()).collect() };
     assert_mentions(job.run().unwrap_err(), &["`source`", "divide by zero"]);
@@ -216,14 +230,19 @@ fn ctrl_c_drains_a_job_that_asked_for_it_and_kills_once_that_is_over() {
         let job = pipeline! { source(numbers).at_end().count().collect() };
         let job = job.on_ctrl_c(streamflow::Shutdown::Drain).spawn().unwrap();
         eprintln!("started");
-        eprintln!("{:?}", job.join());
+        assert_eq!(job.join().unwrap(), [0]);
+        let mut job =
+            pipeline! { source(input::<u8>()).discard() }.on_ctrl_c(Shutdown::Drain).open().unwrap();
+        eprintln!("opened");
+        eventually(|| job.push(0).is_err());
+        eprintln!("{:?}", job.finish());
         return std::thread::sleep(PATIENCE);
     }
     let mut child = Command::new(std::env::current_exe().unwrap());
     child.args([NAME, "--exact", "--nocapture"]).env("IS_THE_CHILD", "1");
     let mut child = child.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
-    for expected in ["started", "Ok([0])"] {
+    for expected in ["started", "opened", "Ok(())"] {
         assert_eq!(lines.next().unwrap().unwrap(), expected);
         assert!(
             Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()

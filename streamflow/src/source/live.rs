@@ -1,13 +1,15 @@
 //! An iterator that may wait, read on a thread of its own so that the job never does.
 //!
-//! Nothing can interrupt that wait, so the thread is never joined. Once the job is gone, it ends with
-//! the next item, which it cannot deliver.
+//! Nothing can interrupt that wait, so the thread is never joined. Once the job is shutting down, the thread
+//! asks for no further item, and so the only one that can be lost is the one that it is waiting for.
 
 use super::{Remainder, Request, Source, Status, Wake};
 use crate::Error;
 use crate::Shutdown;
 use crate::runtime::blame;
 use crossbeam::channel::{Receiver, Sender, bounded};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Release, Ordering::SeqCst};
 use std::thread;
 
 const ITEMS_AHEAD: usize = 1024;
@@ -18,13 +20,33 @@ pub struct Live<I: Iterator> {
     /// Until the first read: a job that fails to start consumes no input.
     unstarted: Option<(I, Sender<I::Item>)>,
     items: Receiver<I::Item>,
+    flags: Arc<Flags>,
     reader: Option<thread::JoinHandle<Result<(), Error>>>,
+}
+
+#[derive(Default)]
+struct Flags {
+    is_closed: AtomicBool,
+    /// Whether the thread has an item that is not yet in the channel.
+    is_sending: AtomicBool,
+}
+
+impl Flags {
+    fn relay<T>(&self, mut iterator: impl Iterator<Item = T>, sender: &Sender<T>) -> Option<()> {
+        while !self.is_closed.load(SeqCst) {
+            let item = iterator.next()?;
+            self.is_sending.store(true, Release);
+            sender.send(item).ok()?;
+            self.is_sending.store(false, SeqCst);
+        }
+        Some(())
+    }
 }
 
 impl<I: Iterator> Live<I> {
     pub(super) fn new(iterator: I) -> Self {
         let (sender, items) = bounded(ITEMS_AHEAD);
-        Self { unstarted: Some((iterator, sender)), items, reader: None }
+        Self { unstarted: Some((iterator, sender)), items, flags: Arc::default(), reader: None }
     }
 
     /// Hangs up, and waits for a thread whose iterator is known not to wait for long.
@@ -43,10 +65,11 @@ impl<I: Iterator<Item: Send> + Send + 'static> Source for Live<I> {
     }
 
     fn read(&mut self, batch: &mut Self::Batch, request: &mut Request<'_>) -> Result<Status, Error> {
-        if let Some((mut iterator, sender)) = self.unstarted.take() {
+        if let Some((iterator, sender)) = self.unstarted.take() {
+            let flags = Arc::clone(&self.flags);
             let work = move || {
                 blame::catch(|| {
-                    let _job_is_gone = iterator.try_for_each(|item| sender.send(item));
+                    flags.relay(iterator, &sender);
                     Ok(())
                 })
             };
@@ -56,7 +79,9 @@ impl<I: Iterator<Item: Send> + Send + 'static> Source for Live<I> {
         if let Some(reader) = self.reader.take_if(|_| status == Status::End) {
             reader.join().unwrap_or_else(|_| Err(Error::new("the iterator panicked")))?;
         }
-        Ok(status)
+        let Flags { is_closed, is_sending } = &*self.flags;
+        let is_spent = is_closed.load(SeqCst) && !is_sending.load(SeqCst) && self.items.is_empty();
+        Ok(if is_spent { Status::End } else { status })
     }
 
     fn wake_on<'a>(&'a self, wake: &mut Wake<'a>) {
@@ -64,7 +89,13 @@ impl<I: Iterator<Item: Send> + Send + 'static> Source for Live<I> {
     }
 
     fn close(&mut self, _: Shutdown) -> Remainder {
-        // The thread may be holding one more, for which the channel had no room.
-        Remainder::AtMost(self.items.len() + usize::from(self.items.is_full()))
+        self.flags.is_closed.store(true, SeqCst);
+        Remainder::All
+    }
+}
+
+impl<I: Iterator> std::fmt::Debug for Live<I> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Live").finish_non_exhaustive()
     }
 }

@@ -24,7 +24,7 @@ enum Attention {
     /// Not even reading the clock, which takes longer than a push.
     #[default]
     Never,
-    /// It uses processing time or checkpoints, or its metrics are being watched.
+    /// It uses processing time, checkpoints or `on_ctrl_c`, or its metrics are being watched.
     EachMillisecond,
     /// It has other sources or async steps, a manual clock, or a `Control`.
     EachPush,
@@ -210,6 +210,10 @@ impl Driver<dyn Program + '_> {
                 _ => break,
             }
         }
+        #[cfg(feature = "signal")]
+        let hears_signals = self.job.ctrl_c.is_some();
+        #[cfg(not(feature = "signal"))]
+        let hears_signals = false;
         let State { pushing, round, standings, reporter, control, checkpoints, .. } = &mut self.job;
         let live_sources = standings.iter().filter(|standing| standing.status != Status::End).count();
         let saves_each_push = checkpoints.as_ref().is_some_and(Checkpoints::follows_every_round);
@@ -219,7 +223,7 @@ impl Driver<dyn Program + '_> {
             || live_sources > pushing.inputs.len()
         {
             Attention::EachPush
-        } else if round.reads_clock || reporter.is_watched() || checkpoints.is_some() {
+        } else if round.reads_clock || reporter.is_watched() || checkpoints.is_some() || hears_signals {
             Attention::EachMillisecond
         } else {
             Attention::Never
