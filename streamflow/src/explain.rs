@@ -54,8 +54,13 @@ pub(crate) fn mermaid(plan: &Plan) -> String {
 
 /// Writes anything that Mermaid, Markdown or HTML might act on as an entity code.
 fn escaped(text: &str) -> String {
-    let is_plain = |letter: char| letter.is_alphanumeric() || " _(),-".contains(letter);
-    let escape =
-        |letter| if is_plain(letter) { letter.to_string() } else { format!("#{};", u32::from(letter)) };
-    text.chars().map(escape).collect()
+    let is_inside_a_word = |at: usize| {
+        text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric)
+    };
+    let escape = |(at, letter): (usize, char)| match letter {
+        '_' if is_inside_a_word(at) => letter.to_string(),
+        _ if letter.is_alphanumeric() || " (),-".contains(letter) => letter.to_string(),
+        _ => format!("#{};", u32::from(letter)),
+    };
+    text.char_indices().map(escape).collect()
 }

@@ -93,13 +93,14 @@ fn a_step_runs_on_no_more_threads_than_its_parallelism() {
 
 #[test]
 fn a_name_shows_in_errors_and_plans_and_stays_text() {
-    let job = pipeline! { source(0..1).map(|n| 1 / n).name("a \"b\" <i>]").key_by(|n| *n).count().discard() };
-    assert_mentions(job.explain(), &[r#"map "a \"b\" <i>]""#]);
+    let job =
+        pipeline! { source(0..1).map(|n| 1 / n).name("a \"b\" <i>] _c_d_").key_by(|n| *n).count().discard() };
+    assert_mentions(job.explain(), &[r#"map "a \"b\" <i>] _c_d_""#]);
     let chart = job.explain_mermaid();
     assert_mentions(
         &chart,
-        &["flowchart TD", "subgraph stage2", "#60;i#62;#93;", "step2 ==>|exchange| step3"],
+        &["flowchart TD", "subgraph stage2", "#60;i#62;#93; #95;c_d#95;", "step2 ==>|exchange| step3"],
     );
     assert!(!chart.contains("<i>"));
-    assert_mentions(job.run().unwrap_err(), &[r#""a \"b\" <i>]" (`map` at"#]);
+    assert_mentions(job.run().unwrap_err(), &[r#""a \"b\" <i>] _c_d_" (`map` at"#]);
 }

@@ -113,7 +113,7 @@ impl<T> Options<T> {
 
     /// The pause after a call has failed for the `tries`th time. Each is twice the last.
     pub(super) fn pause(&self, tries: u32) -> Duration {
-        let first = duration(self.backoff);
+        let first = self.backoff.to_duration();
         first.saturating_mul(2_u32.saturating_pow(tries - 1)).min(MAX_BACKOFF.max(first))
     }
 }
@@ -127,7 +127,3 @@ pub trait Kept: Clone {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Clone> Kept for T {}
-
-pub(super) fn duration(length: Interval) -> Duration {
-    Duration::from_millis(length.as_millis().unsigned_abs())
-}

@@ -4,7 +4,7 @@
 //! of the oldest call, so a result is late downstream only if its record would have been.
 
 use super::FailedCall;
-use super::build::{Caller, Options, duration};
+use super::build::{Caller, Options};
 use super::task::{Outcome, Spawner, Task as Running};
 use crate::Shutdown;
 use crate::error::{Error, ErrorKind, Flow};
@@ -153,7 +153,7 @@ impl<T: Send, U: Send + 'static> Calls<T, U> {
                 let timed_out =
                     |_| Err(Error::of(ErrorKind::Timeout, format!("the call took more than {timeout}")));
                 Outcome::Tried(
-                    tokio::time::timeout(duration(timeout), future).await.map_or_else(timed_out, judge),
+                    tokio::time::timeout(timeout.to_duration(), future).await.map_or_else(timed_out, judge),
                 )
             }));
         }
@@ -206,7 +206,7 @@ impl<T: Send, U: Send + 'static> Calls<T, U> {
     /// When a runtime that works would have sent word of some call.
     fn overdue_at(&self) -> Option<Instant> {
         let Setup { options, spawner, .. } = self.setup.as_ref().filter(|_| self.slots_in_use > 0)?;
-        let longest = duration(options.timeout).max(options.pause(options.retries.max(1)));
+        let longest = options.timeout.to_duration().max(options.pause(options.retries.max(1)));
         self.last_heard
             .checked_add(GRACE + if spawner.has_run_any.load(Relaxed) { longest } else { Duration::ZERO })
     }

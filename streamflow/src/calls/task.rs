@@ -1,6 +1,6 @@
 //! One try of one call, as a task that reports back however it ends.
 
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::runtime::blame;
 use crossbeam::channel::Sender;
 use std::future::poll_fn;
@@ -41,7 +41,7 @@ struct Report<U>(Sender<(u64, Outcome<U>)>, u64, Option<Outcome<U>>);
 
 impl<U> Drop for Report<U> {
     fn drop(&mut self) {
-        let gone = || Outcome::Broken(Error::of(ErrorKind::Other, "its tokio runtime has shut down"));
+        let gone = || Outcome::Broken(Error::new("its tokio runtime has shut down"));
         let _job_is_gone = self.0.send((self.1, self.2.take().unwrap_or_else(gone)));
     }
 }

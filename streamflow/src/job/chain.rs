@@ -110,3 +110,9 @@ impl<T: Send, J: Job<Output = Vec<T>>> Source for Chain<J> {
         self.driver.as_ref().is_some_and(|driver| driver.erased_ref().has_open_calls())
     }
 }
+
+impl<J> std::fmt::Debug for Chain<J> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Chain").finish_non_exhaustive()
+    }
+}

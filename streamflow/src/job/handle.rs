@@ -7,9 +7,10 @@ use crate::runtime::blame;
 use crate::runtime::crew::STACK_SIZE;
 use crate::runtime::driver::Driver;
 use crossbeam::channel::bounded;
+use parking_lot::Mutex;
 use std::fmt;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::thread::{self, JoinHandle};
 
@@ -34,29 +35,21 @@ use std::thread::{self, JoinHandle};
 pub struct JobHandle<Output = ()> {
     /// `None` once it has been joined.
     thread: Option<JoinHandle<Result<Output, Error>>>,
-    ending: Arc<Ending>,
+    ending: Arc<Mutex<Ending>>,
     control: Control,
     metrics: Metrics,
 }
 
-/// Whether the job has ended, and the task to wake when it does.
 #[derive(Default)]
-struct Ending(Mutex<(bool, Option<Waker>)>);
-
-impl Ending {
-    fn lock(&self) -> MutexGuard<'_, (bool, Option<Waker>)> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn announce(&self) {
-        let (_, waiting) = std::mem::replace(&mut *self.lock(), (true, None));
-        waiting.into_iter().for_each(Waker::wake);
-    }
+struct Ending {
+    has_come: bool,
+    /// The task to wake when it does.
+    awaiter: Option<Waker>,
 }
 
 impl<Output: Send + 'static> JobHandle<Output> {
     pub(super) fn spawn(job: impl Job<Output = Output> + Send + 'static) -> Result<Self, Error> {
-        let (control, metrics, ending) = (job.control(), job.metrics(), Arc::new(Ending::default()));
+        let (control, metrics, ending) = (job.control(), job.metrics(), Arc::<Mutex<Ending>>::default());
         let (mut driver, (started, start)) = (Box::new(Driver::new(job)?), bounded(1));
         let announcer = Arc::clone(&ending);
         let work = move || {
@@ -67,7 +60,8 @@ impl<Output: Send + 'static> JobHandle<Output> {
                 driver.erased().run()?;
                 Ok(driver.program.take_output())
             });
-            announcer.announce();
+            let before = std::mem::replace(&mut *announcer.lock(), Ending { has_come: true, awaiter: None });
+            before.awaiter.into_iter().for_each(Waker::wake);
             result
         };
         let thread =
@@ -92,7 +86,7 @@ impl<Output> JobHandle<Output> {
 
     /// Whether [`join`](Self::join) would return at once.
     pub fn is_finished(&self) -> bool {
-        self.ending.lock().0
+        self.ending.lock().has_come
     }
 
     /// Ends the input, and so closes every window: see [`Shutdown::Drain`](super::Shutdown::Drain).
@@ -135,8 +129,8 @@ impl<Output> Future for JobHandle<Output> {
     type Output = Result<Output, Error>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        if let (false, waiting) = &mut *self.ending.lock() {
-            *waiting = Some(context.waker().clone());
+        if let Ending { has_come: false, awaiter } = &mut *self.ending.lock() {
+            *awaiter = Some(context.waker().clone());
             return Poll::Pending;
         }
         Poll::Ready(self.wait())
@@ -145,7 +139,7 @@ impl<Output> Future for JobHandle<Output> {
 
 impl<Output> Drop for JobHandle<Output> {
     fn drop(&mut self) {
-        let was_awaited = self.ending.lock().1.is_some();
+        let was_awaited = self.ending.lock().awaiter.is_some();
         if was_awaited || self.control.wish().is_none() {
             self.cancel();
         }

@@ -105,3 +105,9 @@ where
         self.checkpoint(folder, every)
     }
 }
+
+impl<I, S, F, O> std::fmt::Debug for Pipeline<I, S, F, O> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Pipeline").finish_non_exhaustive()
+    }
+}

@@ -3,10 +3,11 @@
 //! A handler cannot be removed again. So these stay, and end the process unless a job is listening.
 
 use crate::error::Error;
+use parking_lot::Mutex;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 /// A handler can only set a flag, so an idle job looks at it this often.
@@ -18,16 +19,13 @@ struct Handlers {
     listeners: usize,
 }
 
-fn handlers() -> MutexGuard<'static, Option<Handlers>> {
-    static HANDLERS: Mutex<Option<Handlers>> = Mutex::new(None);
-    HANDLERS.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static HANDLERS: Mutex<Option<Handlers>> = Mutex::new(None);
 
 pub(crate) struct Listener(Arc<AtomicBool>);
 
 impl Listener {
     pub(crate) fn new() -> Result<Self, Error> {
-        let mut installed = handlers();
+        let mut installed = HANDLERS.lock();
         let handlers = match &mut *installed {
             Some(handlers) => handlers,
             none => {
@@ -53,7 +51,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        if let Some(handlers) = &mut *handlers() {
+        if let Some(handlers) = &mut *HANDLERS.lock() {
             handlers.listeners -= 1;
             handlers.is_fatal.fetch_or(handlers.listeners == 0, SeqCst);
         }

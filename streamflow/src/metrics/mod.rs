@@ -22,9 +22,10 @@ pub use snapshot::{
 pub use status::{StatusAddress, StatusPage};
 
 use crate::Error;
+use parking_lot::Mutex;
 use std::any::Any;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 
 /// A job's counters. Take them with [`Job::metrics`](crate::Job::metrics) before it runs, and read
 /// them from any thread, at any time.
@@ -51,9 +52,10 @@ struct Shared {
 }
 
 impl Metrics {
-    /// The latest figures: at most 100 ms old between rounds, and final once the job has ended.
+    /// The latest figures, which are final once the job has ended. Between rounds they are at most 100 ms old,
+    /// unless publishing them that often would take a tenth of the job's time.
     pub fn snapshot(&self) -> Snapshot {
-        self.0.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.latest.lock().clone()
     }
 
     /// How many records `Late::Drop` has dropped, as of the last round. One that two steps dropped counts twice.
@@ -78,7 +80,7 @@ impl Metrics {
     }
 
     pub(crate) fn publish(&self, snapshot: Snapshot) {
-        *self.0.latest.lock().unwrap_or_else(PoisonError::into_inner) = snapshot;
+        *self.0.latest.lock() = snapshot;
     }
 }
 

@@ -7,9 +7,10 @@
 pub(crate) mod shared;
 
 use crate::error::{Error, ErrorKind};
+use parking_lot::RwLock;
 use std::borrow::Borrow;
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// How long a query waits for the job to finish a round.
@@ -52,7 +53,7 @@ impl<K, V> Queryable<K, V> {
     where
         K: Borrow<Q>,
     {
-        let Some(state) = self.0.read().unwrap_or_else(PoisonError::into_inner).clone() else {
+        let Some(state) = self.0.read().clone() else {
             return Ok(None);
         };
         state.look_up(key.to_owned(), PATIENCE).ok_or_else(|| {

@@ -8,7 +8,7 @@ use crate::runtime::round::{Round, SinkTask, Task};
 use crate::state::Stock;
 use crate::time::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// An operator whose state can be read without it.
@@ -71,7 +71,7 @@ impl<S: Stock> Shared<S> {
         if let Task::Sinks(SinkTask::Open) = round.task {
             let (state, has_manual_clock) = (Arc::clone(&self.0), round.has_manual_clock);
             let reader = Reader { state, view: O::view, seed: round.seed(), has_manual_clock };
-            *handle.handle().0.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(reader));
+            *handle.handle().0.write() = Some(Arc::new(reader));
         }
     }
 }

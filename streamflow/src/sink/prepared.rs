@@ -40,3 +40,9 @@ impl Prepared {
         Self { is_withheld: true, ..self }
     }
 }
+
+impl std::fmt::Debug for Prepared {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Prepared").finish_non_exhaustive()
+    }
+}

@@ -8,6 +8,36 @@ use std::any::Any;
 /// Input that one [`Source::read`](super::Source::read) claimed, from one split. Batches are reused.
 ///
 /// A job starts the batches of a source in the order they were read, and starts every one of them.
+///
+/// ```
+/// use streamflow::Error;
+/// use streamflow::source::{BadRecord, Batch, Row, Rows};
+///
+/// /// Lines that the source has only read, so that they are parsed in parallel.
+/// #[derive(Default)]
+/// struct Unparsed { first_line: u64, lines: Vec<String> }
+///
+/// impl Batch for Unparsed {
+///     type Record = u32;
+///
+///     fn size(&self) -> usize {
+///         self.lines.len()
+///     }
+///
+///     fn rows(&mut self) -> Result<Rows<impl Iterator<Item = Row<u32>>>, Error> {
+///         let first = self.first_line;
+///         let rows = (0..).zip(self.lines.drain(..)).map(move |(offset, line)| {
+///             let bad = |cause| BadRecord::new("the port", first + u64::from(offset), line.as_bytes(), cause);
+///             (offset, line.parse::<u32>().map_err(bad))
+///         });
+///         Ok(Rows { first_number: Some(first), rows })
+///     }
+/// }
+///
+/// let mut batch = Unparsed { first_line: 7, lines: vec!["1".into(), "x".into()] };
+/// assert_eq!(batch.rows()?.rows.find_map(|(_, row)| row.err()).unwrap().line(), 8);
+/// # Ok::<(), Error>(())
+/// ```
 pub trait Batch: Default + Send {
     /// What the batch holds.
     type Record;
@@ -58,6 +88,7 @@ impl<T: Send> Batch for Vec<T> {
 pub type Row<T> = (u32, Result<T, BadRecord>);
 
 /// The contents of a [`Batch`].
+#[derive(Debug)]
 pub struct Rows<I> {
     /// The number of the row at offset 0, such as its line. With `None`, the job counts records.
     pub first_number: Option<u64>,

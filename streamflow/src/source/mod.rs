@@ -192,6 +192,7 @@ impl<S: Source> IntoSource for S {
 }
 
 /// What a job asks of one [`Source::read`].
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Request<'a> {
     /// How many records to aim for. At least 1.

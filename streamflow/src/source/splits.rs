@@ -45,6 +45,53 @@ impl Origin {
 ///
 /// A split holds event time back from the moment it is added until it is finished, or until it has
 /// been caught up for the watermark's `idle_after`.
+///
+/// ```
+/// use std::collections::VecDeque;
+/// use streamflow::source::{Request, Splits, Status};
+/// use streamflow::{Error, prelude::*, sink::JobInfo};
+///
+/// /// Each shard is in order by itself.
+/// struct Shards(Vec<VecDeque<i64>>);
+///
+/// impl Source for Shards {
+///     type Record = i64;
+///     type Batch = Vec<i64>;
+///
+///     fn is_bounded(&self) -> bool {
+///         true
+///     }
+///
+///     fn open(&mut self, splits: &mut Splits, _: &JobInfo) -> Result<(), Error> {
+///         (0..self.0.len()).for_each(|shard| _ = splits.add(format!("shard {shard}")));
+///         Ok(())
+///     }
+///
+///     fn read(&mut self, batch: &mut Vec<i64>, request: &mut Request<'_>) -> Result<Status, Error> {
+///         let Some(split) = request.splits.furthest_behind() else { return Ok(Status::End) };
+///         let shard = &mut self.0[split.index()];
+///         request.splits.select(split);
+///         batch.extend(shard.drain(..request.limit.min(shard.len())));
+///         if shard.is_empty() {
+///             request.splits.finish(split);
+///         }
+///         Ok(Status::More)
+///     }
+/// }
+///
+/// // The second shard starts before the first one ends, and yet no record is late.
+/// let counts = pipeline! {
+///     source(Shards(vec![[1, 25].into(), [2, 21].into()]))
+///         .event_time(|time| *time)
+///         .watermark(millis(0), Late::Fail)
+///         .window_all(tumbling(millis(10)))
+///         .count()
+///         .map(|window| window.value)
+///         .collect()
+/// };
+/// assert_eq!(counts.run()?, [2, 2]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Debug, Default)]
 pub struct Splits {
     pub(crate) all: Vec<SplitState>,

@@ -130,3 +130,9 @@ impl<S: Supply<Item: Send>> Source for Polled<S> {
         self.supply.close(how)
     }
 }
+
+impl<S> std::fmt::Debug for Polled<S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Polled").finish_non_exhaustive()
+    }
+}

@@ -5,15 +5,19 @@ use std::{fmt, ops};
 
 /// A length of time in milliseconds, which may be negative. Arithmetic on it saturates.
 ///
-/// Every step that takes one also takes a [`std::time::Duration`].
+/// Every step that takes one also takes a [`std::time::Duration`]. It serializes as its milliseconds.
 ///
 /// ```
 /// use streamflow::time::{minutes, secs};
 ///
 /// assert_eq!(minutes(1) - secs(90), secs(-30));
 /// assert_eq!(secs(90).to_string(), "90 s");
+/// assert_eq!(serde_json::to_string(&secs(90)).unwrap(), "90000");
 /// ```
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+#[serde(transparent)]
 pub struct Interval(i64);
 
 impl Interval {
@@ -23,6 +27,11 @@ impl Interval {
     /// The length in milliseconds.
     pub const fn as_millis(self) -> i64 {
         self.0
+    }
+
+    /// Zero, if it is negative.
+    pub(crate) fn to_duration(self) -> Duration {
+        Duration::from_millis(self.0.try_into().unwrap_or(0))
     }
 }
 

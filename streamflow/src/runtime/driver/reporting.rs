@@ -13,6 +13,8 @@ use crate::time::Timestamp;
 use std::time::{Duration, Instant};
 
 const INTERVAL: Duration = Duration::from_millis(100);
+/// How much longer than the last report took, the next one waits. A job may have very many splits.
+const REPORT_PAUSE: u32 = 10;
 /// How much longer than counting the state took, it is left uncounted.
 const CENSUS_PAUSE: u32 = 100;
 
@@ -148,17 +150,17 @@ impl Driver<dyn Program + '_> {
         if !matches!(self.job.reporter.phase, Phase::Failed(_) | Phase::Cancelled) {
             self.perform(Task::Report { counts_state })?;
         }
-        let (snapshot, now) = (self.gather(), Instant::now());
+        let (counted, snapshot) = (Instant::now(), self.gather());
         let State { reporter, round, .. } = &mut self.job;
-        (reporter.has_changed, reporter.is_census_stale, reporter.next_report) =
-            (false, !counts_state, now + INTERVAL);
+        (reporter.has_changed, reporter.is_census_stale) = (false, !counts_state);
         if counts_state {
-            reporter.next_census = now + (now - start) * CENSUS_PAUSE;
+            reporter.next_census = counted + (counted - start) * CENSUS_PAUSE;
         }
         round.metrics.publish(snapshot.clone());
         blame::watch("an observer", || {
             reporter.observers.iter_mut().for_each(|observer| observer.update(&snapshot))
         });
+        reporter.next_report = Instant::now() + INTERVAL.max(counted.elapsed() * REPORT_PAUSE);
         Ok(())
     }
 
