@@ -4,8 +4,8 @@ use crate::graph::value::{Stream, Value};
 use crate::parse::Call;
 use crate::steps::{self, Place, Shape, Signature};
 use crate::suggest;
-use proc_macro2::Span;
-use syn::{Error, Result};
+use proc_macro2::{Ident, Span};
+use syn::{Error, Expr, Result};
 
 pub(crate) const EXPECTED_A_STREAM: &str = "expected `source(..)` or the name of a stream\n\
     help: a pipeline holds only chains of steps; compute anything else before it";
@@ -17,7 +17,13 @@ pub(crate) fn error(span: Span, problem: impl AsRef<str>, help: impl AsRef<str>)
 }
 
 /// The form of the step that fits both what it is called on and its arguments.
-pub(crate) fn step_fits(call: &Call, value: &Value) -> Result<&'static Signature> {
+///
+/// `key_lost_in` is the step that made a plain stream of a keyed one, if there was one.
+pub(crate) fn step_fits(
+    call: &Call,
+    value: &Value,
+    key_lost_in: Option<&Ident>,
+) -> Result<&'static Signature> {
     let (name, span) = (call.name.to_string(), call.name.span());
     let shape = match value {
         Value::Tuple(parts) => {
@@ -43,10 +49,24 @@ pub(crate) fn step_fits(call: &Call, value: &Value) -> Result<&'static Signature
     };
     let mut fitting = forms.filter(|form| form.is_on(shape)).peekable();
     if fitting.peek().is_none() {
-        let (problem, help) = misplaced(first, shape);
+        let (problem, mut help) = misplaced(first, shape);
+        if let Some(step) = key_lost_in.filter(|_| first.is_on(Shape::Keyed)) {
+            help = format!("what `{step}` gives has no key any more; {help}");
+        }
         return Err(error(span, problem, help));
     }
-    arguments_fit(call, fitting)
+    let form = arguments_fit(call, fitting)?;
+    takes_no_closure(call).map(|()| form)
+}
+
+/// Nothing says what such a closure's parameters are, so rustc would only ask for their types.
+fn takes_no_closure(call: &Call) -> Result<()> {
+    match (call.arguments.first(), suggest::in_place_of_a_closure(&call.name.to_string())) {
+        (Some(given), Some(help)) if matches!(given.expression, Ok(Expr::Closure(_))) => {
+            Err(error(given.span(), format!("`{}` does not take a closure", call.name), help))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn arguments_fit(
@@ -63,7 +83,12 @@ pub(crate) fn arguments_fit(
     Err(error(
         call.name.span(),
         format!("`{}` has the wrong number of arguments", call.name),
-        format!("write {usages}"),
+        match call.name.to_string().as_str() {
+            "watermark" => {
+                format!("write {usages} to stop at a late record, or `Late::Drop` to count and drop it")
+            }
+            _ => format!("write {usages}"),
+        },
     ))
 }
 
@@ -99,11 +124,10 @@ fn misplaced(step: &Signature, shape: Shape) -> (String, String) {
             "add `.key_by(..)` before it for a running result per key, or `.at_end()` for one result in all",
         ),
         (Shape::Plain, _) => needs("a keyed stream", "add `.key_by(..)` before it"),
-        (Shape::Windowed | Shape::AtEnd | Shape::Joining | Shape::JoiningInWindows, _) => {
+        _ => {
             let (what, help) = unfinished(shape);
             (format!("`{name}` cannot come here: {what}"), help)
         }
-        _ => (format!("`{name}` cannot come here: {}", unfinished(shape).0), unfinished(shape).1),
     }
 }
 

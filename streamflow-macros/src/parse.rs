@@ -255,10 +255,16 @@ fn starting(head: Head) -> Chain {
     Chain { head, calls: Vec::new(), is_cut_short: false }
 }
 
-/// `name(..)`, or `name::<T>(..)` for the calls that take the type of a row.
+/// `name(..)`, `name::<T>(..)` for the calls that take the type of a row, or `collect::<Vec<_>>()`.
 fn named_call(tokens: &[TokenTree]) -> Option<(Call, &[TokenTree])> {
     let [TokenTree::Ident(name), rest @ ..] = tokens else { return None };
     let (row_type, rest) = match rest {
+        _ if name == "collect"
+            && let Some((generics, rest)) = rest.split_at_checked(8)
+            && String::from_iter(generics.iter().map(TokenTree::to_string)) == "::<Vec<_>>" =>
+        {
+            (None, rest)
+        }
         [a, b, open, rest @ ..]
             if is(a, ':')
                 && is(b, ':')

@@ -27,6 +27,26 @@ const OTHER_NAMES: &[(&[&str], &str)] = &[
     (&["orderedwait", "unorderedwait", "then"], "`.map_async(|record| future)`"),
     (&["closewith"], "`.iterate(|stream| (feedback, output))`"),
     (&["flatten"], "`.flat_map(|items| items)`"),
+    (
+        &["take", "limit"],
+        "`source(iter(items.take(n)))`, or `.at_end().top(n, |record| value)` for the greatest",
+    ),
+    (&["skip"], "`source(iter(items.skip(n)))`, or `.filter(|record| condition)`"),
+    (
+        &["takewhile", "skipwhile"],
+        "it on the iterator in `source(iter(..))`, or write `.filter(|record| condition)`",
+    ),
+    (
+        &["enumerate", "zipwithindex"],
+        "`.map_with_state(0, |seen, record| { *seen += 1; (*seen - 1, record) })`",
+    ),
+    (
+        &["sort", "sorted", "sortby", "sortbykey", "orderby"],
+        "`.at_end().top(n, |record| value)` for the greatest, or sort what `.collect()` returns",
+    ),
+    (&["minbykey"], "`.min_by(|record| value)`"),
+    (&["maxbykey"], "`.max_by(|record| value)`"),
+    (&["zip"], "`.join(stream, |left, right| result)`, after `.key_by(..)` on both"),
     (&["cloned"], "`.map(|record| record.clone())`"),
     (&["copied"], "`.map(|record| *record)`"),
 ];
@@ -45,6 +65,8 @@ const JOB_METHODS: &[(&str, &str)] = &[
     ("batchsize", "batch_size(n)"),
     ("metrics", "metrics()"),
     ("explain", "explain()"),
+    ("checkpoint", "checkpoint(folder, every)"),
+    ("enablecheckpointing", "checkpoint(folder, every)"),
 ];
 
 fn folded(name: &str) -> String {
@@ -74,6 +96,20 @@ pub(crate) fn step(name: &str, shape: Shape) -> String {
     }
 }
 
+/// What to give a step that takes a value, and is easily thought to take a closure.
+pub(crate) fn in_place_of_a_closure(step: &str) -> Option<&'static str> {
+    Some(match step {
+        "sink" => "write `.for_each(|record| ..)`, or give it a sink such as `file(path).csv()`",
+        "aggregate" => "write `.fold(initial, |state, record| state)`, or give it your own `Aggregate`",
+        "window" | "window_all" => "give it windows, such as `tumbling(size)` or `session_by(|record| gap)`",
+        "trigger" => {
+            "write `count_trigger(n)`, `continuous_trigger(every)` or `purging(..)`, or implement `Trigger`"
+        }
+        "evictor" => "write `count_evictor(n)` or `time_evictor(span)`, or implement `Evictor`",
+        _ => return None,
+    })
+}
+
 pub(crate) fn list(shape: Shape) -> String {
     let mut names: Vec<_> =
         steps::STEPS.iter().filter(|step| step.is_on(shape)).map(|step| step.name).collect();
@@ -91,6 +127,7 @@ mod tests {
         assert_eq!(step("keyBy", Shape::Plain), "write `.key_by(|record| key)`");
         assert_eq!(step("addSink", Shape::Plain), "write `.sink(..)`");
         assert_eq!(step("fitler", Shape::Plain), "write `.filter(|record| condition)`");
+        assert!(step("sort_by_key", Shape::Plain).contains(".top(n,"));
         assert!(step("frobnicate", Shape::AtEnd).contains("`count`, `fold`"));
     }
 }

@@ -23,10 +23,10 @@ macro_rules! gate {
         gate!(@impl [$($($name,)+)? $value] $gate<$($($name,)+)? $crate::gate::Met>, $value, $value: $($bounds)+);
         gate!(@impl [$($($name,)+)? $value] $gate<$($($name,)+)? $crate::gate::Unmet>, $value, $value: $crate::gate::Impossible);
     };
-    ($(#[$message:meta])+ $gate:ident<$name:ident> where $value:ident: $($bounds:tt)+) => {
-        gate!(@trait $(#[$message])+ $gate<$name, Verdict>);
-        gate!(@impl [$name] $gate<$name, $crate::gate::Met>, (), $value: $($bounds)+);
-        gate!(@impl [$name] $gate<$name, $crate::gate::Unmet>, (), ($value,): $crate::gate::Impossible);
+    ($(#[$message:meta])+ $gate:ident<$($name:ident),+> where $value:ty: $($bounds:tt)+) => {
+        gate!(@trait $(#[$message])+ $gate<$($name,)+ Verdict>);
+        gate!(@impl [$($name),+] $gate<$($name,)+ $crate::gate::Met>, (), $value: $($bounds)+);
+        gate!(@impl [$($name),+] $gate<$($name,)+ $crate::gate::Unmet>, (), ($value,): $crate::gate::Impossible);
     };
     (@trait $(#[$message:meta])+ $gate:ident<$($name:tt),+>) => {
         $(#[$message])+

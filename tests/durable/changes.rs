@@ -200,6 +200,16 @@ fn a_new_step_does_not_take_the_state_of_one_like_it() {
 }
 
 #[test]
+fn two_alike_steps_can_be_edited_but_cannot_change_places() {
+    let folder = scratch();
+    life!(folder.path(), 1, [.key_by(|n| n % 2).distinct().key_by(|n| n % 3).distinct()]).unwrap();
+    let swapped = life!(folder.path(), 9, [.key_by(|n| n % 3).distinct().key_by(|n| n % 2).distinct()]);
+    assert_mentions(swapped.unwrap_err(), &["had \"state 2\"", "place of \"state 1\""]);
+    let edited = life!(folder.path(), 9, [.key_by(|n| n & 1).distinct().key_by(|m| m % 3).distinct()]);
+    assert_eq!(edited.unwrap(), [2]);
+}
+
+#[test]
 fn new_input_is_not_lost_in_a_step_that_has_ended() {
     let folder = scratch();
     let job = |numbers: std::ops::Range<u32>| {

@@ -124,6 +124,37 @@ fn a_savepoint_outlasts_later_checkpoints_and_starts_another_job() {
 }
 
 #[test]
+fn a_savepoint_that_is_asked_for_while_a_checkpoint_is_written_comes_without_more_input() {
+    use crossbeam::channel::{Receiver, Sender, bounded, unbounded};
+    use streamflow::sink::Prepared;
+
+    /// Keeps each checkpoint from being written until the second channel is closed.
+    struct Slow(Sender<()>, Receiver<()>);
+    impl Sink<u8> for Slow {
+        fn write(&mut self, _: u8) -> Result<(), streamflow::Error> {
+            Ok(())
+        }
+
+        fn prepare(&mut self) -> Result<Prepared, streamflow::Error> {
+            let (_, gate) = (self.0.send(()), self.1.clone());
+            Ok(Prepared::default().with_sync(move || gate.recv().or(Ok(()))))
+        }
+    }
+    let (folder, (sender, numbers), (begins, begun), (hold, gate)) =
+        (scratch(), unbounded(), unbounded(), bounded(0));
+    let job = pipeline! { source(numbers).sink(Slow(begins, gate)) };
+    let job = job.checkpoint(folder.path(), millis(1)).accept_lost_input().spawn().unwrap();
+    sender.send(1).unwrap();
+    begun.recv().unwrap();
+    let (control, (answer, answered)) = (job.control(), bounded(1));
+    std::thread::spawn(move || answer.send(control.savepoint()).is_ok());
+    // Long enough for the job to publish its last metrics, and have no other reason to wake.
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    drop(hold);
+    assert!(answered.recv_timeout(std::time::Duration::from_secs(60)).unwrap().unwrap().is_file());
+}
+
+#[test]
 fn what_cannot_work_is_refused_before_any_input_is_read() {
     let folder = scratch();
     let error =
@@ -175,6 +206,18 @@ fn a_restart_resumes_and_gives_up_in_the_end() {
         assert_eq!(outcome.ok(), succeeds.then(|| Vec::from_iter(0..10)));
         assert_eq!(read.into_inner(), 11 + u32::from(succeeds));
     }
+}
+
+#[test]
+fn a_job_that_fails_while_it_shuts_down_is_not_restarted() {
+    let mut lives = 0;
+    let outcome = Restarts::at_most(2).backoff(millis(1)).run(|| {
+        lives += 1;
+        let job = pipeline! { source(0..9).at_end().count().try_for_each(|_| Err("down")) };
+        job.control().drain();
+        job
+    });
+    assert_eq!((outcome.unwrap_err().kind(), lives), (ErrorKind::Other, 1));
 }
 
 #[test]

@@ -4,7 +4,7 @@
 
 use super::Emitter;
 use super::names::{Resource, blamed, hidden, local, type_of};
-use crate::graph::{Call, Kind, Modifier, Node, NodeId, Operation, Port, Sink, Stateful};
+use crate::graph::{Call, Edge, Kind, Modifier, Node, NodeId, Operation, Port, Sink, Stateful};
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -79,7 +79,7 @@ impl Emitter<'_> {
                 let conversions = node.inputs.iter().map(|other| {
                     let (span, sf) = self.at(other.span);
                     let other = blamed(type_of(other.port), other.span);
-                    quote_spanned!(span=> #sf::union(#input, #other))
+                    quote_spanned!(span=> #sf::union(#input, #other, ()))
                 });
                 quote_spanned!(span=> let (#step, #output) = ((#(#conversions,)*), #input);)
             }
@@ -91,7 +91,7 @@ impl Emitter<'_> {
             Kind::Feedback(head) => {
                 let (start, input) =
                     (type_of(Port { node: *head, index: 0 }), input.map(|input| blamed(input, span)));
-                quote_spanned!(span=> let #step = #sf::feedback(#start, #input);)
+                quote_spanned!(span=> let #step = #sf::feedback(#start, #input, ());)
             }
             Kind::Call(Call { function, .. }) => {
                 let (state, inlet, batches) =
@@ -162,7 +162,16 @@ impl Emitter<'_> {
             ["one_output", "two_outputs", "three_outputs"][count - 1],
         );
         let constructor = Ident::new(constructor, span);
-        quote_spanned!(span=> let (#(#ports,)*) = #sf::#constructor(#first, ());)
+        let is_discarded = |port: &Port| {
+            let discards =
+                |edge: &Edge| matches!(self.graph.nodes[edge.node].kind, Kind::Sink(Sink::Discard));
+            self.graph.consumers(*port).iter().all(discards)
+        };
+        let discarded = (0..count).map(|index| Port { node: id, index }).filter(is_discarded).map(type_of);
+        quote_spanned! {span=>
+            let (#(#ports,)*) = #sf::#constructor(#first, ());
+            #(#sf::may_be_empty(#discarded, || #sf::never());)*
+        }
     }
 
     /// What every round starts with. It includes the checks of the first round, and the life of the sinks.

@@ -113,12 +113,14 @@ impl Emitter<'_> {
         };
         let inputs = node.inputs.iter().map(|input| input.port.node).chain(also);
         let (feedback, notes) = (self.optional(self.graph.end_of_loop(id)), self.notes(id, node));
+        let prints = node.prints.unwrap_or_default();
         quote_spanned! {span=>
             #sf::StepPlan {
                 operation: #operation,
                 name: #name,
                 label: #label,
                 line: #line,
+                prints: [#(#prints),*],
                 stage: #stage,
                 inputs: &[#(#inputs),*],
                 feedback: #feedback,

@@ -119,7 +119,7 @@ impl Emitter<'_> {
                 #plan,
                 #inlets,
                 ((#(#values,)*), #kept),
-                #[inline(always)] #keyword |#inlet_names, ((#(#names,)*), #kept_names), round, pools, push| {
+                #[inline(always)] #keyword |#inlet_names, ((#(#names,)*), #kept_names), round: &mut #sf::Round, pools, push| {
                     use #sf as __streamflow;
                     use #sf::{ByDebug as _, ByReference as _, ByValue as _, NoReferent as _};
                     #mail

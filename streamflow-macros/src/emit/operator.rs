@@ -122,7 +122,9 @@ impl Emitter<'_> {
             }
             Operation::Process { initial, functions, on_timer } => {
                 let (constructor, initial) = (named("process"), self.initial_state(initial));
-                let on_timer = on_timer.as_ref().map(|function| quote_spanned!(span=> .on_timer(#function)));
+                let on_timer = on_timer
+                    .as_ref()
+                    .map(|(name, function)| quote_spanned!(hidden(name.span())=> .on_timer(#function)));
                 quote_spanned!(span=> #sf::process::#constructor(#types, #timing, #ttl, #rules, #initial, #(#functions),*) #on_timer)
             }
             Operation::ProcessWith(process) => {
@@ -198,7 +200,10 @@ impl Emitter<'_> {
         let records = type_of(input);
         let (name, setting, operand) = match aggregate {
             Aggregate::BuiltIn { name, setting, operand } => {
-                (name, setting.iter().map(by_reference), operand)
+                let given = move |setting| {
+                    if name == "fold" { self.initial_state(setting) } else { by_reference(setting) }
+                };
+                (name, setting.iter().map(given), operand)
             }
             Aggregate::Custom(custom) => {
                 let (span, sf) = self.at(custom.span);

@@ -8,7 +8,7 @@ use crate::check;
 use crate::parse::{Argument, flatten};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote_spanned};
-use syn::{Expr, Result, Stmt};
+use syn::{Expr, Lit, Result, Stmt};
 
 /// A closure expression.
 #[derive(Clone)]
@@ -79,7 +79,13 @@ impl Builder<'_> {
             Err(_) => return Ok(Function(completed(argument.tokens.clone()))),
             Ok(Expr::Lit(literal)) => {
                 let problem = "expected a closure or the name of a function";
-                let help = "write a closure, such as `|record| record.0`; only aggregates and `project` take a bare field";
+                let body = match &literal.lit {
+                    Lit::Str(name) if let Ok(field) = name.parse::<Ident>() => format!("&record.{field}"),
+                    _ => "record.0".to_owned(),
+                };
+                let help = format!(
+                    "write a closure, such as `|record| {body}`; only aggregates and `project` take a bare field"
+                );
                 return Err(check::error(literal.lit.span(), problem, help));
             }
             Ok(Expr::Path(path)) => path.to_token_stream(),

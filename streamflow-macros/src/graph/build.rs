@@ -137,7 +137,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn chain(&mut self, chain: &Chain, wanted: usize) -> Value {
-        let mut calls = &chain.calls[..];
+        let (mut calls, first) = (&chain.calls[..], self.graph.nodes.len());
         let head = match &chain.head {
             #[cfg(feature = "sql")]
             Head::Call(call) if call.name == "sql" => self.sql(call),
@@ -146,6 +146,9 @@ impl Builder<'_> {
             Head::Tuple(parts, _) => Ok(Value::Tuple(parts.iter().map(|part| self.chain(part, 1)).collect())),
             Head::Unreadable => Ok(Value::Unknown),
         };
+        if let Head::Call(call) = &chain.head {
+            self.graph.take_prints(first, call);
+        }
         let mut value = self.report(head);
         while let [call, rest @ ..] = calls
             && !matches!(value, Value::Unknown)
@@ -155,7 +158,7 @@ impl Builder<'_> {
             if self.takes_table_step(&mut value, chain, call, &mut calls) {
                 continue;
             }
-            let next = check::step_fits(call, &value).and_then(|signature| {
+            let next = check::step_fits(call, &value, self.key_lost_in(&value)).and_then(|signature| {
                 let modifiers = take_modifiers(call, &mut calls)?;
                 let step =
                     &Step { call, signature, modifiers, wanted: if calls.is_empty() { wanted } else { 1 } };
@@ -163,9 +166,22 @@ impl Builder<'_> {
                 let output = self.step(input, step)?;
                 self.after_step(first, call, modifiers, output)
             });
+            self.graph.take_prints(first, call);
             value = self.report(next);
         }
         if chain.is_cut_short { Value::Unknown } else { value }
+    }
+
+    /// The last step that took a keyed stream, if `value` is a plain one.
+    fn key_lost_in(&self, value: &Value) -> Option<&Ident> {
+        let Value::Stream(Stream { key: None, port, .. }) = value else { return None };
+        let nodes = &self.graph.nodes;
+        let mut upstream = std::iter::successors(Some(&nodes[port.node]), |node| {
+            Some(&nodes[node.inputs.first()?.port.node])
+        });
+        upstream
+            .find(|node| node.inputs.first().is_some_and(|input| input.key.is_some()))
+            .map(|node| &node.name)
     }
 
     /// The streams and tables that have a name here.
@@ -279,6 +295,7 @@ impl Builder<'_> {
             limit: None,
             loops: Vec::new(),
             is_in_serial_loop: false,
+            prints: None,
         };
         node.time.is_past_state |=
             node.keeps_state() || matches!(node.kind, Kind::Cut { .. } | Kind::Iterate { .. });

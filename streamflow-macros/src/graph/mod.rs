@@ -76,6 +76,8 @@ pub(crate) struct Node {
     pub(crate) loops: Vec<NodeId>,
     /// Whether one of those has state or another way in, and so has to run in the tail.
     pub(crate) is_in_serial_loop: bool,
+    /// See [`Graph::take_prints`].
+    pub(crate) prints: Option<[u64; 2]>,
 }
 
 pub(crate) struct Input {
@@ -194,7 +196,7 @@ pub(crate) enum Operation {
     Process {
         initial: Hoisted,
         functions: Vec<Function>,
-        on_timer: Option<Function>,
+        on_timer: Option<(Ident, Function)>,
     },
     ProcessWith(Hoisted),
     IntervalJoin {

@@ -187,7 +187,9 @@ impl Builder<'_> {
             ("map_with_state", _) => Operation::MapWithState { initial, functions },
             (_, 1) => Operation::ProcessWith(initial),
             _ => {
-                let on_timer = step.modifier("on_timer").map(|call| self.function(&call.arguments[0], 3));
+                let on_timer = step.modifier("on_timer").map(|call| {
+                    self.function(&call.arguments[0], 3).map(|function| (call.name.clone(), function))
+                });
                 Operation::Process { initial, functions, on_timer: on_timer.transpose()? }
             }
         })

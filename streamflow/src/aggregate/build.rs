@@ -4,7 +4,7 @@ use super::closure::{FoldFrom, Reduce};
 use super::custom::Custom;
 use super::extreme::Extreme;
 use super::field::{Access, ExtremeField, SumField};
-use super::gate::{IfAggregate, IfInitial, IfNumber, IfNumberField, IfOrdered, IfParts, IfRolls};
+use super::gate::{IfAggregate, IfNumber, IfNumberField, IfOrdered, IfParts, IfRolls};
 use super::order::{Greatest, Least};
 use super::rolling::{Rolling, RollingWithTtl};
 use super::sum::{Count, Mean, Sum};
@@ -103,12 +103,12 @@ pub fn reduce<T, F: Fn(T, T) -> T + Sync>(_: Type<T>, combine: F) -> Reduce<F> {
 }
 
 #[inline(always)]
-pub fn fold<T, A: IfInitial<J>, J, F: Fn(A, T) -> A + Sync>(
+pub fn fold<T, A: Clone + Send + Sync, F: Fn(A, T) -> A + Sync>(
     _: Type<T>,
     initial: &A,
     step: F,
-) -> A::Then<FoldFrom<'_, A, F>> {
-    A::pass(FoldFrom(initial, step))
+) -> FoldFrom<'_, A, F> {
+    FoldFrom(initial, step)
 }
 
 #[inline(always)]

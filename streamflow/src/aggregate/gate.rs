@@ -35,15 +35,6 @@ gate! {
 
 gate! {
     #[diagnostic::on_unimplemented(
-        message = "`fold` cannot start from a `{Self}`",
-        label = "this value is not `Clone + Send + Sync`",
-        note = "each key and window starts from a copy of it, on any thread; derive `Clone` on it"
-    )]
-    IfInitial for A: Clone + Send + Sync
-}
-
-gate! {
-    #[diagnostic::on_unimplemented(
         message = "`{Self}` is not an aggregate of `{T}` records",
         label = "this does not implement `Aggregate<{T}>`",
         note = "implement it, or list built-in aggregates: `.aggregate((count(), max(|x| x.field)))`"

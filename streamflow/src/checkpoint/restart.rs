@@ -32,7 +32,7 @@ impl Restarts {
 
     /// The pause before the first restart, which is a second by default. It doubles each time, up to a minute.
     pub fn backoff(self, pause: impl Length) -> Self {
-        Self { backoff: Duration::from_millis(pause.into().as_millis().max(0).unsigned_abs()), ..self }
+        Self { backoff: pause.into().to_duration(), ..self }
     }
 
     /// Runs what `job` makes until one finishes.
@@ -40,13 +40,17 @@ impl Restarts {
     /// # Errors
     ///
     /// The last failure, or at once one that a restart would only repeat: anything but [`ErrorKind::Io`],
-    /// `Timeout`, `Panic` and `Other`.
+    /// `Timeout`, `Panic` and `Other`. Nor is a job restarted that fails while it shuts down, as after Ctrl-C.
     pub fn run<J: Job>(self, mut job: impl FnMut() -> J) -> Result<J::Output, Error> {
         use ErrorKind::{Io, Other, Panic, Timeout};
         let mut pause = self.backoff;
         for restart in 1..=self.most {
-            match job().run() {
-                Err(cause) if matches!(cause.kind(), Io | Timeout | Panic | Other) => {
+            let job = job();
+            let control = job.control();
+            match job.run() {
+                Err(cause)
+                    if matches!(cause.kind(), Io | Timeout | Panic | Other) && control.wish().is_none() =>
+                {
                     tracing::warn!(%cause, restart, ?pause, "the job will be restarted");
                 }
                 outcome => return outcome,

@@ -4,6 +4,7 @@
 
 use super::{Either, Emitted, NoSideOutput, Operator, Type};
 use crate::aggregate::fold::Fold;
+use crate::gate::gate;
 use crate::key::{Probe, Seed, Stored};
 use crate::runtime::blame;
 
@@ -106,6 +107,15 @@ pub fn three_outputs<U, S, R>(_: Type<Emitted<U, S, R>>, (): ()) -> (Type<U>, Ty
     (Type::UNKNOWN, Type::UNKNOWN, Type::UNKNOWN)
 }
 
+/// Called with `|| never()`, it gives a type to an output that is never emitted to: rustc falls back to `!` or `()`
+/// for a type that has only had to be that of a call which does not return.
+#[inline(always)]
+pub fn may_be_empty<T>(_: Type<T>, _: impl Fn() -> T) {}
+
+pub fn never() -> ! {
+    unreachable!("only its type is used")
+}
+
 /// The arm of a match for a case that has no records.
 #[inline(always)]
 pub fn unnamed(record: NoSideOutput) {
@@ -138,45 +148,35 @@ pub fn fork<T: Forkable>(label: &'static str, record: &T) -> T {
     )
 }
 
-/// The record type of a stream that can be merged with one of `T`.
-#[diagnostic::on_unimplemented(
-    message = "streams that are merged need records of one type, but these have `{T}` and `{Self}`",
-    label = "this gives `{Self}`",
-    note = "`map` both to a common type, or use `connect` and `process`, which take two"
-)]
-pub trait SameRecord<T> {
-    type Witness;
-    const WITNESS: Self::Witness;
-}
+/// A pair of one type. Either half then tells rustc the other.
+pub trait Twins {}
 
-#[diagnostic::do_not_recommend]
-impl<T> SameRecord<T> for T {
-    type Witness = Type<T>;
-    const WITNESS: Type<T> = Type::UNKNOWN;
+impl<T> Twins for (T, T) {}
+
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "streams that are merged need records of one type, but these have `{T}` and `{U}`",
+        label = "this gives `{U}`",
+        note = "`map` both to a common type, or use `connect` and `process`, which take two"
+    )]
+    IfMerges<T, U> where (T, U): Twins
 }
 
 /// The type of both streams. If they differ it has none, and the records that pass it report nothing more.
-pub fn union<T, U: SameRecord<T>>(_: Type<T>, _: Type<U>) -> U::Witness {
-    U::WITNESS
+pub fn union<T, U, G: IfMerges<T, U, J>, J>(first: Type<T>, _: Type<U>, _: G) -> G::Then<Type<T>> {
+    G::pass(first)
 }
 
-#[diagnostic::on_unimplemented(
-    message = "a loop of `{T}` cannot be fed records of type `{Self}`",
-    label = "this is fed back to the start of `iterate`",
-    note = "the first of the closure's two streams goes round again; `map` it to `{T}`"
-)]
-pub trait SameAsStart<T> {
-    type Witness;
-    const WITNESS: Self::Witness;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T> SameAsStart<T> for T {
-    type Witness = Type<T>;
-    const WITNESS: Type<T> = Type::UNKNOWN;
+gate! {
+    #[diagnostic::on_unimplemented(
+        message = "a loop of `{T}` cannot be fed records of type `{U}`",
+        label = "this is fed back to the start of `iterate`",
+        note = "the first of the closure's two streams goes round again; `map` it to `{T}`"
+    )]
+    IfFeedsBack<T, U> where (T, U): Twins
 }
 
 /// As [`union`], for the start of a loop and what is fed back to it.
-pub fn feedback<T, U: SameAsStart<T>>(_: Type<T>, _: Type<U>) -> U::Witness {
-    U::WITNESS
+pub fn feedback<T, U, G: IfFeedsBack<T, U, J>, J>(start: Type<T>, _: Type<U>, _: G) -> G::Then<Type<T>> {
+    G::pass(start)
 }

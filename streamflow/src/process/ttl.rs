@@ -5,7 +5,7 @@
 
 use crate::error::{Error, Flow};
 use crate::operator::{Domain, END, Moment, Timing};
-use crate::time::Interval;
+use crate::time::{Interval, Length};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::marker::PhantomData;
@@ -103,28 +103,10 @@ impl<M: Timing> Ttl for Lifetime<M> {
     }
 }
 
-/// What `state_ttl` accepts.
-#[diagnostic::on_unimplemented(
-    message = "`state_ttl` takes a length of time, not `{Self}`",
-    label = "expected a length of time",
-    note = "write `secs(30)`, `minutes(5)` or `hours(1)`, or pass a `std::time::Duration`"
-)]
-pub trait TtlLength {
-    fn interval(&self) -> Interval;
-}
-
-#[diagnostic::do_not_recommend]
-impl<D: Copy + Into<Interval>> TtlLength for D {
-    #[inline]
-    fn interval(&self) -> Interval {
-        (*self).into()
-    }
-}
-
 /// The `ttl` of a step that follows `state_ttl(length)`.
 #[inline]
-pub fn ttl<M: Timing>(_: M, length: &impl TtlLength) -> Lifetime<M> {
-    Lifetime(length.interval(), PhantomData)
+pub fn ttl<M: Timing>(_: M, length: &impl Length) -> Lifetime<M> {
+    Lifetime((*length).into(), PhantomData)
 }
 
 /// The `ttl` of any other step.

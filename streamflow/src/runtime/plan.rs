@@ -55,6 +55,8 @@ pub struct StepPlan {
     pub name: Option<&'static str>,
     pub label: &'static str,
     pub line: u32,
+    /// Hashes of how it is written: by itself, and with all the steps before it.
+    pub prints: [u64; 2],
     pub stage: usize,
     pub inputs: &'static [usize],
     /// The step whose records come back to this one, if it is an `iterate`.

@@ -51,7 +51,7 @@ impl Timestamp {
     message = "`{Self}` is not a point in time",
     label = "the closure returns `{Self}`",
     note = "return a `Timestamp`, epoch milliseconds as an `i64`, a `SystemTime`, or a jiff or chrono time",
-    note = "read text with `Timestamp::parse` in a `try_map` before this step"
+    note = "cast other integers with `as i64`, and read text with `Timestamp::parse` in a `try_map` before this step"
 )]
 pub trait EventTime {
     /// The same point as a [`Timestamp`].

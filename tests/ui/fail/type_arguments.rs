@@ -2,7 +2,7 @@ use streamflow::prelude::*;
 
 fn main() {
     let _ = pipeline! {
-        source(1..9).collect::<Vec<_>>()
+        source(1..9).collect::<String>()
     }
     .run();
 }

@@ -6,7 +6,7 @@ use super::saving::{Checkpoints, Slot};
 use super::{Driver, Program, State};
 use crate::checkpoint::codec::Decoder;
 use crate::checkpoint::durable::{Migration, Policy};
-use crate::checkpoint::manifest::{Identity, Kept, Manifest, Part, Role, StateMemo, match_up};
+use crate::checkpoint::manifest::{Identity, Kept, Manifest, Part, Role, StateMemo, match_up, moved_from};
 use crate::checkpoint::store::{self, Loaded, Store};
 use crate::checkpoint::{Saved, misfit};
 use crate::error::{Error, Flow};
@@ -97,7 +97,8 @@ impl Driver<dyn Program + '_> {
     fn restore(&mut self, loaded: &Loaded, slots: &mut [Slot], policy: &Policy) -> Flow {
         let manifest: Manifest = Decoder::new(&loaded.manifest).take()?;
         let stored: Vec<_> = manifest.parts.iter().map(|part| part.identity.clone()).collect();
-        let matches = match_up(&slots.iter().map(|slot| slot.identity.clone()).collect::<Vec<_>>(), &stored);
+        let steps: Vec<_> = slots.iter().map(|slot| slot.identity.clone()).collect();
+        let matches = match_up(&steps, &stored);
         let may_drop = |identity: &Identity| policy.droppable.contains(&identity.key());
         for (index, Part { identity, label, kept }) in manifest.parts.iter().enumerate() {
             if !matches.contains(&Some(index)) && !may_drop(identity) && !matches!(kept, Kept::Sink(None)) {
@@ -121,11 +122,16 @@ impl Driver<dyn Program + '_> {
             };
             let names = [&slot.identity, &part.identity].map(Identity::key);
             let mut requests = names.iter().filter(|name| policy.droppable.contains(name));
+            let require_own = || match moved_from(index, &steps, &stored, &matches) {
+                Some(origin) => Err(has_moved(&stored[origin], &part.identity).in_step(step)),
+                None => Ok(()),
+            };
             match &part.kept {
                 Kept::State(_) if self.is_elsewhere(slot.node) => {}
                 Kept::State(memo) => {
                     let flow = blame::attempt(step, || {
                         self.require_one_heir(index, &part.identity, (slots, &matches))?;
+                        require_own()?;
                         let has_new_input =
                             self.plan().downstream(new_sources.iter().copied())[slots[index].node];
                         self.restore_state(&mut slots[index], (memo, loaded), has_new_input, policy)
@@ -143,10 +149,12 @@ impl Driver<dyn Program + '_> {
                     new_sources.extend(source);
                 }
                 _ if self.is_elsewhere(slot.node) => {}
-                Kept::Sink(saved) => {
-                    self.job.round.sink_states.extend(saved.clone().map(|saved| (slot.node, saved)));
+                Kept::Sink(None) => {}
+                Kept::Sink(Some(saved)) => {
+                    require_own()?;
+                    self.job.round.sink_states.insert(slot.node, saved.clone());
                 }
-                kept => self.restore_source(slot.index, kept)?,
+                kept => require_own().and_then(|()| self.restore_source(slot.index, kept))?,
             }
         }
         self.perform(Task::Restore)
@@ -279,6 +287,15 @@ impl Driver<dyn Program + '_> {
             clocks.zip(memo.highest).for_each(|(clock, highest)| clock.resume(source, split, highest));
         }
     }
+}
+
+fn has_moved(from: &Identity, to: &Identity) -> Error {
+    misfit(format!(
+        "it is written like the step that had {:?} in the checkpoint, and is now in the place of {1:?}. Put the steps \
+         back, name them and run the job once before moving them, or let that state go with `.drop_state({1:?})`",
+        from.key(),
+        to.key()
+    ))
 }
 
 fn load(

@@ -12,7 +12,7 @@ use crate::checkpoint::manifest::{Identity, Kept, Manifest, Part, Role, SegmentM
 use crate::checkpoint::store::{Draft, SegmentId, Store};
 use crate::error::{Error, Flow};
 use crate::runtime::blame;
-use crate::runtime::plan::Plan;
+use crate::runtime::plan::{Plan, StepPlan};
 use crate::runtime::round::{Round, SinkTask, Task};
 use crate::source::Wake;
 use crossbeam::channel::{Receiver, bounded};
@@ -44,7 +44,8 @@ impl Slot {
             .chain(plan.sinks.iter().map(|&node| (Role::Sink, 0, node)));
         all.fold(Vec::new(), |mut slots: Vec<Self>, (role, index, node)| {
             let place = slots.iter().filter(|slot| slot.identity.role == role).count() + 1;
-            let identity = Identity { role, name: plan.steps[node].name.map(str::to_owned), place };
+            let StepPlan { name, prints, .. } = plan.steps[node];
+            let identity = Identity { role, name: name.map(str::to_owned), place, prints: Some(prints) };
             slots.push(Self { identity, node, index, version: 0, segments: Vec::new() });
             slots
         })
@@ -146,10 +147,13 @@ impl Drop for Checkpoints {
 impl Driver<dyn Program + '_> {
     /// Completes the checkpoint that has been written, and begins one that is due.
     pub(super) fn tend_checkpoints(&mut self) -> Flow {
-        let Some(checkpoints) = &self.job.checkpoints else { return Ok(()) };
-        if checkpoints.writing.is_some() {
-            return if checkpoints.is_written() { self.complete_checkpoint() } else { Ok(()) };
+        if self.job.checkpoints.as_ref().is_some_and(Checkpoints::is_written) {
+            self.complete_checkpoint()?;
         }
+        // Nothing wakes the job again for a savepoint that was asked for during the writing, so this goes on at once.
+        let Some(checkpoints) = self.job.checkpoints.as_ref().filter(|all| all.writing.is_none()) else {
+            return Ok(());
+        };
         let is_wanted = self.job.control.wants_a_savepoint();
         let is_due = is_wanted || checkpoints.is_outdated && checkpoints.time_left().is_zero();
         let (is_blocked, is_immediate) = (is_due && self.has_open_calls(), checkpoints.follows_every_round());
