@@ -21,9 +21,9 @@ pub use crate::source::{IntoSource, Source, input, iter};
 #[cfg(feature = "sql")]
 pub use crate::sql::Change;
 pub use crate::text::words;
-pub use crate::time::{Late, Timestamp, days, hours, millis, minutes, secs};
+pub use crate::time::{Interval, Late, Timestamp, days, hours, millis, minutes, secs};
 pub use crate::window::{
     TimeWindow, Windowed, calendar_days, continuous_trigger, count_evictor, count_trigger, count_window,
     end_trigger, global, purging, session, session_by, sliding, sliding_count, time_evictor, tumbling,
 };
-pub use crate::{Either, Job, Shutdown, excluded, pipeline, queryable};
+pub use crate::{BoxedJob, BoxedSendJob, Either, Job, JobHandle, Shutdown, excluded, pipeline, queryable};
