@@ -5,8 +5,8 @@
 //! Ctrl-C prints the counts so far, and a second one ends the process.
 
 use clap::Parser;
+use streamflow::JobOptions;
 use streamflow::prelude::*;
-use streamflow::{JobOptions, Shutdown};
 
 /// Counts the primes that end in each digit.
 #[derive(Parser)]

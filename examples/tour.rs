@@ -1,4 +1,4 @@
-//! Every transformation, on four users and their friends.
+//! The common steps, on four users and their friends.
 //!
 //!     cargo run --example tour
 

@@ -21,6 +21,18 @@
 //! ```
 //!
 //! A job gives the same output, in the same order, on any number of threads.
+//!
+//! | For | See |
+//! |---|---|
+//! | the steps of a chain | [`pipeline!`] |
+//! | running a job, to its end, in the background or record by record | [`Job`] |
+//! | files, sockets and servers | [`connector`] |
+//! | surviving a crash | [`checkpoint`] |
+//! | parts of your own | [`Source`](source::Source), [`Sink`](sink::Sink), [`Aggregate`](aggregate::Aggregate), [`Process`](process::Process), [`Trigger`](window::Trigger) |
+//!
+//! The manual is in the repository, and starts at `docs/guide.md`.
+//!
+#![doc = include_str!("features.md")]
 
 /// Calls a macro with the type parameters and indexes of each size of tuple.
 macro_rules! for_each_tuple {
