@@ -61,7 +61,8 @@ fn main() -> Result<(), Error> {
     if queries.is_empty() {
         queries.extend(0..=LAST_QUERY);
     }
-    let events = &events::generate(NexmarkConfig::default(), count);
+    // By default the events would start now, and each run would have other windows.
+    let events = &events::generate(NexmarkConfig { base_time: 0, ..NexmarkConfig::default() }, count);
     let side_input = &stateless::side_input();
     let folder = tempfile::tempdir()?;
 
