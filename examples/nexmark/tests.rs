@@ -144,12 +144,8 @@ fn activity(bids: &[&'static Bid]) -> Activity {
 }
 
 #[test]
-fn q0() {
+fn q0_and_q1() {
     assert_same(results(stateless::q0), bids().map(|bid| row(bid, bid.price, &bid.extra)));
-}
-
-#[test]
-fn q1() {
     assert_same(results(stateless::q1), bids().map(|bid| row(bid, 908 * bid.price, &bid.extra)));
 }
 
