@@ -80,7 +80,8 @@ fn time_sinks(suite: &mut Suite) {
         send(sender);
         digest.join().unwrap()
     };
-    let send = |events: &'static [Event], to: Sender<Event>| pipeline! { source(events).map(|e| *e).sink(to) };
+    let send =
+        |events: &'static [Event], to: Sender<Event>| pipeline! { source(events).map(|e| *e).sink(to) };
     let ways: [Way<'_, Event>; 3] = [
         (LOOP, Box::new(|events| drained(&|to| events.iter().for_each(|e| to.send(*e).unwrap())))),
         ("run on 1", Box::new(|events| drained(&|to| send(events, to).parallelism(1).run().unwrap()))),

@@ -3,8 +3,9 @@
 //! So inference runs forward as on an iterator, and a mistake in a closure is reported once.
 
 use super::Emitter;
+use super::clock_use::may_ask_the_time;
 use super::names::{Resource, blamed, hidden, local, type_of};
-use crate::graph::{Call, Edge, Kind, Modifier, Node, NodeId, Operation, Port, Sink, Stateful};
+use crate::graph::{Call, Edge, Kind, Modifier, Node, NodeId, Port, Sink};
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -194,11 +195,8 @@ impl Emitter<'_> {
             let clocks = self.clocks(&node.time.clocks);
             let inputs = node.inputs.iter().map(|input| self.clocks(&input.time.clocks));
             let shape = node.shape();
-            let reads_clock = match node.stateful().and_then(reads_clock) {
-                Some(known) => quote_spanned!(span=> #sf::Some(#known)),
-                None => quote_spanned!(span=> #sf::None),
-            };
-            quote_spanned!(span=> &#sf::Wiring { step: #label, node: #id, shape: #shape, clocks: #clocks, inputs: &[#(#inputs),*], reads_clock: #reads_clock })
+            let may_ask_the_time = may_ask_the_time(node);
+            quote_spanned!(span=> &#sf::Wiring { step: #label, node: #id, shape: #shape, clocks: #clocks, inputs: &[#(#inputs),*], may_ask_the_time: #may_ask_the_time })
         };
         let limit = node.limit.as_ref().map(|(threads, _)| {
             let (stage, threads) =
@@ -262,17 +260,6 @@ impl Emitter<'_> {
             }
         });
         reports.collect()
-    }
-}
-
-/// Whether a step depends on processing time, unless only its types can tell.
-fn reads_clock(step: &Stateful) -> Option<bool> {
-    match &step.operation {
-        Operation::AtEnd(_) => Some(false),
-        Operation::WindowAggregate(windowing, _) if windowing.modifiers.is_empty() => None,
-        // A context or a trigger may ask for the time.
-        Operation::WindowAggregate(..) | Operation::WindowFunction { .. } => Some(true),
-        operation => operation.has_collector().then_some(true),
     }
 }
 

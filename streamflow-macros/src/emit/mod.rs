@@ -5,6 +5,7 @@
 //! [`fused`] round and once for a [`staged`] one.
 
 mod bindings;
+mod clock_use;
 mod cluster;
 mod description;
 mod fused;

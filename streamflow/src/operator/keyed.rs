@@ -80,7 +80,7 @@ impl<S: Stock> Keyed<S> {
         if O::AWAITS_WATERMARK {
             round.require_progress(wiring.clocks)?;
         }
-        round.reads_clock |= wiring.reads_clock.unwrap_or(O::FIRES && !O::AWAITS_WATERMARK);
+        round.reads_clock |= wiring.may_ask_the_time || operator.reads_clock();
         round.note_shape(wiring, || operator.shape());
         #[cfg(feature = "cluster")]
         {

@@ -61,6 +61,11 @@ pub trait Operator: Sync {
         Ok(())
     }
 
+    /// Whether it depends on processing time, apart from what the user's closures ask.
+    fn reads_clock(&self) -> bool {
+        Self::FIRES && !Self::AWAITS_WATERMARK
+    }
+
     fn state(&self, seed: &Seed) -> Self::State;
 
     /// Starts loading what the lookups of two coming hashes need.

@@ -22,6 +22,8 @@ const SLOW_ROUND: Duration = Duration::from_millis(50);
 const FIRST_SOLO_TRIAL: Duration = Duration::from_millis(4);
 /// More threads than the likeliest number gain only if closures block, and such a job is a long one.
 const FIRST_CROWD_TRIAL: Duration = Duration::from_millis(200);
+/// How much smaller a trial's first morsels are, since it may be that many times slower.
+const CAUTION: usize = 4;
 const MIN_WAIT: Duration = Duration::from_millis(4);
 const MAX_WAIT: Duration = Duration::from_secs(4);
 /// A staged morsel buffers what it yields, so records that each yield this many stay fused.
@@ -132,6 +134,8 @@ pub(super) struct Pacer {
     stint: Tally,
     elapsed: Duration,
     limit: usize,
+    /// During a trial, the `limit` to go back to.
+    leading_limit: usize,
 }
 
 impl Pacer {
@@ -162,6 +166,7 @@ impl Pacer {
             stint: Tally::default(),
             elapsed: Duration::ZERO,
             limit: pacing.batch_size.unwrap_or(4),
+            leading_limit: 1,
         }
     }
 
@@ -174,7 +179,7 @@ impl Pacer {
         let is_long = combines && mode != Mode::Fused && !self.is_fixed();
         let limit = if is_long { (self.limit * COMBINING_FACTOR).min(MAX_LIMIT) } else { self.limit };
         let is_tapered = morsels > MORSELS_PER_THREAD && !self.is_fixed();
-        Pace { mode, morsels, limit, is_tapered, is_long: is_long || self.is_fixed() }
+        Pace { mode, morsels, limit, is_tapered, is_long: is_long && self.warm_up == 0 || self.is_fixed() }
     }
 
     pub(super) fn leading_mode(&self) -> Mode {
@@ -210,6 +215,7 @@ impl Pacer {
         }
         self.resize(records, time);
         if self.pacing.is_pinned {
+            self.warm_up = 0;
             return;
         }
         self.elapsed += time;
@@ -256,7 +262,11 @@ impl Pacer {
                 index != self.leader && next_trial <= self.elapsed && !is_pointless
             };
             self.running = (0..self.contenders.len()).find(is_due).unwrap_or(self.leader);
-            self.warm_up = if self.running == self.leader { 0 } else { 2 };
+            self.warm_up = 0;
+            if self.running != self.leader {
+                self.leading_limit = self.limit;
+                (self.warm_up, self.limit) = (2, self.limit.div_ceil(CAUTION));
+            }
             return;
         }
         // After slow records, even a short trial takes long, and must be rare from the start.
@@ -272,7 +282,7 @@ impl Pacer {
             let loser = &mut self.contenders[self.running];
             loser.max_wait = (loser.max_wait * 5).max(least_wait).min(MAX_WAIT.max(lost * 100));
             loser.next_trial = self.elapsed + (lost * 100).min(loser.max_wait).max(least_wait);
-            self.running = self.leader;
+            (self.running, self.limit) = (self.leader, self.leading_limit);
         }
     }
 }
@@ -301,6 +311,13 @@ mod tests {
             assert_eq!(pacer.leading_mode(), fastest);
             assert!(time < Duration::from_secs_f64(4.2), "{time:?}");
         }
+    }
+
+    #[test]
+    fn a_short_job_loses_little_to_a_mode_that_is_far_slower() {
+        let mut pacer = Pacer::new(Pacing::default(), &[2, 1]);
+        let time = simulate(&mut pacer, 1_000_000, |mode| if mode == Mode::Fused { 2 } else { 10 });
+        assert!(time < Duration::from_millis(4), "{time:?}");
     }
 
     #[test]

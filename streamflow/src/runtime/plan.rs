@@ -92,8 +92,8 @@ pub struct Wiring {
     pub clocks: &'static [usize],
     /// The clocks of each input, which decide what becomes of its late records.
     pub inputs: &'static [&'static [usize]],
-    /// Whether it depends on processing time, unless only its types can tell.
-    pub reads_clock: Option<bool>,
+    /// Whether its closures may ask for processing time.
+    pub may_ask_the_time: bool,
 }
 
 impl Plan {

@@ -49,12 +49,7 @@ impl<I: Iterator> Live<I> {
         Self { unstarted: Some((iterator, sender)), items, flags: Arc::default(), reader: None }
     }
 
-    /// Hangs up, and waits for a thread whose iterator is known not to wait for long.
-    pub(super) fn join(&mut self) {
-        self.items = crossbeam::channel::never();
-        self.reader.take().into_iter().for_each(|reader| drop(reader.join()));
-    }
-}
+    /// Hangs up, and waits for a thread whose iterator is known not to wait for long.}
 
 impl<I: Iterator<Item: Send> + Send + 'static> Source for Live<I> {
     type Record = I::Item;

@@ -43,3 +43,9 @@ impl<'a> Wake<'a> {
         start.elapsed() < BRIEF
     }
 }
+
+impl std::fmt::Debug for Wake<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Wake").field("timeout", &self.timeout).finish_non_exhaustive()
+    }
+}

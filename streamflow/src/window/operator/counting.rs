@@ -55,6 +55,10 @@ impl<K: Stored, T, Y: Tally<K, T>> Operator for Counting<K, T, Y> {
         self.windows.check()
     }
 
+    fn reads_clock(&self) -> bool {
+        false
+    }
+
     fn state(&self, seed: &Seed) -> Self::State {
         State { keys: Table::new(seed), remainders: None }
     }

@@ -51,6 +51,10 @@ impl<K: Stored, T, A: Tiling, F: Function<K, T>> Operator for Paned<K, T, A, F> 
         self.windows.check()
     }
 
+    fn reads_clock(&self) -> bool {
+        A::Clock::DOMAIN == Domain::Processing
+    }
+
     fn state(&self, seed: &Seed) -> Self::State {
         State { panes: Panes::new(seed), closing: None, excerpts: Vec::new() }
     }

@@ -65,6 +65,10 @@ impl<T> Trigger<T> for EndTrigger {
         "end_trigger".to_owned()
     }
 
+    fn may_ask_the_time(&self) -> bool {
+        false
+    }
+
     #[inline]
     fn on_record(&self, (): &mut (), _: &T, ctx: &mut TriggerContext<'_>) -> Action {
         Action::fire_if(ctx.has_ended())
@@ -91,6 +95,10 @@ impl<T> Trigger<T> for CountTrigger {
 
     fn shape(&self) -> String {
         "count_trigger".to_owned()
+    }
+
+    fn may_ask_the_time(&self) -> bool {
+        false
     }
 
     #[inline]
@@ -204,6 +212,10 @@ impl<T, G: Trigger<T>> Trigger<T> for Purging<G> {
 
     fn shape(&self) -> String {
         format!("purging {}", self.0.shape())
+    }
+
+    fn may_ask_the_time(&self) -> bool {
+        self.0.may_ask_the_time()
     }
 
     #[inline]

@@ -81,6 +81,11 @@ pub trait Trigger<T>: Sync {
     fn shape(&self) -> String {
         "a custom trigger".to_owned()
     }
+
+    #[doc(hidden)]
+    fn may_ask_the_time(&self) -> bool {
+        true
+    }
 }
 
 /// A trigger that works on session windows. A merged window keeps the timers of all its parts.

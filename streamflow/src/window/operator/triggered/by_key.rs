@@ -77,6 +77,10 @@ where
         self.0.check()
     }
 
+    fn reads_clock(&self) -> bool {
+        self.0.reads_clock()
+    }
+
     fn state(&self, seed: &Seed) -> Self::State {
         State { keys: Table::new(seed), alarms: Alarms::default() }
     }

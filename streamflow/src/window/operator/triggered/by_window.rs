@@ -148,6 +148,10 @@ where
         self.0.check()
     }
 
+    fn reads_clock(&self) -> bool {
+        self.0.reads_clock()
+    }
+
     fn state(&self, seed: &Seed) -> Self::State {
         let (unended, walk, alarms, expiries) = Default::default();
         State {

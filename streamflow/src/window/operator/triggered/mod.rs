@@ -175,6 +175,11 @@ where
         self.function.check()
     }
 
+    fn reads_clock(&self) -> bool {
+        let is_early_by_the_clock = self.policy.early.0.is_some() && !self.is_timed;
+        A::Clock::DOMAIN == Domain::Processing || is_early_by_the_clock || self.policy.trigger.may_ask_the_time()
+    }
+
     fn shape(&self) -> String {
         // With more lateness, a window that has been forgotten would open again without its records.
         let (windows, function) = (self.windows.shape(), self.function.shape());
