@@ -4,7 +4,9 @@ use super::listing::Listed;
 use super::place::Named;
 use super::socket::Dialer;
 use crate::sink::JobInfo;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
+
+pub(crate) use crate::format::Seekable;
 
 /// A place that can be read.
 pub trait Input: Named {
@@ -21,10 +23,6 @@ pub trait Input: Named {
 }
 
 pub type Bytes = Box<dyn Read + Send>;
-
-pub trait Seekable: Read + Seek + Send {}
-
-impl<T: Read + Seek + Send> Seekable for T {}
 
 pub enum Stream {
     /// Never waits for a writer, so workers can read it. It is read up to `length`, if that is known.

@@ -70,8 +70,6 @@ pub use database::sqlite;
 pub use database::{Database, Query, Table};
 pub use file::{File, file};
 pub use formats::{Connector, Place};
-#[cfg(feature = "parquet")]
-pub(crate) use input::Seekable;
 #[cfg(feature = "kafka")]
 pub use kafka::kafka;
 pub use local::{Files, Watched, files};

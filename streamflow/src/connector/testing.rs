@@ -47,7 +47,7 @@ pub(crate) fn checkpoint<T>(sink: &mut dyn Sink<T>) -> Saved {
     prepared.saved.unwrap()
 }
 
-/// The text of each file, by its path in a folder.
+/// The text of each file, by its path in a folder. The locks of open sinks are left out.
 pub(crate) type Files = BTreeMap<String, String>;
 
 pub(crate) fn files_in(folder: &Path) -> Files {
@@ -56,7 +56,7 @@ pub(crate) fn files_in(folder: &Path) -> Files {
         let (name, path) = (entry.file_name().into_string().unwrap(), entry.path());
         if path.is_dir() {
             files.extend(files_in(&path).into_iter().map(|(file, text)| (format!("{name}/{file}"), text)));
-        } else {
+        } else if !name.ends_with(".lock") {
             files.insert(name, fs::read_to_string(path).unwrap());
         }
     }

@@ -5,10 +5,13 @@
 //! turns a block of whole records into values, on any thread. Neither knows where bytes come from.
 
 mod block;
+mod columnar;
+mod columns;
 mod csv;
 mod encode;
 mod json;
 mod lines;
+mod misspelling;
 mod outline;
 #[cfg(feature = "parquet")]
 mod parquet;
@@ -24,4 +27,4 @@ pub(crate) use csv::Decimal;
 pub(crate) use encode::{Encode, Encoder};
 pub use json::Json;
 pub use lines::Lines;
-pub(crate) use protocol::{Ending, Format, Framing, Header, Parse, Scratch};
+pub(crate) use protocol::{Ending, Format, Framing, Header, Parse, Scratch, Seekable};

@@ -5,6 +5,7 @@ use crate::Error;
 use crate::source::Row;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::io::{Read, Seek};
 
 /// The options of a format, from which each stream gets its own state.
 pub trait Format: Clone + Send + Sync + 'static {
@@ -14,6 +15,11 @@ pub trait Format: Clone + Send + Sync + 'static {
     fn framing(&self) -> Self::Framing;
     fn encoder(&self) -> Self::Encoder;
 }
+
+/// Stored bytes, which can be read in any order.
+pub trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
 
 /// What comes after some bytes of a stream.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Reads a [`Timestamp`] from text. A time that names no zone is in UTC.
+//! Reads a [`Timestamp`] from text, or from seconds. A time that names no zone is in UTC.
 
 use super::spelling::{self, Unclear};
 use super::{EventTime, Timestamp, millis, secs};
@@ -9,6 +9,35 @@ use jiff::tz::Offset;
 use std::str::FromStr;
 
 impl Timestamp {
+    /// The time `seconds` after the epoch. A number that is read as a `Timestamp` counts milliseconds, so read one
+    /// that counts seconds as a number, and pass it here.
+    ///
+    /// ```
+    /// use streamflow::time::Timestamp;
+    ///
+    /// assert_eq!(Timestamp::from_secs(1_700_000_000).to_string(), "2023-11-14T22:13:20Z");
+    /// ```
+    pub const fn from_secs(seconds: i64) -> Self {
+        Self::from_millis(seconds.saturating_mul(1000))
+    }
+
+    /// The same for seconds with a fraction, to the nearest millisecond.
+    ///
+    /// # Panics
+    ///
+    /// If it is NaN.
+    ///
+    /// ```
+    /// use streamflow::time::Timestamp;
+    ///
+    /// assert_eq!(Timestamp::from_secs_f64(1_700_000_000.123).as_millis(), 1_700_000_000_123);
+    /// ```
+    #[track_caller]
+    pub fn from_secs_f64(seconds: f64) -> Self {
+        assert!(!seconds.is_nan(), "NaN is not a time");
+        Self::from_millis((seconds * 1000.0).round() as i64)
+    }
+
     /// Reads `text` in a [strftime format](jiff::fmt::strtime). Without a zone it is UTC, and
     /// without a time of day it is midnight.
     ///

@@ -56,7 +56,10 @@ impl<'de> Visitor<'de> for NumberOrDate {
         if millis.fract() == 0.0 && millis.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64 {
             Ok(Timestamp::from_millis(millis as i64))
         } else {
-            Err(E::invalid_value(de::Unexpected::Float(millis), &self))
+            let advice = "read seconds as an `f64`, and pass that to `Timestamp::from_secs_f64`";
+            Err(E::custom(format_args!(
+                "{millis} is not a whole number of milliseconds since 1970; {advice}"
+            )))
         }
     }
 

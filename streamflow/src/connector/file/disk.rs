@@ -4,6 +4,7 @@ use super::appending::Appending;
 use super::draft::{self, Action, Draft};
 use super::folder::{folder_of, name_of, names_in, sync_name};
 use super::handle::Growing;
+use super::lock::Lock;
 use super::replacing::Replacing;
 use super::temporary::Temporary;
 use crate::checkpoint::Saved;
@@ -20,6 +21,7 @@ pub(super) struct Disk {
     sole: Option<PathBuf>,
     /// The folders that a bounded job has made, and takes back if it leaves them empty.
     made: Vec<PathBuf>,
+    _lock: Option<Lock>,
 }
 
 impl Disk {
@@ -28,6 +30,7 @@ impl Disk {
         Ok(Self {
             job: job.clone(),
             root: folder_of(&target).to_owned(),
+            _lock: Lock::take(folder_of(&target), name_of(&target).as_ref())?,
             sole: Some(target),
             made: Vec::new(),
         })
@@ -40,11 +43,14 @@ impl Disk {
         // No file has this number or this key, so they stand for all.
         let (key, part) = (if layout.is_partitioned { "@any" } else { "" }, Names::LAST_NUMBER);
         let typical = Names::new(name_of(&path)).path(key, layout.is_numbered.then_some(part));
-        job.claims.write_file(&root.join(typical))?;
+        job.claims.write_file(&root.join(&typical))?;
         if layout.is_partitioned {
             fs::create_dir_all(root)?;
         }
-        Ok(Self { job: job.clone(), root: fs::canonicalize(root)?, sole: None, made: Vec::new() })
+        // Such jobs only ever replace whole files, so each may write the folders of its own keys.
+        let may_share = job.is_bounded && !job.has_checkpoints && !layout.is_numbered;
+        let _lock = if may_share { None } else { Lock::take(root, &typical)? };
+        Ok(Self { job: job.clone(), root: fs::canonicalize(root)?, sole: None, made: Vec::new(), _lock })
     }
 
     fn target(&self, file: &Path) -> PathBuf {

@@ -5,6 +5,7 @@ mod disk;
 mod draft;
 mod folder;
 mod handle;
+mod lock;
 mod replacing;
 mod temporary;
 

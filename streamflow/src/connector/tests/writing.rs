@@ -1,5 +1,5 @@
 use crate::connector::file;
-use crate::connector::testing::{BOUNDED, ENDLESS, write};
+use crate::connector::testing::{BOUNDED, ENDLESS, durable, write};
 use crate::sink::Sink;
 use std::collections::BTreeMap;
 use std::fs;
@@ -49,6 +49,26 @@ fn an_endless_job_publishes_as_it_goes() {
         sink.flush().unwrap();
         assert_eq!(text(&path), so_far);
     }
+}
+
+#[test]
+fn one_job_at_a_time_writes_to_a_path() {
+    let jobs = [BOUNDED, ENDLESS, durable(&BOUNDED), durable(&ENDLESS)];
+    let (folder, path) = existing_file();
+    let sinks: [&dyn Fn() -> Box<dyn Sink<&'static str>>; 2] =
+        [&|| Box::new(file(&path).lines()), &|| Box::new(file(&path).roll_at_size(9).lines())];
+    for (sink, job) in sinks.iter().flat_map(|sink| jobs.iter().map(move |job| (sink, job))) {
+        let mut first = sink();
+        first.open(job).and_then(|()| first.write("one")).and_then(|()| first.flush()).unwrap();
+        let before = text(&path);
+        for other in &jobs {
+            let error = sink().open(other).unwrap_err();
+            assert!(error.to_string().contains("another job is writing it"), "{error}");
+        }
+        assert_eq!(text(&path), before);
+    }
+    let mut names = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name());
+    assert!(names.all(|name| name.to_string_lossy().starts_with("out")));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use super::fault::{Fault, Result};
 use super::heading::Heading;
 use super::missing::word_in;
 use super::number::{Decimal, Notation, Unread};
+use crate::format::json::read_whole;
 use crate::format::outline::is_time;
 use crate::time::Timestamp;
 use serde::de::value::BorrowedStrDeserializer;
@@ -172,9 +173,8 @@ impl<'de> Cell<'_, 'de> {
         self,
         read: impl FnOnce(&mut serde_json::Deserializer<serde_json::de::StrRead<'de>>) -> serde_json::Result<T>,
     ) -> Result<T> {
-        let mut json = serde_json::Deserializer::from_str(self.text);
-        let value = read(&mut json).and_then(|value| json.end().map(|()| value));
-        value.map_err(|cause| Fault::custom(format_args!("expected JSON for a value with parts: {cause}")))
+        read_whole(self.text, read)
+            .map_err(|cause| Fault::custom(format_args!("expected JSON for a value with parts: {cause}")))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Presents the cells of a row to serde as a struct, map, tuple or single value.
 
 use super::cell::{Attempt, Cell};
-use super::columns::{Columns, Content, Member};
 use super::fault::{Fault, Result};
+use crate::format::columns::{Columns, Content, Member};
 use crate::format::outline::is_time;
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use std::marker::PhantomData;
@@ -20,6 +20,12 @@ impl<'de> Group<'_, 'de> {
             [(_, index)] => read(self.row.cell(index)).map_err(|fault| fault.in_cell(index)),
             ref all => Err(Fault::custom(format_args!("expected one column, found {}", all.len()))),
         }
+    }
+
+    #[inline(always)]
+    fn visit_by_name<V: Visitor<'de>>(self, members: &[Member], visitor: V) -> Result<V::Value> {
+        let value = visitor.visit_map(Members { rest: members, row: self.row });
+        value.map_err(|fault| fault.within(&self.columns.prefix))
     }
 }
 
@@ -55,9 +61,7 @@ impl<'de> Deserializer<'de> for Group<'_, 'de> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        let members = self.columns.by_name(fields);
-        let value = visitor.visit_map(Members { rest: &members, row: self.row });
-        value.map_err(|fault| fault.within(&self.columns.prefix))
+        self.visit_by_name(&self.columns.by_name(fields), visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -66,7 +70,16 @@ impl<'de> Deserializer<'de> for Group<'_, 'de> {
                 "this type needs the names of the columns; give them with `.columns(..)`",
             ));
         }
-        self.deserialize_struct("", &[], visitor)
+        // Separators at the end of each row make no entries.
+        let is_padding = |member: &Member| {
+            member.name.is_empty()
+                && matches!(member.content, Content::Cell(index) if self.row.cells[index].is_empty())
+        };
+        let members = self.columns.by_name(&[]);
+        self.visit_by_name(
+            &members[..members.iter().rposition(|it| !is_padding(it)).map_or(members.len(), |last| last + 1)],
+            visitor,
+        )
     }
 
     #[inline]

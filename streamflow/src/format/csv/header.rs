@@ -3,17 +3,18 @@
 //! Rows are judged in order, and each only once it is whole, so later bytes never change a verdict.
 
 use super::Csv;
-use super::columns::{counts_up, field_of, is_alike};
 use super::dialect::{Dialect, unquoted};
 use super::heading::{Heading, Layout};
 use super::number::{Decimal, is_number};
 use super::split::Splitter;
 use crate::Error;
 use crate::format::block::count_lines;
+use crate::format::columns::{Columns, counts_up, field_of, is_alike};
 use crate::format::outline::Outline;
-use crate::format::{Block, Ending};
+use crate::format::{Block, Ending, misspelling};
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -85,6 +86,10 @@ pub(super) fn find(
     let lines_above = bytes[..row.span.start].split(|&byte| byte == b'\n');
     let preamble = lines_above.map(|line| line.strip_suffix(b"\r").unwrap_or(line).to_vec());
     let preamble = preamble.filter(|line| !line.is_empty()).take(MAX_ROWS).collect();
+    if let Some(names) = &csv.columns {
+        let checked = misspelling::check(&Columns::new(names.clone()), &csv.record);
+        checked.map_err(|cause| Error::setup(format!("in `.columns(..)`, {cause}")))?;
+    }
     if !csv.has_header() {
         return Ok(Some((
             row.span.start,
@@ -214,7 +219,7 @@ fn is_padded(row: &Candidate) -> bool {
     is_spaced || text.ends_with(b" ")
 }
 
-/// Why `row` may be no header at all. Taking it for one would lose a record, or make every field `None`.
+/// Why `row` will not do as the header. Taking it would lose a record or a column, or make a field `None`.
 fn objection(csv: &Arc<Csv>, row: &Candidate, layout: &Layout) -> Option<String> {
     let names = &row.names;
     match csv.record.present() {
@@ -223,7 +228,12 @@ fn objection(csv: &Arc<Csv>, row: &Candidate, layout: &Layout) -> Option<String>
              `.no_header()` or `.columns(..)`, and otherwise see `.separator(..)` and `.header_line(..)`",
             &names[..names.len().min(20)]
         )),
-        Outline::Struct(..) => None,
+        Outline::Struct(..) => misspelling::check(&Columns::new(names.clone()), &csv.record).err(),
+        Outline::Map(None) | Outline::Any if let Some(name) = repeated(names) => Some(format!(
+            "two columns are called {name:?}, and a map holds only one; name them anew with \
+             `.header_line({}).columns(..)`, or read each row as a `Vec`",
+            row.offset + 1
+        )),
         _ if csv.header_line.is_some() || counts_up(names.iter().filter(|name| !name.is_empty())) => None,
         _ => {
             let numbers = Heading::new(layout.clone(), Arc::clone(csv)).numbers();
@@ -234,4 +244,9 @@ fn objection(csv: &Arc<Csv>, row: &Candidate, layout: &Layout) -> Option<String>
             })
         }
     }
+}
+
+fn repeated(names: &[String]) -> Option<&String> {
+    let mut seen = HashSet::new();
+    names.iter().find(|&name| !name.is_empty() && !seen.insert(name))
 }

@@ -1,11 +1,11 @@
 //! All that is known of a stream, which each of its blocks is parsed with.
 
 use super::Csv;
-use super::columns::{Columns, Content, counts_up, positional_names};
 use super::dialect::Dialect;
 use super::missing::Rejections;
 use super::number::{Decimal, Notation};
 use super::split::RawRow;
+use crate::format::columns::{Columns, Content, counts_up, positional_names};
 use crate::format::outline::Outline;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

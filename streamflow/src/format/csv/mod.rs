@@ -4,7 +4,6 @@
 //! rows, and `framing` finds where rows end. Their `Heading` then lets any thread read any block.
 
 mod cell;
-pub(super) mod columns;
 mod de;
 mod dialect;
 mod encoder;

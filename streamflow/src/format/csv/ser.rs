@@ -5,8 +5,9 @@
 
 use super::encoder::Table;
 use super::shape::{Kind, Shape};
+use crate::format::columnar::{columnar_methods, name_of_key};
 use crate::format::encode::Utf8;
-use serde::ser::{self, Impossible, Serialize, Serializer};
+use serde::ser::{self, Serialize, Serializer};
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
@@ -16,6 +17,8 @@ type Result<T = ()> = std::result::Result<T, Refusal>;
 pub(super) enum Refusal {
     /// Asks [`Field::write`] to start again with JSON.
     NeedsJson,
+    /// Asks it whether a unit, the first value of its field, is `()` or a JSON `null`.
+    FirstUnit,
     Failed(crate::Error),
 }
 
@@ -23,7 +26,7 @@ impl Refusal {
     pub(super) fn into_error(self) -> crate::Error {
         match self {
             Self::Failed(error) => error,
-            Self::NeedsJson => crate::Error::new(self.to_string()),
+            Self::NeedsJson | Self::FirstUnit => crate::Error::new(self.to_string()),
         }
     }
 }
@@ -31,7 +34,7 @@ impl Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NeedsJson => f.write_str("the value has no fixed columns"),
+            Self::NeedsJson | Self::FirstUnit => f.write_str("the value has no fixed columns"),
             Self::Failed(error) => error.fmt(f),
         }
     }
@@ -58,6 +61,12 @@ impl<'a> Field<'a> {
         match value.serialize(self.at(self.node)) {
             Err(Refusal::NeedsJson) => {
                 self.text(|out| serde_json::to_writer(out, value).map_err(ser::Error::custom))
+            }
+            Err(Refusal::FirstUnit) => {
+                if !std::any::type_name::<T>().contains("serde_json::") {
+                    self.is(Kind::Group)?;
+                }
+                self.serialize_none()
             }
             written => written,
         }
@@ -137,9 +146,8 @@ impl<'a> Serializer for Field<'a> {
     type SerializeTupleStruct = Fields<'a>;
     type SerializeMap = Fields<'a>;
     type SerializeStruct = Fields<'a>;
-    type SerializeTupleVariant = Impossible<(), Refusal>;
-    type SerializeStructVariant = Impossible<(), Refusal>;
 
+    columnar_methods!(Refusal::NeedsJson);
     numbers!(itoa::Buffer: serialize_i8 i8 serialize_i16 i16 serialize_i32 i32 serialize_i64 i64 serialize_i128 i128);
     numbers!(itoa::Buffer: serialize_u8 u8 serialize_u16 u16 serialize_u32 u32 serialize_u64 u64 serialize_u128 u128);
     numbers!(ryu::Buffer: serialize_f32 f32 serialize_f64 f64);
@@ -147,10 +155,6 @@ impl<'a> Serializer for Field<'a> {
     #[inline]
     fn serialize_bool(self, value: bool) -> Result {
         self.plain(if value { "true" } else { "false" })
-    }
-
-    fn serialize_char(self, value: char) -> Result {
-        self.serialize_str(value.encode_utf8(&mut [0; 4]))
     }
 
     #[inline]
@@ -172,62 +176,15 @@ impl<'a> Serializer for Field<'a> {
         Ok(())
     }
 
-    #[inline]
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result {
-        value.serialize(self)
-    }
-
-    /// `()` has no column, but a JSON `null` in a column of other values is an empty cell.
+    /// `()` has no column, but a JSON `null` is an empty cell.
     fn serialize_unit(self) -> Result {
-        let node = &mut self.table.shape.nodes[self.node];
-        if node.kind == Kind::Unknown {
-            node.kind = Kind::Group;
-        }
-        self.serialize_none()
-    }
-
-    fn serialize_unit_struct(self, _: &'static str) -> Result {
-        self.serialize_unit()
-    }
-
-    #[inline]
-    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Result {
-        self.serialize_str(variant)
+        let is_first = self.table.shape.nodes[self.node].kind == Kind::Unknown;
+        if is_first { Err(Refusal::FirstUnit) } else { self.serialize_none() }
     }
 
     #[inline]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Result {
         value.serialize(self)
-    }
-
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(
-        self,
-        _: &'static str,
-        _: u32,
-        _: &'static str,
-        _: &T,
-    ) -> Result {
-        Err(Refusal::NeedsJson)
-    }
-
-    fn serialize_tuple_variant(
-        self,
-        _: &'static str,
-        _: u32,
-        _: &'static str,
-        _: usize,
-    ) -> Result<Self::SerializeTupleVariant> {
-        Err(Refusal::NeedsJson)
-    }
-
-    fn serialize_struct_variant(
-        self,
-        _: &'static str,
-        _: u32,
-        _: &'static str,
-        _: usize,
-    ) -> Result<Self::SerializeStructVariant> {
-        Err(Refusal::NeedsJson)
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Result<Fields<'a>> {
@@ -240,11 +197,6 @@ impl<'a> Serializer for Field<'a> {
 
     #[inline]
     fn serialize_tuple(self, _: usize) -> Result<Fields<'a>> {
-        self.group()
-    }
-
-    #[inline]
-    fn serialize_tuple_struct(self, _: &'static str, _: usize) -> Result<Fields<'a>> {
         self.group()
     }
 
@@ -337,17 +289,9 @@ impl ser::SerializeMap for Fields<'_> {
     type Error = Refusal;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result {
-        // The key is spelled out past the end of the row, to save an allocation.
-        let start = self.group.out.len();
-        let mut out = std::mem::take(self.group.out);
-        let node = serde_json::to_writer(&mut out, key).map_err(ser::Error::custom).and_then(|()| {
-            let json = String::from_utf8_lossy(&out[start..]);
-            let name = match serde_json::from_str::<&str>(&json) {
-                Ok(name) => Cow::Borrowed(name),
-                Err(_) => serde_json::from_str::<String>(&json).map_or(Cow::Borrowed(&*json), Cow::Owned),
-            };
-            self.next(|known| known == name, || name.to_string().into())
-        });
+        let (start, mut out) = (self.group.out.len(), std::mem::take(self.group.out));
+        let name = name_of_key(key, &mut out).map_err(ser::Error::custom);
+        let node = name.and_then(|name| self.next(|known| known == name, || name.to_string().into()));
         out.truncate(start);
         *self.group.out = out;
         self.keyed = node?;

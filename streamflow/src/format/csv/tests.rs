@@ -2,6 +2,7 @@ use crate::connector::testing::{awkward_text, drive, outcomes, read, records, se
 use crate::source::feed::{IntoParsingFeed, Lend, Parsed};
 use crate::time::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use std::collections::BTreeMap;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -104,6 +105,8 @@ fn a_none_takes_as_many_columns_as_a_later_some() {
         "0,1.customer,1.cents\n1,,\n2,a,3\n4,,\n"
     );
     assert_eq!(csv([(1, None::<Order>)]), "0,1\n1,\n");
+    let rows = [json!({"a": null, "b": null}), json!({"a": 1, "b": null})];
+    assert_eq!(csv(rows), "a,b\n\"\",\n1,\n");
 }
 
 #[test]

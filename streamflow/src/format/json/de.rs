@@ -38,8 +38,7 @@ impl<'de> Scanner<'de> {
         &mut self,
         read: impl FnOnce(&mut serde_json::Deserializer<serde_json::de::StrRead<'de>>) -> serde_json::Result<T>,
     ) -> Result<T> {
-        let mut json = serde_json::Deserializer::from_str(self.raw_value()?);
-        read(&mut json).and_then(|value| json.end().map(|()| value)).or_else(|_| self.decline())
+        super::read_whole(self.raw_value()?, read).or_else(|_| self.decline())
     }
 }
 

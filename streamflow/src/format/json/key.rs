@@ -19,8 +19,7 @@ macro_rules! unquoted {
             if self.source[self.span].contains('\\') || self.text.contains(' ') {
                 return Err(Declined);
             }
-            let mut json = serde_json::Deserializer::from_str(self.text);
-            json.$method(visitor).and_then(|value| json.end().map(|()| value)).map_err(|_| Declined)
+            super::read_whole(self.text, |json| json.$method(visitor)).map_err(|_| Declined)
         }
     )*};
 }

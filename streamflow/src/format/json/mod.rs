@@ -9,6 +9,7 @@ mod framing;
 mod key;
 mod layout;
 mod lead;
+mod nesting;
 mod number;
 mod pieces;
 mod scanner;
@@ -27,6 +28,7 @@ use layout::Layout;
 use pieces::{Piece, Walk};
 use scanner::Scanner;
 use serde::Deserialize;
+use serde_json::de::{Deserializer, StrRead};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -65,11 +67,11 @@ impl Parse for Json {
     ) -> impl Iterator<Item = Row<T>> {
         let walk = (pieces.layout != Layout::Lines).then(|| Walk::new(block, pieces));
         let unread = if walk.is_some() { &[] } else { block.bytes() };
-        // A bad line takes space twice: for its strings, and for the copy that explains it.
-        let arena = Arena::new(&mut scratch.text, 2 * block.bytes().len());
+        // A bad line takes space for its strings, again for its keys, and for the copy that explains it.
+        let arena = Arena::new(&mut scratch.text, 3 * block.bytes().len());
         let mut scanner = Scanner::new(valid_prefix(unread), arena);
         scanner.spans_lines = walk.is_some();
-        Records { block, unread, scanner, offset: 0, walk, piece: "", record: PhantomData }
+        Records { block, unread, scanner, offset: 0, joined: None, walk, piece: "", record: PhantomData }
     }
 }
 
@@ -79,6 +81,8 @@ struct Records<'r, T> {
     unread: &'r [u8],
     scanner: Scanner<'r>,
     offset: u32,
+    /// The last line that has had one object straight after another, and is short enough and UTF-8.
+    joined: Option<u32>,
     /// The records if they are not lines, and the one that the scanner's text starts with.
     walk: Option<Walk<'r>>,
     piece: &'r str,
@@ -104,7 +108,7 @@ impl<'r, T: Deserialize<'r>> Iterator for Records<'r, T> {
             self.offset += 1;
             self.scanner.begin_line();
             if let Ok(record) = T::deserialize(&mut self.scanner)
-                && self.is_complete(start)
+                && (self.is_complete(start) || self.is_followed(start, offset))
             {
                 return Some((offset, Ok(record)));
             }
@@ -128,6 +132,25 @@ impl<'r, T: Deserialize<'r>> Records<'r, T> {
             && (line_feed - start <= limit || end_of_record(self.unread, start, line_feed) - start <= limit)
     }
 
+    /// Whether the scanner has read an object at `start`, and its line goes on with another.
+    #[cold]
+    #[inline(never)]
+    fn is_followed(&mut self, start: usize, offset: u32) -> bool {
+        let is_sound = || {
+            let line_feed = memchr::memchr(b'\n', &self.scanner.text.as_bytes()[start..]);
+            line_feed.is_some_and(|at| {
+                end_of_record(self.unread, start, start + at) - start <= self.block.max_record_size
+            })
+        };
+        let is_followed = self.walk.is_none()
+            && self.scanner.is_between_objects(start)
+            && (self.joined == Some(offset) || is_sound());
+        if is_followed {
+            (self.joined, self.offset) = (Some(offset), offset);
+        }
+        is_followed
+    }
+
     /// Reads a record that the scanner declined. A blank line is none.
     #[cold]
     #[inline(never)]
@@ -145,8 +168,14 @@ impl<'r, T: Deserialize<'r>> Records<'r, T> {
         })
     }
 
-    /// Moves the scanner to the next line, and returns the one at `start`.
+    /// Moves the scanner past the line at `start`, or past its first object if another follows, and returns that.
     fn pass_line(&mut self, start: usize, offset: u32) -> Result<&'r str, BadRecord> {
+        self.scanner.begin_line();
+        self.scanner.at = start;
+        if self.scanner.skip_value().is_ok() && self.scanner.peek() == b'{' && self.is_followed(start, offset)
+        {
+            return Ok(self.scanner.text[start..self.scanner.at].trim_ascii_end());
+        }
         let bytes = self.unread;
         let line_feed = memchr::memchr(b'\n', &bytes[start..]).map_or(bytes.len() - 1, |at| start + at);
         self.scanner.at = line_feed + 1;
@@ -156,6 +185,15 @@ impl<'r, T: Deserialize<'r>> Records<'r, T> {
         }
         self.block.check(offset, &bytes[start..end_of_record(bytes, start, line_feed)])
     }
+}
+
+/// Has `read` take all of `text` from serde_json.
+pub(super) fn read_whole<'de, T>(
+    text: &'de str,
+    read: impl FnOnce(&mut Deserializer<StrRead<'de>>) -> serde_json::Result<T>,
+) -> serde_json::Result<T> {
+    let mut json = Deserializer::from_str(text);
+    read(&mut json).and_then(|value| json.end().map(|()| value))
 }
 
 /// The field that one of serde's own messages is about, where the path to the error cannot show it.

@@ -6,6 +6,8 @@ use crate::format::Block;
 use crate::format::block::{count_lines, valid_prefix};
 use crate::source::Row;
 
+const UNBALANCED: &str = "the brackets of this record do not balance, so that it takes in those after it";
+
 pub(super) struct Walk<'r> {
     block: &'r Block,
     pieces: &'r Pieces,
@@ -42,7 +44,8 @@ impl<'r> Iterator for Walk<'r> {
         while self.index <= delimiters.len() && !bytes.is_empty() {
             let start = self.index.checked_sub(1).map_or(0, |previous| delimiters[previous] as usize + 1);
             let delimiter = delimiters.get(self.index).map(|&end| end as usize);
-            let raw = &bytes[start..delimiter.unwrap_or(bytes.len() - 1).max(start)];
+            let end = delimiter.map_or(bytes.len() - 1, |end| end + usize::from(bytes[end] == b'}'));
+            let raw = &bytes[start..end.max(start)];
             self.index += 1;
             let space = raw.iter().take(limit).position(|byte| !byte.is_ascii_whitespace());
             let offset = self.line_of(start + space.unwrap_or(0));
@@ -50,12 +53,19 @@ impl<'r> Iterator for Walk<'r> {
                 Some(text) if raw.len() <= limit => text,
                 _ => match block.check(offset, raw) {
                     Ok(text) => text,
+                    Err(bad) if raw.len() > limit => {
+                        let cause = format_args!("{}, unless {UNBALANCED}", bad.cause());
+                        return Some((offset, Err(block.bad(offset, bad.bytes(), cause))));
+                    }
                     Err(bad) => return Some((offset, Err(bad))),
                 },
             };
             let rest = text.trim_ascii_start().trim_start_matches('\u{FEFF}').trim_ascii_start();
             let (start, text) = (start + text.len() - rest.len(), rest.trim_ascii_end());
             let cause = match delimiter {
+                None if *is_cut_short && text.ends_with(']') => {
+                    &format!("the input ends inside an array: it is cut short, or {UNBALANCED}")
+                }
                 None if *is_cut_short => "the input ends inside an array",
                 Some(end) if *layout == Layout::OneArray && bytes[end] == b'[' => {
                     "a second array follows; `.array(true)` reads the elements of all, and `.array(false)` each line as a record"

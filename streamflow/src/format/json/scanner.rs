@@ -79,6 +79,12 @@ impl<'de> Scanner<'de> {
         self.at == end && !self.declined
     }
 
+    /// Whether what has been read from `start` is an object, and another comes next on its line.
+    pub(super) fn is_between_objects(&self, start: usize) -> bool {
+        let is_object = |read: &str| read.trim_end_matches([' ', '\t', '\r']).ends_with('}');
+        !self.declined && self.byte(self.at) == b'{' && self.text.get(start..self.at).is_some_and(is_object)
+    }
+
     #[inline(always)]
     pub(super) fn decline<T>(&mut self) -> Result<T> {
         std::hint::cold_path();

@@ -193,6 +193,14 @@ fn a_row_that_does_not_fit_is_a_bad_record() {
 }
 
 #[test]
+fn a_misspelled_column_is_not_taken_for_a_missing_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("typo.parquet");
+    write_at(&[json!({"customer": "ann", "order_id": 1, "prices": 2.5})], &path, (1, 1)).unwrap();
+    assert_says(read::<Order>(&path).unwrap_err(), &["typo.parquet", "`price`", "\"prices\""]);
+}
+
+#[test]
 fn only_the_columns_of_the_record_are_read() {
     let (folder, original) = (tempfile::tempdir().unwrap(), sample("orders/pyarrow-v2.parquet"));
     let footer = ParquetMetaDataReader::new().parse_and_finish(&fs::File::open(&original).unwrap()).unwrap();

@@ -95,6 +95,29 @@ fn a_missing_header_is_never_passed_over() {
 }
 
 #[test]
+fn a_misspelled_column_is_not_taken_for_a_missing_one() {
+    for name in ["wind_gsut", "Wind Gusts", "wnd_gust", "wind_gast", "Wind gust (mph)"] {
+        let read = outcomes(format!("airport,temp,{name}\nEWR,1,2"), |place| place.csv::<Reading>());
+        assert_says(&read[0], &["line 1", "`wind_gust`", name, "alias"]);
+        let read = outcomes("EWR,1,2", |place| place.csv::<Reading>().columns(["airport", "temp", name]));
+        assert_says(&read[0], &[".columns(..)", name]);
+    }
+    for name in ["wind_dir", "wind_gust2", "find_gust", ""] {
+        let read = records(format!("airport,temp,{name}\nEWR,1,2"), |place| place.csv::<Reading>());
+        assert_eq!(read, [reading("EWR", 1.0, None)]);
+    }
+    let both = records("airport,temp,wind_gusts,wind_gust\nEWR,1,2,3", |place| place.csv::<Reading>());
+    assert_eq!(both, [reading("EWR", 1.0, Some(3.0))]);
+}
+
+#[test]
+fn a_map_has_each_column_once_and_nothing_else() {
+    let read = |text| outcomes(text, |place| place.csv::<BTreeMap<String, u8>>());
+    assert_says(&read("a,b,a\n1,2,3")[0], &["line 1", "two columns", "\"a\"", ".columns("]);
+    assert_eq!(read("a,b,,\n1,2,,"), read("a,b\n1,2"));
+}
+
+#[test]
 fn tuples_find_their_columns_too() {
     for text in
         ["name;n\nann;5\n", "Report\n\nname\tn\nann\t5", "Report,\nname,n\nann,5", ",name,n\n0,ann,5.0\n"]

@@ -118,6 +118,17 @@ fn the_elements_of_an_array_are_those_of_serde_json() {
         let size = random.usize(1..150);
         every_way(&bytes, drip, |place| place.json::<Value>().max_record_size(size)).unwrap();
         every_way(&bytes, drip, |place| place.json::<Order>().max_record_size(size)).unwrap();
+
+        let objects = elements.iter().map(|element| serde_json::json!({ "a": element }));
+        let is_indented = random.bool();
+        let joined: String =
+            objects.map(|it| if is_indented { format!("{it:#}") } else { it.to_string() }).collect();
+        assert_eq!(
+            all_good(read(stored(&joined).json::<Value>(), 1).unwrap()).unwrap().len(),
+            elements.len()
+        );
+        let bytes = mutate(joined.into_bytes(), junk, &mut random);
+        every_way(&bytes, drip, |place| place.json::<Value>().max_record_size(4 * size)).unwrap();
     }
 }
 

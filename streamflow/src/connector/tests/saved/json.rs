@@ -17,11 +17,14 @@ fn lines_arrays_and_indented_values_give_the_same_records() {
     for text in [
         format!("\u{FEFF}{a}\r\n \r\n\u{FEFF}{b}"),
         format!("{a}\r{b}\r"),
+        format!("{a}{b}"),
+        format!("\u{FEFF}{a} {b}\r\n"),
         format!("[{a},{b}]"),
         format!("\n [\r\n{a},\r\n{b},\r\n]\r\n"),
         format!("\u{FEFF}[{a}]\n\u{FEFF}[]\n[{b}]\n"),
         indented(&format!("[{a},{b}]")),
         format!("{}\n{}", indented(a), indented(b)),
+        indented(a) + &indented(b),
         "[1,\"],\\\"{\\\\\"]\n[2,\"\"]".to_owned(),
     ] {
         assert_eq!(records(&text, |place| place.json::<Order>()), clean, "{text}");
@@ -64,6 +67,48 @@ fn a_bad_element_has_its_own_line_and_bytes() {
     for text in ["[1,2", "[1,", "[1,\n"] {
         assert_says(&outcomes(text, |place| place.json::<u8>())[1], &["ends inside an array"]);
     }
+}
+
+#[test]
+fn an_element_whose_brackets_do_not_balance_harms_no_other() {
+    let element = |id| json!({"id": id, "note": "", "parts": [{"id": 9, "note": ""}, {"sizes": [1, 2]}]});
+    let all = Value::from_iter((1..=3).map(element));
+    let each = |spell: fn(&Value) -> String| Vec::from_iter((1..=3).map(|id| spell(&element(id))));
+    for text in [
+        format!("{all:#}"),
+        format!("[\n{}\n]", each(Value::to_string).join(",\r\n")),
+        each(|element| format!("{element:#}")).join("\n"),
+    ] {
+        // Each closing bracket of the second element is lost in turn, or is the wrong one, or follows a stray quote.
+        let second = text.find("2,").unwrap()..text.find("3,").unwrap();
+        for (at, _) in text.match_indices([']', '}']).filter(|(at, _)| second.contains(at)) {
+            for slip in ["", if text[at..].starts_with(']') { "}" } else { "]" }, "\"}"] {
+                let broken = [&text[..at], slip, &text[at + 1..]].concat();
+                let read = outcomes(&broken, |place| place.json::<Order>());
+                assert_eq!(Vec::from_iter(read.iter().flatten().map(|it| it.id)), [1, 3], "{broken}");
+                assert!(read.len() > 2, "{broken}");
+            }
+        }
+    }
+    let read = outcomes("[\n1,\n2],\n[3],\n[4]\n]", |place| place.json::<Value>());
+    assert_eq!((read.len(), read.iter().flatten().count()), (5, 4), "{read:?}");
+}
+
+#[test]
+fn where_no_layout_shows_the_next_element_the_message_says_what_is_lost() {
+    let text = r#"[{"id":1,"note":"",{"id":2,"note":""},{"id":3,"note":""}]"#;
+    for size in [30, 1000] {
+        let read = outcomes(text, |place| place.json::<Order>().max_record_size(size));
+        assert_says(&read[0], &["line 1", "do not balance", "those after it"]);
+    }
+}
+
+#[test]
+fn objects_that_share_a_line_are_records_of_their_own() {
+    let read =
+        outcomes(r#"{"id":1,"note":"\t"}{"id":-2}{"id":3,"note":""}{"id""#, |place| place.json::<Order>());
+    assert_eq!(Vec::from_iter(read.iter().map(Result::is_ok)), [true, false, true, false]);
+    assert_says(&read[1], &["line 1", "field `id`"]);
 }
 
 #[test]

@@ -7,7 +7,8 @@ use super::fault::{Cause, Fault};
 use super::nested::{Elements, Entries, Members};
 use super::spelling::{SECONDS_PER_DAY, short_decimal, spell, whole_decimal};
 use super::vector::{Values, Vector};
-use crate::format::csv::columns::{Columns, Content, Member};
+use crate::format::columns::{Columns, Content, Member};
+use crate::format::json::read_whole;
 use crate::format::outline::{Names, is_time};
 use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, Error, Unexpected, Visitor};
@@ -349,9 +350,7 @@ impl<'r: 'c, 'c> Deserializer<'r> for Cell<'r, 'c> {
     ) -> Result<V::Value> {
         match self.text()? {
             Some(json) if json.starts_with('{') && !variants.contains(&json) => {
-                let mut reader = serde_json::Deserializer::from_str(json);
-                let value = reader.deserialize_enum(name, variants, visitor);
-                value.and_then(|value| reader.end().map(|()| value)).map_err(Fault::custom)
+                read_whole(json, |json| json.deserialize_enum(name, variants, visitor)).map_err(Fault::custom)
             }
             Some(variant) => visitor.visit_enum(BorrowedStrDeserializer::new(variant)),
             None => self.deserialize_any(visitor),

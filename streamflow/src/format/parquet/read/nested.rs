@@ -3,7 +3,7 @@
 use super::cell::Cell;
 use super::fault::{Cause, Fault};
 use super::vector::Vector;
-use crate::format::csv::columns::Member;
+use crate::format::columns::Member;
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess};
 use std::ops::Range;

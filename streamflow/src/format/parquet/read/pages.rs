@@ -1,6 +1,6 @@
 //! Fetches the bytes of column chunks, a window at a time, through the one handle that a file has.
 
-use crate::connector::Seekable;
+use crate::format::Seekable;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use parquet::errors::Result;

@@ -1,7 +1,8 @@
 //! Works out which columns of a file the record type needs.
 
 use super::schema::leaves;
-use crate::format::csv::columns::{Columns, Content, Member, field_of};
+use crate::format::columns::{Columns, Content, Member, field_of};
+use crate::format::misspelling;
 use crate::format::outline::Outline;
 use arrow_schema::{DataType, Fields};
 use percent_encoding::percent_decode_str;
@@ -34,7 +35,7 @@ impl Plan {
         let (mut columns, mut next_leaf) = (Vec::new(), 0);
         for (field, need) in fields.iter().zip(needs) {
             let mut leaves = Vec::new();
-            select(need, field.data_type(), &mut next_leaf, &mut leaves);
+            select(need, field.data_type(), &mut next_leaf, &mut leaves)?;
             columns.extend(need.map(|_| Wanted { name: field.name().clone(), leaves }));
         }
         let mut names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
@@ -55,6 +56,8 @@ impl Plan {
                 let present: Vec<_> = fields.iter().take(20).map(|field| field.name()).collect();
                 return Err(format!("no column matches any of the fields {all:?}; it has {present:?}"));
             }
+            let keys = names[columns.len()..].iter().cloned();
+            misspelling::check(&Columns::new(names_of(fields).chain(keys).collect()), record)?;
         }
         Ok(Self {
             columns,
@@ -64,9 +67,13 @@ impl Plan {
     }
 }
 
+fn names_of(fields: &Fields) -> impl Iterator<Item = String> {
+    fields.iter().map(|field| field.name().clone())
+}
+
 /// What is asked of each of `fields` by a value with this `outline`, if anything is.
 fn needs<'a>(outline: &'a Outline, fields: &Fields) -> Vec<Option<&'a Outline>> {
-    let columns = Columns::new(fields.iter().map(|field| field.name().clone()).collect());
+    let columns = Columns::new(names_of(fields).collect());
     let mut needs = vec![None; fields.len()];
     let mut ask = |member: &Member, outline| match &member.content {
         Content::Cell(index) => needs[*index] = Some(outline),
@@ -89,26 +96,33 @@ fn needs<'a>(outline: &'a Outline, fields: &Fields) -> Vec<Option<&'a Outline>> 
 }
 
 /// Adds the leaves that `need` asks for of a value that is `stored` from `next_leaf` on, and moves that past it.
-fn select(need: Option<&Outline>, stored: &DataType, next_leaf: &mut usize, chosen: &mut Vec<usize>) {
+fn select(
+    need: Option<&Outline>,
+    stored: &DataType,
+    next_leaf: &mut usize,
+    chosen: &mut Vec<usize>,
+) -> Result<(), String> {
     let (first, before) = (*next_leaf, chosen.len());
     match (need.map(Outline::present), stored) {
         (Some(outline), DataType::Struct(fields)) => {
+            misspelling::check(&Columns::new(names_of(fields).collect()), outline)?;
             for (field, need) in fields.iter().zip(needs(outline, fields)) {
-                select(need, field.data_type(), next_leaf, chosen);
+                select(need, field.data_type(), next_leaf, chosen)?;
             }
             if chosen.len() == before {
                 // Only a leaf can tell whether the struct is null.
-                select(Some(&Outline::Any), stored, &mut { first }, chosen);
+                select(Some(&Outline::Any), stored, &mut { first }, chosen)?;
             }
         }
         (Some(Outline::List(element)), DataType::List(field)) => {
-            select(Some(element), field.data_type(), next_leaf, chosen);
+            select(Some(element), field.data_type(), next_leaf, chosen)?;
         }
         _ => {
             *next_leaf += leaves(stored).len();
             chosen.extend((first..*next_leaf).filter(|_| need.is_some()));
         }
     }
+    Ok(())
 }
 
 /// The keys in folders such as `country=FR`, the innermost first. Writers leave those columns out of the files.

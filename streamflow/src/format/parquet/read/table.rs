@@ -4,7 +4,7 @@ use super::pages::{Handle, Pages};
 use super::plan::Plan;
 use super::scan::{Portion, Scan, Slab};
 use super::schema::typed;
-use crate::connector::Seekable;
+use crate::format::Seekable;
 use crate::format::parquet::{Failure, Parquet, guarded};
 use parking_lot::Mutex;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;

@@ -1,7 +1,7 @@
 //! Decoded columns, in a form from which a value is taken without a downcast.
 
 use super::table::Contents;
-use crate::format::csv::columns::Columns;
+use crate::format::columns::Columns;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, BinaryViewArray, FixedSizeBinaryArray, StringViewArray};

@@ -2,6 +2,7 @@
 
 use super::column::{Column, Kind};
 use super::ser::{Refusal, Result, end_row, refusal, write_part};
+use crate::format::columnar::name_of_key;
 use serde::ser::{self, Serialize};
 use std::borrow::Cow;
 
@@ -150,13 +151,7 @@ impl ser::SerializeMap for Parts<'_> {
         }
         // A struct has no bytes of its own, so its buffer saves an allocation.
         let mut json = std::mem::take(&mut self.column.bytes);
-        serde_json::to_writer(&mut json, key).map_err(refusal)?;
-        let name = match serde_json::from_slice::<&str>(&json) {
-            Ok(name) => Cow::Borrowed(name),
-            Err(_) => {
-                serde_json::from_slice(&json).map_or_else(|_| String::from_utf8_lossy(&json), Cow::Owned)
-            }
-        };
+        let name = name_of_key(key, &mut json).map_err(refusal)?;
         if !self.is_next(&name) {
             self.find(name.into_owned().into())?;
         }

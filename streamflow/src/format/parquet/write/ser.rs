@@ -2,8 +2,9 @@
 
 use super::column::{Column, Kind};
 use super::parts::Parts;
+use crate::format::columnar::columnar_methods;
 use crate::format::encode::Utf8;
-use serde::ser::{self, Impossible, Serialize, Serializer};
+use serde::ser::{self, Serialize, Serializer};
 use std::any::type_name;
 use std::fmt::{self, Write};
 
@@ -156,9 +157,8 @@ impl<'a> Serializer for Slot<'a> {
     type SerializeTupleStruct = Parts<'a>;
     type SerializeMap = Parts<'a>;
     type SerializeStruct = Parts<'a>;
-    type SerializeTupleVariant = Impossible<usize, Refusal>;
-    type SerializeStructVariant = Impossible<usize, Refusal>;
 
+    columnar_methods!(Refusal::NEEDS_JSON);
     integers!(serialize_i8 i8, I8; serialize_i16 i16, I16; serialize_i32 i32, I32; serialize_bool bool, Bool;);
     integers!(serialize_u8 u8, U8; serialize_u16 u16, U16; serialize_u32 u32, U32; serialize_u64 u64, U64;);
 
@@ -192,10 +192,6 @@ impl<'a> Serializer for Slot<'a> {
         self.word(Kind::F64, value.to_bits())
     }
 
-    fn serialize_char(self, value: char) -> Result {
-        self.serialize_str(value.encode_utf8(&mut [0; 4]))
-    }
-
     #[inline]
     fn serialize_str(self, value: &str) -> Result {
         self.bytes(Kind::Text, |out| Utf8(out).write_str(value).map_err(refusal))
@@ -214,11 +210,6 @@ impl<'a> Serializer for Slot<'a> {
         Ok(self.column.push_null())
     }
 
-    #[inline]
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result {
-        value.serialize(self)
-    }
-
     fn serialize_unit(self) -> Result {
         if self.column.kind == Kind::Unknown {
             self.column.kind = Kind::Unit;
@@ -226,48 +217,9 @@ impl<'a> Serializer for Slot<'a> {
         self.serialize_none()
     }
 
-    fn serialize_unit_struct(self, _: &'static str) -> Result {
-        self.serialize_unit()
-    }
-
-    #[inline]
-    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Result {
-        self.serialize_str(variant)
-    }
-
     #[inline]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> Result {
         value.serialize(if name == TIMESTAMP { Self { role: Role::Millis, ..self } } else { self })
-    }
-
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(
-        self,
-        _: &'static str,
-        _: u32,
-        _: &'static str,
-        _: &T,
-    ) -> Result {
-        Err(Refusal::NEEDS_JSON)
-    }
-
-    fn serialize_tuple_variant(
-        self,
-        _: &'static str,
-        _: u32,
-        _: &'static str,
-        _: usize,
-    ) -> Result<Self::SerializeTupleVariant> {
-        Err(Refusal::NEEDS_JSON)
-    }
-
-    fn serialize_struct_variant(
-        self,
-        _: &'static str,
-        _: u32,
-        _: &'static str,
-        _: usize,
-    ) -> Result<Self::SerializeStructVariant> {
-        Err(Refusal::NEEDS_JSON)
     }
 
     #[inline]
@@ -283,11 +235,6 @@ impl<'a> Serializer for Slot<'a> {
 
     #[inline]
     fn serialize_tuple(self, _: usize) -> Result<Parts<'a>> {
-        self.parts(Kind::Tuple)
-    }
-
-    #[inline]
-    fn serialize_tuple_struct(self, _: &'static str, _: usize) -> Result<Parts<'a>> {
         self.parts(Kind::Tuple)
     }
 

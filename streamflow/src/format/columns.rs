@@ -3,31 +3,31 @@
 //! A column `value.count` is the field of that name if there is one, and otherwise the field `count`
 //! of the field `value`. A field with no column of exactly its name takes one that is spelled alike.
 
-use crate::format::outline::{Names, Outline};
+use super::outline::{Names, Outline};
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
 /// The columns of a record, or of one nested value in it.
 #[derive(Clone, Default)]
-pub(in crate::format) struct Columns {
+pub(super) struct Columns {
     /// What the names started with, such as `value.`.
     pub(super) prefix: String,
     /// The rest of each name, and the index of its cell.
-    pub(in crate::format) all: Vec<(String, usize)>,
+    pub(super) all: Vec<(String, usize)>,
     by_name: OnceLock<(Names, Vec<Member>)>,
     by_position: OnceLock<Vec<Member>>,
     named_by_position: OnceLock<Vec<Member>>,
 }
 
 #[derive(Clone)]
-pub(in crate::format) struct Member {
-    pub(in crate::format) name: String,
-    pub(in crate::format) content: Content,
+pub(super) struct Member {
+    pub(super) name: String,
+    pub(super) content: Content,
 }
 
 #[derive(Clone)]
-pub(in crate::format) enum Content {
+pub(super) enum Content {
     Cell(usize),
     Nested(Box<Columns>),
 }
@@ -36,12 +36,12 @@ pub(in crate::format) enum Content {
 type Placed<'a> = (usize, &'a str, Option<&'a str>);
 
 impl Columns {
-    pub(in crate::format) fn new(names: Vec<String>) -> Self {
+    pub(super) fn new(names: Vec<String>) -> Self {
         Self { all: names.into_iter().zip(0..).collect(), ..Self::default() }
     }
 
     /// A struct with `flatten` hides its fields, so one of them has to show how they all are spelled.
-    pub(in crate::format) fn for_record(record: &Outline, names: Vec<String>) -> Self {
+    pub(super) fn for_record(record: &Outline, names: Vec<String>) -> Self {
         let is_respelled = matches!(*record, Outline::Map(Some(field))
             if !names.iter().any(|name| name == field) && names.iter().any(|name| snake_case(name) == field));
         Self::new(if is_respelled { names.iter().map(|name| snake_case(name)).collect() } else { names })
@@ -49,7 +49,7 @@ impl Columns {
 
     /// The members of a struct with these `fields`. Named columns that match none are members too.
     #[inline]
-    pub(in crate::format) fn by_name(&self, fields: Names) -> Cow<'_, [Member]> {
+    pub(super) fn by_name(&self, fields: Names) -> Cow<'_, [Member]> {
         let (planned, members) = self.by_name.get_or_init(|| (fields, self.match_up(fields)));
         if std::ptr::eq(*planned, fields) || *planned == fields {
             members.into()
@@ -75,7 +75,7 @@ impl Columns {
 
     /// The members of a list: one for each column, except that `1.count` and `1.mean` make one.
     #[inline]
-    pub(in crate::format) fn by_position(&self) -> &[Member] {
+    pub(super) fn by_position(&self) -> &[Member] {
         self.by_position.get_or_init(|| {
             let last_named = self.all.iter().rposition(|(name, _)| !name.is_empty());
             self.in_order(self.all.iter().take(last_named.map_or(usize::MAX, |last| last + 1)))
@@ -84,7 +84,7 @@ impl Columns {
 
     /// The members of a tuple. Columns with no name, such as an index, are left out if the others are enough.
     #[inline]
-    pub(in crate::format) fn for_tuple(&self, length: usize) -> Cow<'_, [Member]> {
+    pub(super) fn for_tuple(&self, length: usize) -> Cow<'_, [Member]> {
         let named = self
             .named_by_position
             .get_or_init(|| self.in_order(self.all.iter().filter(|(name, _)| !name.is_empty())));
@@ -133,15 +133,15 @@ pub(super) fn counts_up<'a>(names: impl Iterator<Item = &'a String>) -> bool {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::format) struct Match<'a> {
-    pub(in crate::format) field: &'static str,
+pub(super) struct Match<'a> {
+    pub(super) field: &'static str,
     /// What follows the dot, if the column is a part of the field.
     rest: Option<&'a str>,
     distance: u8,
 }
 
 /// The field that the column `name` is closest to.
-pub(in crate::format) fn field_of(name: &str, fields: Names) -> Option<Match<'_>> {
+pub(super) fn field_of(name: &str, fields: Names) -> Option<Match<'_>> {
     let find = |is_same: fn(&str, &str) -> bool, distance| {
         let parts = name.match_indices('.').take(8).map(|(dot, _)| (&name[..dot], Some(&name[dot + 1..])));
         [(name, None)].into_iter().chain(parts).find_map(|(head, rest)| {
@@ -154,14 +154,13 @@ pub(in crate::format) fn field_of(name: &str, fields: Names) -> Option<Match<'_>
 
 /// Whether two names differ only in letter case, and in what is between their words.
 pub(super) fn is_alike(name: &str, field: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        let is_gap = |letter: char| letter.is_whitespace() || matches!(letter, '_' | '-' | '.' | '\u{FEFF}');
-        name.trim_start_matches('#')
-            .chars()
-            .filter(move |&letter| !is_gap(letter))
-            .flat_map(char::to_lowercase)
-    }
     letters(name).eq(letters(field)) && letters(name).next().is_some()
+}
+
+/// What is left of a name without those.
+pub(super) fn letters(name: &str) -> impl Iterator<Item = char> {
+    let is_gap = |letter: char| letter.is_whitespace() || matches!(letter, '_' | '-' | '.' | '\u{FEFF}');
+    name.trim_start_matches('#').chars().filter(move |&letter| !is_gap(letter)).flat_map(char::to_lowercase)
 }
 
 fn snake_case(name: &str) -> String {
