@@ -63,6 +63,7 @@ fn what_is_not_text_is_named() {
     let bare = utf_16("some text\n", u16::to_le_bytes);
     for (bytes, name) in [
         (&b"PK\x03\x04\x14\0"[..], "zip"),
+        (b"\xD0\xCF\x11\xE0\xA1", "workbook"),
         (b"\xFD7zXZ\0\0", "xz"),
         (b"\xFF\xFE\0\0a\0\0\0", "UTF-32"),
         (&bare, ".encoding(\"utf-16le\")"),

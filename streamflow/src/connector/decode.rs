@@ -19,7 +19,7 @@ enum Packing {
     Other(&'static str),
 }
 
-const PACKINGS: [(&[u8], Packing); 8] = [
+const PACKINGS: [(&[u8], Packing); 9] = [
     (b"\x1F\x8B", Packing::Gzip),
     (b"\x28\xB5\x2F\xFD", Packing::Zstd),
     // A frame that is to be skipped, with which pzstd begins.
@@ -28,6 +28,7 @@ const PACKINGS: [(&[u8], Packing); 8] = [
     (b"\xFD7zXZ\0", Packing::Other("compressed with xz")),
     (b"\x04\x22\x4D\x18", Packing::Other("compressed with LZ4")),
     (b"PK\x03\x04", Packing::Other("a zip archive or a workbook")),
+    (b"\xD0\xCF\x11\xE0", Packing::Other("a workbook or another Office document")),
     (b"PAR1\x15", Packing::Other("Parquet")),
 ];
 

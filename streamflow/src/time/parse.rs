@@ -167,6 +167,7 @@ mod tests {
             "14-NOV-2023 22:13:20 GMT",
             "14/Nov/2023:23:13:20 +0100",
             "November 14, 2023 22:13:20Z",
+            "Tuesday, November 14th, 2023 10:13:20 PM",
         ] {
             assert_eq!(text.parse::<Timestamp>().unwrap(), TIME, "{text}");
         }

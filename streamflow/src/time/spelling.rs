@@ -18,6 +18,8 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
 type Text = ArrayString<64>;
 
 /// What a date leaves open.
@@ -25,6 +27,8 @@ pub(super) struct Unclear(pub(super) &'static str);
 
 /// `None` if `text` is not spelled in any way that is known here.
 pub(super) fn to_iso_8601(text: &str) -> Result<Option<Text>, Unclear> {
+    let weekday = text.split_once([',', ' ']).filter(|(word, _)| number_among(&WEEKDAYS, word).is_some());
+    let text = weekday.map_or(text, |(_, date)| date.trim_ascii_start());
     let Some((parts, gap, rest)) = three_parts(text) else { return Ok(None) };
     let number = |part: &str| part.parse::<u8>().ok().filter(|_| part.len() <= 2);
     let (year, month, day) = match parts {
@@ -68,6 +72,7 @@ fn three_parts(mut text: &str) -> Option<([&str; 3], char, &str)> {
         let is_word = text.bytes().next().filter(u8::is_ascii_alphanumeric)?.is_ascii_alphabetic();
         let is_alike = |byte: &u8| if is_word { byte.is_ascii_alphabetic() } else { byte.is_ascii_digit() };
         (*part, text) = text.split_at(text.bytes().take_while(is_alike).count());
+        text = ["st", "nd", "rd", "th"].iter().find_map(|ordinal| text.strip_prefix(ordinal)).unwrap_or(text);
     }
     Some((parts, gap, text))
 }
@@ -77,10 +82,15 @@ fn is_year(part: &str) -> bool {
 }
 
 fn month_named(word: &str) -> Option<u8> {
-    let is_named = |month: &&str| {
-        word.len() >= 3 && month.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
+    number_among(&MONTHS, word)
+}
+
+/// Which of `names` is `word`, or is shortened to that, counting from 1.
+fn number_among(names: &[&str], word: &str) -> Option<u8> {
+    let is_named = |name: &&str| {
+        word.len() >= 3 && name.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
     };
-    Some(MONTHS.iter().position(is_named)? as u8 + 1)
+    Some(names.iter().position(is_named)? as u8 + 1)
 }
 
 fn add_time(iso: &mut Text, text: &str) -> Option<()> {

@@ -25,13 +25,13 @@ fn with_path<'r, T: Deserialize<'r>>(line: &'r str) -> Result<T, Fault> {
     let record = serde_path_to_error::deserialize(&mut json).map_err(|error| {
         let known = error.path().iter().any(|segment| !matches!(segment, Segment::Unknown));
         let path = if known { error.path().to_string() } else { String::new() };
-        explain(path.trim_end_matches(".?"), error.inner())
+        explain(path.trim_end_matches(".?"), error.inner(), line)
     })?;
-    json.end().map_err(|error| explain("", &error))?;
+    json.end().map_err(|error| explain("", &error, line))?;
     Ok(record)
 }
 
-fn explain(path: &str, error: &serde_json::Error) -> Fault {
+fn explain(path: &str, error: &serde_json::Error, record: &str) -> Fault {
     // To serde_json, every record starts on line 1.
     let message = error.to_string();
     let position = format!(" at line {} column {}", error.line(), error.column());
@@ -41,12 +41,22 @@ fn explain(path: &str, error: &serde_json::Error) -> Fault {
         Some(name) => format!("{path}.{name}"),
         None => path.to_owned(),
     };
+    let message = match word_at(record, error).filter(|_| message == "expected value") {
+        Some(word) => &format!("expected a JSON value, found `{word}`"),
+        None => message,
+    };
     let cause = match (error.line(), error.column()) {
         _ if error.is_data() => message.to_owned(),
         (..2, column) => format!("{message} at column {column}"),
         (line, column) => format!("{message} at column {column} of the record's line {line}"),
     };
     Fault { field, cause }
+}
+
+/// What stands where `error` is, such as the `NaN` that Python writes.
+fn word_at<'r>(record: &'r str, error: &serde_json::Error) -> Option<&'r str> {
+    let rest = record.lines().nth(error.line().checked_sub(1)?)?.get(error.column().checked_sub(1)?..)?;
+    rest[..rest.floor_char_boundary(20)].split([',', ']', '}', ' ']).next().filter(|word| !word.is_empty())
 }
 
 /// A copy of `line`, of the same length, with each well-formed escape blanked out.

@@ -239,8 +239,7 @@ fn errors_name_the_line_and_the_field() {
         #[serde(rename = "items")]
         _items: Vec<Few>,
     }
-    let text =
-        "\n{\"items\":[{\"id\":1},{\"id\":\"x\"}]}\r\n \n{\"items\":[{}]}\n{\"items\":[]} x\n{\"items\":\n";
+    let text = "\n{\"items\":[{\"id\":1},{\"id\":\"x\"}]}\r\n \n{\"items\":[{}]}\n{\"items\":[]} x\n{\"items\":\n{\"items\":NaN}";
     let errors: Vec<_> = outcomes(stored(text).json::<Order>()).into_iter().map(Result::unwrap_err).collect();
     assert_eq!(
         errors,
@@ -249,6 +248,7 @@ fn errors_name_the_line_and_the_field() {
             "input, line 4, field `items[0].id`: missing field `id`",
             "input, line 5: trailing characters at column 14",
             "input, line 6, field `items`: EOF while parsing a value at column 9",
+            "input, line 7, field `items`: expected a JSON value, found `NaN` at column 10",
         ]
     );
 }
