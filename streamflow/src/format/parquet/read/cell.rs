@@ -87,14 +87,29 @@ impl<'r: 'c, 'c> Cell<'r, 'c> {
         }
     }
 
-    #[inline]
+    /// The usual columns take a short way, which is small enough to be inlined.
+    #[inline(always)]
     fn integer<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        let whole = match self.present()? {
-            Values::I32(values) => return visitor.visit_i32(values[self.row]),
-            Values::I64(values) => return visitor.visit_i64(values[self.row]),
-            Values::U64(values) => return visitor.visit_u64(values[self.row]),
-            _ => self.as_integer()?,
-        };
+        match self.present()? {
+            Values::I32(values) => visitor.visit_i32(values[self.row]),
+            Values::I64(values) => visitor.visit_i64(values[self.row]),
+            Values::U64(values) => visitor.visit_u64(values[self.row]),
+            _ => self.other_integer(visitor),
+        }
+    }
+
+    #[inline(never)]
+    fn other_text<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        match self.text()? {
+            Some(text) => visitor.visit_borrowed_str(text),
+            None if let Some(text) = spell(&self.vector.values, self.row)? => visitor.visit_string(text),
+            None => self.deserialize_any(visitor),
+        }
+    }
+
+    #[inline(never)]
+    fn other_integer<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        let whole = self.as_integer()?;
         match whole.map(|whole| (i64::try_from(whole), u64::try_from(whole), whole)) {
             Some((Ok(whole), ..)) => visitor.visit_i64(whole),
             Some((_, Ok(whole), _)) => visitor.visit_u64(whole),
@@ -235,12 +250,11 @@ impl<'r: 'c, 'c> Deserializer<'r> for Cell<'r, 'c> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_str<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        match self.text()? {
-            Some(text) => visitor.visit_borrowed_str(text),
-            None if let Some(text) = spell(&self.vector.values, self.row)? => visitor.visit_string(text),
-            None => self.deserialize_any(visitor),
+        match self.present()? {
+            Values::Text(text) => visitor.visit_borrowed_str(text.value(self.row)),
+            _ => self.other_text(visitor),
         }
     }
 

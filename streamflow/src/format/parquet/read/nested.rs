@@ -5,7 +5,8 @@ use super::fault::{Cause, Fault};
 use super::vector::Vector;
 use crate::format::columns::Member;
 use serde::de::value::StrDeserializer;
-use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess};
+use serde::de::{Deserialize, DeserializeSeed, Error, MapAccess, SeqAccess};
+use std::marker::PhantomData;
 use std::ops::Range;
 use std::slice;
 use std::sync::atomic::Ordering::Relaxed;
@@ -38,18 +39,15 @@ impl<'r: 'c, 'c> Members<'r, 'c> {
         Self { has_defaults: true, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read<S: DeserializeSeed<'r>>(&self, member: &'c Member, seed: S) -> Result<S::Value> {
         let cell = self.whole.member(member, self.vectors);
-        seed.deserialize(cell).map_err(|fault| self.blame(fault, cell, &member.name))
+        seed.deserialize(cell).map_err(|fault| Self::blame(fault, cell, &member.name, self.has_defaults))
     }
 
     #[cold]
-    fn blame(&self, fault: Fault, cell: Cell<'_, '_>, name: &str) -> Fault {
-        if self.has_defaults
-            && matches!(fault.own_cause(), Some(Cause::Null))
-            && cell.vector.is_null(cell.row)
-        {
+    fn blame(fault: Fault, cell: Cell<'_, '_>, name: &str, has_defaults: bool) -> Fault {
+        if has_defaults && matches!(fault.own_cause(), Some(Cause::Null)) && cell.vector.is_null(cell.row) {
             cell.vector.omits_nulls.store(true, Relaxed);
             return Fault::of(Cause::Retry);
         }
@@ -60,7 +58,7 @@ impl<'r: 'c, 'c> Members<'r, 'c> {
 impl<'r: 'c, 'c> MapAccess<'r> for Members<'r, 'c> {
     type Error = Fault;
 
-    #[inline]
+    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'r>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         self.keyed = self.members.find(|member| {
             let Cell { vector, row, .. } = self.whole.member(member, self.vectors);
@@ -69,7 +67,18 @@ impl<'r: 'c, 'c> MapAccess<'r> for Members<'r, 'c> {
         self.keyed.map(|member| seed.deserialize(StrDeserializer::new(&member.name))).transpose()
     }
 
-    #[inline]
+    // The provided versions of these two are not always inlined.
+    #[inline(always)]
+    fn next_key<K: Deserialize<'r>>(&mut self) -> Result<Option<K>> {
+        self.next_key_seed(PhantomData)
+    }
+
+    #[inline(always)]
+    fn next_value<V: Deserialize<'r>>(&mut self) -> Result<V> {
+        self.next_value_seed(PhantomData)
+    }
+
+    #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'r>>(&mut self, seed: S) -> Result<S::Value> {
         self.read(self.keyed.ok_or_else(no_key)?, seed)
     }

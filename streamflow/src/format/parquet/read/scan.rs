@@ -1,7 +1,8 @@
 //! Decodes a row group on the workers, a slab of rows at a time, so that its size does not matter.
 //!
 //! A column can only be decoded from start to end, but columns are independent. So each is a lane, which any
-//! worker may take a step further. One that finds the lanes it needs taken works ahead in the others.
+//! worker may take a step further. It works ahead in every lane that is free. A page takes longer to decompress than
+//! a morsel takes to run, so the other workers would otherwise all be waiting for the same one.
 
 use super::cell::Cell;
 use super::pages::Pages;
@@ -11,7 +12,7 @@ use crate::format::parquet::{Failure, guarded};
 use crate::source::{BadRecord, Row, Rows};
 use crate::{Error, ErrorKind};
 use arrow_array::RecordBatch;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use serde::Deserialize;
@@ -22,7 +23,7 @@ use std::sync::{Arc, OnceLock};
 
 const MAX_SLAB_ROWS: u64 = 4096;
 /// About how much memory a slab may take. Wide rows get shorter slabs.
-const SLAB_SIZE: u64 = 2 << 20;
+const SLAB_SIZE: u64 = 1 << 20;
 /// Making a lane takes time for every column of the file, so in a very wide one, columns share lanes.
 const MAX_LANES: usize = 64;
 /// How much of the file is held for all columns together, besides their current pages.
@@ -93,14 +94,17 @@ impl Scan {
     }
 
     fn decode<'a>(&self, slab: &'a Slab) -> &'a Result<Vector, String> {
-        let is_lacking = |&index: &usize| slab.parts[index].get().is_none();
-        let lanes = || 0..self.lanes.len();
-        let tries =
-            |index: usize| self.lanes[index].try_lock().is_some_and(|mut it| self.step(index, &mut it));
-        while let Some(first) = lanes().find(is_lacking) {
-            if !lanes().filter(is_lacking).any(tries) && !lanes().any(tries) {
-                drop(self.lanes[first].lock());
+        loop {
+            for (index, lane) in self.lanes.iter().enumerate() {
+                while let Some(mut lane) = lane.try_lock()
+                    && self.step(index, &mut lane)
+                {
+                    // A worker that waits for the lane may have been waiting for just this slab.
+                    MutexGuard::unlock_fair(lane);
+                }
             }
+            let Some(lacking) = slab.parts.iter().position(|part| part.get().is_none()) else { break };
+            drop(self.lanes[lacking].lock());
         }
         slab.whole.get_or_init(|| {
             let mut arrays = Vec::new();

@@ -14,8 +14,8 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 
-/// How many slabs may be decoded before their rows are due.
-const SLABS_AHEAD: usize = 4;
+/// How many slabs may be decoded before their rows are due: more than a round takes.
+const MAX_SLABS_AHEAD: usize = 8;
 /// The length of the footer and the magic number.
 const TAIL_SIZE: u64 = 8;
 
@@ -34,6 +34,8 @@ pub(crate) struct Table {
     starts: Vec<u64>,
     scan: Option<Arc<Scan>>,
     slabs: VecDeque<Arc<Slab>>,
+    /// How many have been dealt in full.
+    spent_slabs: usize,
 }
 
 impl Table {
@@ -66,7 +68,7 @@ impl Table {
         let record = if starts.last() == Some(&0) { &Default::default() } else { &*format.record };
         let plan = Plan::new(record, footer.schema().fields(), &name).map_err(invalid)?;
         let contents = Arc::new(Contents { name: name.into(), file, length, footer, plan });
-        Ok(Self { contents, starts, scan: None, slabs: VecDeque::new() })
+        Ok(Self { contents, starts, scan: None, slabs: VecDeque::new(), spent_slabs: 0 })
     }
 
     pub(crate) fn rows(&self) -> u64 {
@@ -75,7 +77,7 @@ impl Table {
 
     /// From 1 to `most` rows from `row` on, which is where the last call ended, if there was one.
     pub(crate) fn deal(&mut self, row: u64, most: usize) -> io::Result<Portion> {
-        self.slabs.pop_front_if(|slab| slab.rows.end == row);
+        self.spent_slabs += usize::from(self.slabs.pop_front_if(|slab| slab.rows.end == row).is_some());
         let scan = match self.scan.take().filter(|scan| scan.rows.contains(&row)) {
             Some(scan) => scan,
             None => {
@@ -85,7 +87,8 @@ impl Table {
                 Arc::new(scan.map_err(|cause| io::Error::other(format!("its footer is damaged: {cause}")))?)
             }
         };
-        while self.slabs.len() <= SLABS_AHEAD
+        // Few at first, since a file that is only looked into may soon be closed again.
+        while self.slabs.len() <= MAX_SLABS_AHEAD.min(self.spent_slabs / 2)
             && let Some(slab) = scan.order(self.slabs.back().map_or(row, |slab| slab.rows.end))
         {
             self.slabs.push_back(slab);
