@@ -2,6 +2,7 @@
 
 use super::{sink, source};
 use crate::format::{Csv, Format, Json, Lines};
+use std::fmt;
 use std::marker::PhantomData;
 
 /// Somewhere to read or write. Choosing a format makes it a source or a sink.
@@ -60,6 +61,13 @@ pub struct Connector<P, F: Format, T = ()> {
     #[cfg(feature = "parquet")]
     pub(super) tables: super::parquet::Tables,
     record: PhantomData<fn() -> T>,
+}
+
+impl<P: fmt::Debug, F: Format + fmt::Debug, T> fmt::Debug for Connector<P, F, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let source::Reader { place, format, .. } = &self.reader;
+        f.debug_struct("Connector").field("place", place).field("format", format).finish_non_exhaustive()
+    }
 }
 
 impl<P, F: Format, T> Connector<P, F, T> {

@@ -14,7 +14,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 use std::{io, panic, thread};
 
-const MAX_OPEN_FILES: usize = 32;
+/// With the lock of the output, that makes 32.
+const MAX_OPEN_FILES: usize = 31;
 /// A file system answers many requests to sync in about the time of one.
 const MAX_SYNCS_AT_ONCE: usize = 16;
 
