@@ -43,7 +43,10 @@ pub(super) enum Kind {
         step: i64,
         range: RangeInclusive<i64>,
     },
-    Json,
+    /// With `converts`, as in SQLite, a document that is only a number would become an integer or a double.
+    Json {
+        converts: bool,
+    },
     Array(Box<Kind>),
     /// The server parses it from text. It would round a fraction of more `digits`.
     Parsed {

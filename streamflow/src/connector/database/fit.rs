@@ -7,6 +7,7 @@ use super::column::Kind;
 use super::value::{self, TEXT, Value, sized, widen};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
+use serde::de::IgnoredAny;
 use std::io::Write;
 
 /// Why a value does not fit.
@@ -85,21 +86,26 @@ pub(super) fn fit(value: Value<'_>, kind: &Kind, out: &mut Vec<u8>) -> Result<()
             (*step <= 1 || micros % step == 0).then_some(Time(micros)).ok_or(ROUNDED)?
         }
 
-        (Kind::Json, Json(_)) => value,
-        (Kind::Json, Text(text)) => serde_json::from_str::<serde::de::IgnoredAny>(text)
-            .map(|_| Json(text))
-            .map_err(|_| "it is not JSON")?,
-        (Kind::Json, Word(_) | Millis(_)) => {
+        (Kind::Json { converts: true }, Json(text)) if is_a_long_number(text) => {
+            return Err("SQLite would round it; a TEXT column keeps it as it is");
+        }
+        (Kind::Json { .. }, Json(_)) => value,
+        (Kind::Json { .. }, Text(text)) => {
+            serde_json::from_str::<IgnoredAny>(text).map_err(|_| "it is not JSON")?;
+            return fit_again(Json(text), kind, out);
+        }
+        (Kind::Json { .. }, Word(_) | Millis(_)) => {
             return fit_again(Json(&serde_json::Value::from(value.to_string()).to_string()), kind, out);
         }
-        (Kind::Json, Float(x)) if !x.is_finite() => return Err("it is not JSON"),
-        (Kind::Json, Bool(_) | Int(_) | Float(_) | Decimal(_)) => {
+        (Kind::Json { .. }, Float(x)) if !x.is_finite() => return Err("it is not JSON"),
+        (Kind::Json { converts: true }, Int(_) | Float(_)) => value,
+        (Kind::Json { .. }, Bool(_) | Int(_) | Float(_) | Decimal(_)) => {
             return fit_again(Json(&value.to_string()), kind, out);
         }
 
         (Kind::Array(element), Json(list)) => {
-            let (list, mut literal) = (serde_json::from_str(list).map_err(|_| OTHER_TYPE)?, String::new());
-            return array_literal(&list, element, &mut literal).map(|()| Text(&literal).put(out));
+            let mut literal = String::new();
+            return array_literal(list, element, &mut literal).map(|()| Text(&literal).put(out));
         }
         _ => return Err(OTHER_TYPE),
     };
@@ -189,6 +195,20 @@ fn significant_places(text: &str) -> Option<(i64, i64)> {
     Some((point - first as i64, count - zeros as i64 - point))
 }
 
+/// Whether `text` is a number that neither an `i64` nor an `f64` gives back.
+fn is_a_long_number(text: &str) -> bool {
+    let text = text.trim_ascii();
+    let is_kept =
+        |x: f64| text.parse::<i64>().is_ok() || digits_of(ryu::Buffer::new().format(x)).eq(digits_of(text));
+    text.parse().is_ok_and(|x| !is_kept(x))
+}
+
+/// From the first that is not zero to the last, without the exponent.
+fn digits_of(number: &str) -> impl Iterator<Item = u8> {
+    let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+    mantissa.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit)
+}
+
 fn decimal(text: &str, limits: Option<(i64, i64)>) -> Result<Value<'_>, Reason> {
     let (before, after) = significant_places(text).ok_or("it is not a number")?;
     // With no limits of its own, a column has those of PostgreSQL.
@@ -219,28 +239,39 @@ fn micros_of(value: Value<'_>) -> Result<i64, Reason> {
     if time.subsec_nanosecond() % 1000 == 0 { Ok(time.as_microsecond()) } else { Err(ROUNDED) }
 }
 
-/// Spells a list as PostgreSQL reads an array.
-fn array_literal(list: &serde_json::Value, element: &Kind, out: &mut String) -> Result<(), Reason> {
-    use serde_json::Value as Json;
+/// Spells a `list`, as `serde_json` writes it, as PostgreSQL reads an array.
+///
+/// Its items are taken as text, since a `serde_json::Value` would round an integer of more than 64 bits.
+fn array_literal(list: &str, element: &Kind, out: &mut String) -> Result<(), Reason> {
+    let mut rest = list.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).ok_or(OTHER_TYPE)?;
     out.push('{');
     let mut fitted = Vec::new();
-    for (index, item) in list.as_array().ok_or(OTHER_TYPE)?.iter().enumerate() {
-        out.extend((index > 0).then_some(','));
-        let json = item.to_string();
-        let value = match item {
-            Json::Null => {
+    while !rest.is_empty() {
+        if let Some(after) = rest.strip_prefix(',') {
+            out.push(',');
+            rest = after;
+        }
+        let mut items = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        items.next().and_then(Result::ok).ok_or(OTHER_TYPE)?;
+        let (item, word): (_, String);
+        (item, rest) = rest.split_at(items.byte_offset());
+        let value = match item.as_bytes()[0] {
+            b'n' => {
                 out.push_str("NULL");
                 continue;
             }
-            Json::Array(_) if !matches!(element, Kind::Json | Kind::Bytes(_)) => {
+            b'[' if !matches!(element, Kind::Json { .. } | Kind::Bytes(_)) => {
                 array_literal(item, element, out)?;
                 continue;
             }
-            Json::Bool(truth) => Value::Bool(*truth),
-            Json::Number(number) if number.is_f64() => number.as_f64().map_or(Value::Null, Value::Float),
-            Json::Number(number) => number.as_i64().map_or(Value::Decimal(&json), Value::Int),
-            Json::String(text) => Value::Word(text),
-            Json::Array(_) | Json::Object(_) => Value::Json(&json),
+            b'[' | b'{' => Value::Json(item),
+            b't' | b'f' => Value::Bool(item == "true"),
+            b'"' => {
+                word = serde_json::from_str(item).map_err(|_| OTHER_TYPE)?;
+                Value::Word(&word)
+            }
+            _ if item.contains(['.', 'e']) => Value::Float(item.parse().map_err(|_| OTHER_TYPE)?),
+            _ => item.parse().map_or(Value::Decimal(item), Value::Int),
         };
         fitted.clear();
         fit_again(value, element, &mut fitted)?;

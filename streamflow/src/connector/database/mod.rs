@@ -13,6 +13,7 @@ mod column;
 mod de;
 mod encoder;
 mod fetch;
+mod finite;
 mod fit;
 mod layout;
 #[cfg(feature = "mysql")]

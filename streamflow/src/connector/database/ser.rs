@@ -3,6 +3,7 @@
 //! Structs and tuples spread over cells, unless a column has their name. Sequences, maps and enum variants with
 //! data are JSON in one cell, unless the sequence or map is the record itself.
 
+use super::finite::Finite;
 use super::layout::{Fields, ROOT};
 use super::value::{JSON, TEXT, Value, sized, widen};
 use crate::time::Timestamp;
@@ -79,9 +80,15 @@ impl Cells {
             _ => Hint::None,
         };
         match value.serialize(Field { cells: self, field, hint }) {
-            Err(Refusal::NeedsJson) => self.spell(field, JSON, |out| serde_json::to_writer(out, value)),
+            Err(Refusal::NeedsJson) => self.write_json(field, value),
             written => written,
         }
+    }
+
+    fn write_json<T: Serialize + ?Sized>(&mut self, field: usize, value: &T) -> Result {
+        let named = |cause| ser::Error::custom(format_args!("field `{}`: {cause}", self.fields.path(field)));
+        value.serialize(Finite).map_err(named)?;
+        self.spell(field, JSON, |out| serde_json::to_writer(out, value))
     }
 
     #[inline(always)]

@@ -111,7 +111,7 @@ fn kind_of(declared: &str, is_strict: bool) -> Kind {
     } else if mentions(&["REAL", "FLOA", "DOUB"]) {
         Kind::Float { is_single: false, has_infinity: true, has_nan: false }
     } else if declared == "JSON" {
-        Kind::Json
+        Kind::Json { converts: true }
     } else {
         Kind::Any { converts: !declared.is_empty() && !is_strict }
     }

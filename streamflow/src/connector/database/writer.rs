@@ -224,6 +224,10 @@ impl Destination for Writer {
             .unwrap_or_default())
     }
 
+    fn target(&self) -> String {
+        format!("the table {}", self.dialect.table(&self.target))
+    }
+
     fn send(&mut self, mut chunk: &[u8]) -> Result<(), Fault> {
         let mut runs: Vec<_> =
             std::iter::from_fn(|| (!chunk.is_empty()).then(|| take_run(&mut chunk))).collect();

@@ -68,6 +68,7 @@ macro_rules! for_a_server {
             outages::a_commit_whose_answer_is_lost_is_not_repeated
             outages::a_query_goes_on_after_its_connection_is_cut
             outages::a_job_without_checkpoints_outlasts_a_crash_of_the_server
+            outages::the_server_is_told_to_end_the_transaction_of_a_client_that_vanishes
             outages::tls_is_verified
         }
     };

@@ -109,6 +109,15 @@ pub fn a_job_without_checkpoints_outlasts_a_crash_of_the_server(engine: Engine) 
     }
 }
 
+/// Or the next run of a job whose machine has died would wait hours for its own progress row.
+pub fn the_server_is_told_to_end_the_transaction_of_a_client_that_vanishes(engine: Engine) {
+    let db = Db::new(engine);
+    let limit = engine.pick(["", "current_setting('tcp_keepalives_idle')::int", "@@wait_timeout"]);
+    db.create("patient", &format!("n INT, seconds INT DEFAULT ({limit})"));
+    write([1], db.open().insert("patient").columns(["n"])).unwrap();
+    assert_eq!(db.sql("SELECT count(*) FROM patient WHERE seconds BETWEEN 1 AND 10"), "1");
+}
+
 pub fn tls_is_verified(engine: Engine) {
     let db = Db::new(engine);
     let root = setting(engine.pick(["", "POSTGRES_CA", "MYSQL_CA"]));
@@ -139,5 +148,15 @@ pub fn tls_is_verified(engine: Engine) {
     assert_fails(version(db.open().root_certificate(db.folder.path().join("absent.pem"))), &["absent.pem"]);
     if engine == Engine::Postgres {
         assert_fails(version(engine.at(&format!("{}?sslmode=require", db.location))), &["certificate"]);
+        let [.., user, password, host, port, name] =
+            db.location.split([':', '@', '/']).collect::<Vec<_>>()[..]
+        else {
+            panic!("POSTGRES_URL has another form");
+        };
+        let words = format!(
+            "host={host} port={port} user={user} password={password} dbname={name} sslmode=verify-full"
+        );
+        assert_fails(version(engine.at(&words)), &["certificate"]);
+        assert!(version(engine.at(&format!("{words} sslrootcert='{root}'"))).unwrap()[0].starts_with("TLS"));
     }
 }

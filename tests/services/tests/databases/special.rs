@@ -17,6 +17,14 @@ pub fn affinity_changes_no_value(engine: Engine) {
     write([row.clone()], db.open().insert("loose")).unwrap();
     assert_eq!(read(db.open().query::<(String, String, f64, u128)>("SELECT * FROM loose")).unwrap(), [row]);
 
+    db.create("documents", "doc JSON");
+    assert_refused(&db, "documents", json!({"doc": u64::MAX}), "would round it");
+    for number in ["0.10000000000000000001", "1e-999"] {
+        assert_fails(write([number], db.open().insert("documents")), &["would round it"]);
+    }
+    write(["9223372036854775807", "0.1", "-2.50"], db.open().insert("documents")).unwrap();
+    assert_eq!(db.sql("SELECT * FROM documents"), "9223372036854775807\n0.1\n-2.5");
+
     let absent = db.folder.path().join("absent.db");
     assert_fails(read(engine.at(absent.to_str().unwrap()).query::<i64>("SELECT 1")), &["absent.db"]);
     assert!(!absent.exists());
@@ -71,6 +79,20 @@ pub fn the_types_of_postgres(engine: Engine) {
     let chosen = db.open().query::<i64>("SELECT id FROM other.rich WHERE code = ANY($1) ORDER BY id DESC");
     assert_eq!(read(chosen.bind(["b", "c"])).unwrap(), [3, 2]);
     assert_fails(write([1], db.open().insert("other.rich")), &[".schema("]);
+
+    db.create("lists", "wide numeric[], x float8[]");
+    let lists = || db.open().insert("lists");
+    write([(vec![u128::MAX, 1], vec![Some(-1e300), None])], lists()).unwrap();
+    assert_eq!(db.sql("SELECT * FROM lists"), format!("{{{},1}}|{{-1e+300,NULL}}", u128::MAX));
+    assert_fails(write([(vec![1], vec![Some(f64::NAN)])], lists()), &["field `1`", "JSON has no NaN"]);
+
+    db.create("copied", "n BIGINT, statement TIME DEFAULT statement_timestamp()");
+    write(Vec::from_iter(0..250_000), db.open().insert("copied").columns(["n"])).unwrap();
+    db.assert_counts_to("copied", 250_000);
+    assert_eq!(
+        db.sql("SELECT max(c) < 250000 FROM (SELECT count(*) c FROM copied GROUP BY statement) s"),
+        "t"
+    );
 }
 
 pub fn the_types_and_tables_of_mysql(engine: Engine) {

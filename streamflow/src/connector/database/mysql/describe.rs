@@ -105,7 +105,7 @@ fn kind_of(base: &str, is_unsigned: bool, [chars, bytes, precision, scale, digit
             Kind::Text { chars: limit(bytes), bytes: usize::MAX, has_nul: true }
         }
         "binary" | "varbinary" | "tinyblob" | "blob" | "mediumblob" | "longblob" => Kind::Bytes(limit(bytes)),
-        "json" => Kind::Json,
+        "json" => Kind::Json { converts: false },
         "date" => Kind::Time { step: DAY_MICROS, range: COMMON_ERA },
         "datetime" => Kind::time(digits, COMMON_ERA),
         "timestamp" => Kind::time(digits, 1_000_000..=i64::from(i32::MAX) * 1_000_000 + 999_999),

@@ -17,7 +17,8 @@ const EXAMPLE: &str = "mysql://user:password@host:3306/database";
 
 const DIALECT: Dialect = Dialect {
     quote: '`',
-    begin: "START TRANSACTION",
+    // The locks of a client that is cut off have to end.
+    begin: "SET wait_timeout = 10; START TRANSACTION",
     placeholders: ["?", "?"],
     has_on_conflict: false,
     needs_distinct_keys: false,
@@ -153,6 +154,10 @@ impl Client for Conn {
             }
         }
         Ok(())
+    }
+
+    fn commit(&mut self) -> Result<(), Fault> {
+        self.run("SET wait_timeout = DEFAULT; COMMIT")
     }
 
     fn read(&mut self, sql: &str, parameters: &[Value<'_>], fetcher: &mut Fetcher) -> Result<(), Fault> {

@@ -63,20 +63,21 @@ impl Cluster {
 
 /// Takes out of a URL what libpq knows and the client does not, and gives its `sslrootcert`.
 fn without_verification(url: &str) -> (String, Option<PathBuf>) {
-    let Some((base, options)) = url.split_once('?').filter(|_| url.contains("://")) else {
-        return (url.to_owned(), None);
-    };
-    let (mut kept, mut root) = (Vec::new(), None);
-    for option in options.split('&') {
+    let is_a_url = url.contains("://");
+    let (base, options) =
+        url.split_at(if is_a_url { url.find('?').map_or(url.len(), |at| at + 1) } else { 0 });
+    let (mut kept, mut root, separator) = (Vec::new(), None, if is_a_url { "&" } else { " " });
+    for option in options.split(separator) {
         match option.split_once('=') {
-            Some(("sslrootcert", path)) => {
+            Some(("sslrootcert", path)) if is_a_url => {
                 root = Some(PathBuf::from(&*percent_decode_str(path).decode_utf8_lossy()))
             }
+            Some(("sslrootcert", path)) => root = Some(path.trim_matches('\'').into()),
             Some(("sslmode", "verify-ca" | "verify-full")) => kept.push("sslmode=require"),
             _ => kept.push(option),
         }
     }
-    (format!("{base}?{}", kept.join("&")), root)
+    (format!("{base}{}", kept.join(separator)), root)
 }
 
 /// TLS that was not asked for only stands in for plain text, so as with libpq, any certificate will do.

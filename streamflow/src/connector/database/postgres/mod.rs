@@ -18,8 +18,10 @@ use write::Loader;
 
 const DIALECT: Dialect = Dialect {
     quote: '"',
-    // A commit has to outlast a crash of the server, and the locks of a client that is cut off have to end.
+    // A commit has to outlast a crash of the server, and the locks of a client that is cut off have to end. Within
+    // `COPY` a session is never idle, so only keepalive ends it.
     begin: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s';
+            SET LOCAL tcp_keepalives_idle = 4; SET LOCAL tcp_keepalives_interval = 2; SET LOCAL tcp_keepalives_count = 3;
             SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'",
     placeholders: ["$1", "$2"],
     has_on_conflict: true,

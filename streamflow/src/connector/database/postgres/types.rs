@@ -97,7 +97,7 @@ pub(super) fn kind_of(oid: u32, modifier: i32) -> Kind {
         Type::NAME => text(usize::MAX, 63),
         Type::CHAR => text(1, 1),
         Type::BYTEA => Kind::Bytes(usize::MAX),
-        Type::JSON | Type::JSONB => Kind::Json,
+        Type::JSON | Type::JSONB => Kind::Json { converts: false },
         Type::DATE => Kind::Time { step: DAY_MICROS, range: COMMON_ERA },
         Type::TIMESTAMP | Type::TIMESTAMPTZ => Kind::time(digits, COMMON_ERA),
         Type::TIME | Type::TIMETZ | Type::INTERVAL => Kind::Parsed { digits: digits as usize },

@@ -1,4 +1,4 @@
-//! Inserts are one `COPY` that lasts from chunk to chunk. Upserts and deletes bind an array for each column.
+//! Inserts are a `COPY` that lasts from chunk to chunk. Upserts and deletes bind an array for each column.
 
 use super::types::{Native, Table, Wire};
 use crate::connector::database::client::{Action, Load};
@@ -16,6 +16,8 @@ use tokio_postgres::{Client, CopyInSink};
 
 const BINARY_HEADER: &[u8] = b"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0";
 const BINARY_TRAILER: &[u8] = b"\xFF\xFF";
+/// The server checks foreign keys and runs triggers when a `COPY` ends, and says nothing until it has done them all.
+const MAX_COPIED_ROWS: usize = 200_000;
 
 #[derive(Default)]
 pub(super) struct Loader {
@@ -26,6 +28,7 @@ pub(super) struct Loader {
 struct Copying {
     into: String,
     is_binary: bool,
+    rows: usize,
     sink: Pin<Box<CopyInSink<Bytes>>>,
 }
 
@@ -42,7 +45,7 @@ impl Loader {
             }
             _ => None,
         };
-        if self.copy.as_ref().is_some_and(|copy| Some(&copy.into) != into) {
+        if self.copy.as_ref().is_some_and(|copy| Some(&copy.into) != into || copy.rows >= MAX_COPIED_ROWS) {
             self.end_copy().await?;
         }
         let columns: Vec<_> = load.columns.iter().map(|&index| &self.table.columns[index]).collect();
@@ -55,7 +58,7 @@ impl Loader {
                 let format = if is_binary { "binary" } else { "text" };
                 let sink = client.copy_in(&format!("COPY {into} FROM STDIN (FORMAT {format})")).await?;
                 data.extend_from_slice(if is_binary { BINARY_HEADER } else { &[] });
-                vacant.insert(Copying { into: into.clone(), is_binary, sink: Box::pin(sink) })
+                vacant.insert(Copying { into: into.clone(), is_binary, rows: 0, sink: Box::pin(sink) })
             }
         };
         for mut row in load.rows.iter().copied() {
@@ -66,6 +69,7 @@ impl Loader {
                 spell_row(row, &mut data);
             }
         }
+        copy.rows += load.rows.len();
         Ok(copy.sink.send(data.into()).await?)
     }
 
