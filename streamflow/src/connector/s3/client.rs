@@ -4,7 +4,7 @@
 //! cancelled. So every request must be safe to repeat.
 
 use super::fault::{self, Verdict};
-use super::uploads::Uploads;
+use super::uploads::{Upload, Uploads};
 use crate::Shutdown;
 use crate::connector::retry::{Fault, GLANCE, MIN_SILENCE, Outage, Retry};
 use crate::job::control::cancelled;
@@ -129,6 +129,11 @@ impl Client {
         Ok(Self { link, threads: Arc::new(Threads(Some(runtime))) })
     }
 
+    /// The `weight` of the request that completes `upload`.
+    pub(super) fn completion_weight(&self, upload: &Upload) -> u64 {
+        upload.length.min(self.link.uploads.max_completion_weight())
+    }
+
     /// What stands for `path` among the files that a job claims.
     pub(super) fn claim_of(&self, path: &str) -> PathBuf {
         format!("{}/{path}", self.link.identity).into()
@@ -229,10 +234,11 @@ impl Link {
         F: Future<Output = Result<T>>,
     {
         let (mut outage, mut silence) = (Outage::default(), Duration::ZERO);
+        let allowance = Duration::from_secs(weight / SLOWEST_RATE);
         loop {
             let signs = Arc::<Signs>::default();
             let call = Call { link: Arc::clone(&self), signs: Arc::clone(&signs) };
-            let cause = match self.watch_over(attempt(call), weight, &signs).await? {
+            let cause = match self.watch_over(attempt(call), allowance, &signs).await? {
                 Ok(Ok(value)) => return Ok(value),
                 Ok(Err(cause)) => match fault::judge(&cause) {
                     Verdict::Passing => fault::describe(&cause),
@@ -242,9 +248,10 @@ impl Link {
                     }
                 },
                 Err(waited) => {
-                    silence += waited;
+                    // An upload's extra time does not count, or one dead connection would spend all the patience.
+                    silence += waited.saturating_sub(allowance);
                     if silence >= self.retry.patience() || self.retry.wish() == Some(Shutdown::Stop) {
-                        let long = Duration::from_secs(silence.as_secs());
+                        let long = Duration::from_secs((silence + allowance).as_secs());
                         return Err(io::Error::other(self.retry.silence(None, long)));
                     }
                     "it does not answer".to_owned()
@@ -263,7 +270,7 @@ impl Link {
     async fn watch_over<T>(
         &self,
         attempt: impl Future<Output = T>,
-        weight: u64,
+        allowance: Duration,
         signs: &Signs,
     ) -> io::Result<Result<T, Duration>> {
         let (mut attempt, mut since) = (std::pin::pin!(attempt), Instant::now());
@@ -282,7 +289,7 @@ impl Link {
             };
             if signs.has_progressed.swap(false, Relaxed) {
                 since = Instant::now();
-            } else if since.elapsed() >= limit + Duration::from_secs(weight / SLOWEST_RATE) {
+            } else if since.elapsed() >= limit + allowance {
                 return Ok(Err(since.elapsed()));
             }
         }

@@ -194,7 +194,7 @@ impl Draft {
     /// Makes a finished draft appear, unless an earlier attempt or an earlier run has.
     pub(super) fn publish(&mut self) -> io::Result<()> {
         let (client, upload) = (&self.desk.client, self.upload.clone());
-        let completing = client.start(upload.length, upload, |call, upload| async move {
+        let completing = client.start(client.completion_weight(&upload), upload, |call, upload| async move {
             match call.uploads.complete(&upload).await {
                 Err(_) if call.uploads.is_published(&upload).await.unwrap_or(false) => Ok(true),
                 // This time, a failure to find out is retried.

@@ -29,7 +29,7 @@ pub use object_store;
 use super::Place;
 use super::place::Named;
 use super::retry::DEFAULT_PATIENCE;
-use crate::time::Interval;
+use crate::time::{Interval, Length};
 use bucket::{Backend, Bucket};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
 use object_store::{ObjectStore, StaticCredentialProvider};
@@ -159,7 +159,7 @@ impl Place<S3> {
     ///
     /// let archive = s3("s3://shop/archive.csv").retry_for(minutes(5));
     /// ```
-    pub fn retry_for(mut self, patience: impl Into<Interval>) -> Self {
+    pub fn retry_for(mut self, patience: impl Length) -> Self {
         self.0.bucket.patience = patience.into();
         self
     }
@@ -182,7 +182,7 @@ impl Place<WatchedObjects> {
     ///
     /// let reports = s3("s3://shop/reports/").watch().list_every(minutes(1)).lines();
     /// ```
-    pub fn list_every(mut self, pause: impl Into<Interval>) -> Self {
+    pub fn list_every(mut self, pause: impl Length) -> Self {
         self.0.every = pause.into();
         self
     }

@@ -41,6 +41,11 @@ pub(super) trait Uploads: Send + Sync {
     /// Makes the object appear, whole. It may say `NotFound` the second time.
     fn complete<'a>(&'a self, upload: &'a Upload) -> Answer<'a, ()>;
 
+    /// Completing takes no longer than sending the object, or so many bytes of it.
+    fn max_completion_weight(&self) -> u64 {
+        u64::MAX
+    }
+
     /// Whether the object that has its key came from it.
     fn is_published<'a>(&'a self, upload: &'a Upload) -> Answer<'a, bool>;
 

@@ -90,6 +90,11 @@ impl Uploads for Multipart {
         Box::pin(async { self.s3.complete_multipart(&upload.key()?, &upload.id, parts).await.map(drop) })
     }
 
+    /// The server moves no data, but may take some minutes.
+    fn max_completion_weight(&self) -> u64 {
+        32 << 20
+    }
+
     fn is_published<'a>(&'a self, upload: &'a Upload) -> Answer<'a, bool> {
         Box::pin(async {
             let found =
