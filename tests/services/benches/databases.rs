@@ -3,7 +3,8 @@
 //!     scripts/test-services postgres mysql -- \
 //!         cargo bench -p streamflow-services --features sqlite,postgres,mysql --bench databases -- [FILTER]
 //!
-//! Every run connects, moves all rows and commits. Contenders take turns, and the best of `RUNS` counts.
+//! Every run connects, moves all rows and commits. Contenders take turns, and the best of `RUNS` counts. The
+//! slower tasks move a fifth of `ROWS`, so that no run takes much more than half a second.
 
 use mysql::prelude::Queryable;
 use postgres::binary_copy::{BinaryCopyInWriter, BinaryCopyOutIter};
@@ -22,7 +23,7 @@ const ON_CONFLICT: &str = " ON CONFLICT (id) DO UPDATE SET customer = excluded.c
 const ON_DUPLICATE_KEY: &str =
     " ON DUPLICATE KEY UPDATE customer = VALUES(customer), cents = VALUES(cents), score = VALUES(score)";
 /// Row by row, each is committed, which is slow.
-const SINGLE_ROWS: usize = 1000;
+const SINGLE_ROWS: usize = 500;
 
 #[derive(Serialize, Deserialize)]
 struct Order {
@@ -273,7 +274,7 @@ fn number(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-/// Prints each rate, and how many times as fast the first contender is.
+/// Prints each rate, and its share of the best bare one.
 fn race(title: &str, contenders: &[Contender<'_>], reset: impl Fn()) {
     let mut best = vec![0.0_f64; contenders.len()];
     for _ in 0..number("RUNS", 5) {
@@ -283,13 +284,17 @@ fn race(title: &str, contenders: &[Contender<'_>], reset: impl Fn()) {
             *best = best.max(run() as f64 / start.elapsed().as_secs_f64());
         }
     }
+    let bare = contenders.iter().zip(&best).filter(|((name, _), _)| !name.starts_with("streamflow"));
+    let best_bare = bare.map(|(_, &rate)| rate).fold(0.0, f64::max);
     for ((name, _), rate) in contenders.iter().zip(&best) {
-        println!("{title:16} {name:28} {rate:9.0} rows/s {:8.2}", best[0] / rate);
+        println!("{title:16} {name:28} {rate:9.0} rows/s {:5.2} of the best bare", rate / best_bare);
     }
 }
 
 fn measure(title: &str, bare: &dyn Bare, orders: &[Order]) {
     let is_upsert = title.ends_with("upsert");
+    let is_slow = matches!(title, "postgres upsert" | "mysql insert" | "mysql upsert");
+    let orders = &orders[..orders.len() / if is_slow { 5 } else { 1 }];
     let table = || if is_upsert { bare.ours().upsert("bench", ["id"]) } else { bare.ours().insert("bench") };
     let job = || pipeline! { source(orders).sink(table()) };
     let reset = || {
@@ -330,8 +335,8 @@ fn main() {
         cents: id * 7 % 100_000,
         score: id as f64 / 8.0,
     };
-    // A multiple of every size of batch.
-    let orders: Vec<_> = (0..number("ROWS", 1_000_000).next_multiple_of(10_000) as i64).map(order).collect();
+    // A fifth of it is a multiple of every size of batch.
+    let orders: Vec<_> = (0..number("ROWS", 1_000_000).next_multiple_of(50_000) as i64).map(order).collect();
     let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     let folder = tempfile::tempdir().unwrap();
     let all: [(&str, &dyn Bare); 3] = [

@@ -42,7 +42,7 @@ pub use topics::{Topics, matching};
 
 use crate::checkpoint::Saved;
 use crate::format::{Csv, Json, Lines};
-use crate::time::{Interval, Timestamp};
+use crate::time::{Length, Timestamp};
 use cluster::Cluster;
 use formats::Codec;
 use span::Point;
@@ -106,7 +106,7 @@ impl Kafka {
     }
 
     /// How long the cluster may be out of reach before the job fails. The default is 30 seconds.
-    pub fn retry_for(mut self, patience: impl Into<Interval>) -> Self {
+    pub fn retry_for(mut self, patience: impl Length) -> Self {
         self.cluster.patience = patience.into();
         self
     }
@@ -146,7 +146,7 @@ impl Kafka {
 
     /// How often an endless source looks for new partitions and topics. The default is 5 seconds, and the
     /// least 10 ms.
-    pub fn discover_every(self, interval: impl Into<Interval>) -> Self {
+    pub fn discover_every(self, interval: impl Length) -> Self {
         let millis = interval.into().as_millis().max(10).unsigned_abs();
         Self { discovery_interval: Duration::from_millis(millis), ..self }
     }

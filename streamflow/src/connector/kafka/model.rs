@@ -113,6 +113,10 @@ impl Client {
 impl Transactions for Client {
     const MAX_BYTES: u64 = 2 * CHUNK_BYTES as u64;
 
+    fn topic(&self) -> &str {
+        "t"
+    }
+
     fn fence(&mut self, writer: &str) -> Result<(), Fault> {
         (self.id, self.epoch) = (writer.to_owned(), 0);
         self.request(|client, kafka| {

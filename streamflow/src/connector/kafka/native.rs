@@ -1,4 +1,4 @@
-//! The calls of librdkafka that `rdkafka` does not wrap: messages by the batch, and sending with no allocation.
+//! The calls of librdkafka that `rdkafka` does not wrap: reading and sending by the batch, with no allocation.
 //! Reading by the batch is 1.7 times as fast as polling.
 //!
 //! librdkafka wants messages and queues destroyed before their topic, and topics before their client. Each
@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use crate::source::bell::Bell;
+use arrayvec::ArrayVec;
 use rdkafka::bindings as c;
 use rdkafka::client::{Client, ClientContext};
 use rdkafka::error::RDKafkaErrorCode as Code;
@@ -18,6 +19,8 @@ use std::time::Duration;
 
 /// How many messages leave librdkafka's queue at a time.
 const REFILL: usize = 256;
+/// How many enter it at a time.
+pub(super) const MAX_PRODUCED: usize = 256;
 
 /// A consumer or a producer.
 pub(super) trait Owner: Send + Sync + 'static {
@@ -53,6 +56,12 @@ fn last_error() -> Code {
 unsafe fn bytes<'a>(start: *const c_void, length: usize) -> Option<&'a [u8]> {
     // SAFETY: as the caller promises.
     (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start.cast(), length) })
+}
+
+/// The opposite of [`bytes`].
+#[inline]
+fn span(bytes: Option<&[u8]>) -> (*mut c_void, usize) {
+    bytes.map_or((ptr::null_mut(), 0), |bytes| (bytes.as_ptr().cast_mut().cast(), bytes.len()))
 }
 
 /// A client's handle on a topic.
@@ -94,8 +103,8 @@ impl Handle {
         use c::rd_kafka_vtype_t::*;
         use c::{rd_kafka_vu_s__bindgen_ty_1 as Value, rd_kafka_vu_t as Argument};
         let memory = |bytes: Option<&[u8]>| {
-            let (ptr, size) = bytes.map_or((ptr::null(), 0), |bytes| (bytes.as_ptr(), bytes.len()));
-            c::rd_kafka_vu_s__bindgen_ty_1__bindgen_ty_1 { ptr: ptr.cast_mut().cast(), size }
+            let (ptr, size) = span(bytes);
+            c::rd_kafka_vu_s__bindgen_ty_1__bindgen_ty_1 { ptr, size }
         };
         // SAFETY: each argument has the member that its type calls for. librdkafka copies every byte that
         // they point to, and takes over the list of headers only if it takes the message.
@@ -126,6 +135,36 @@ impl Handle {
             }
             Err(code.into())
         }
+    }
+
+    /// Queues copies of these keys and values, which takes fewer locks than one by one. A refusal says how many
+    /// came before it. If that is for a full queue, no later one has been taken.
+    pub(super) fn produce_all(&self, messages: &[[Option<&[u8]>; 2]]) -> Result<(), (usize, Code)> {
+        let message = |&[key, value]: &[Option<&[u8]>; 2]| {
+            let ((key, key_len), (payload, len)) = (span(key), span(value));
+            let (err, rkt) = (c::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR, ptr::null_mut());
+            c::rd_kafka_message_t {
+                err,
+                rkt,
+                partition: -1,
+                payload,
+                len,
+                key,
+                key_len,
+                offset: 0,
+                _private: ptr::null_mut(),
+            }
+        };
+        let mut all: ArrayVec<_, MAX_PRODUCED> = messages.iter().map(message).collect();
+        let (topic, count) = (self.topic.as_ptr(), all.len() as i32);
+        // SAFETY: the topic is alive, the count is right, and librdkafka copies every byte that is pointed to.
+        let taken =
+            unsafe { c::rd_kafka_produce_batch(topic, -1, c::RD_KAFKA_MSG_F_COPY, all.as_mut_ptr(), count) };
+        if taken == count {
+            return Ok(());
+        }
+        let mut codes = all.iter().map(|message| Code::from(message.err)).enumerate();
+        Err(codes.find(|&(_, code)| code != Code::NoError).unwrap_or((0, Code::Fail)))
     }
 }
 

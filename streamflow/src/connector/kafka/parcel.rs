@@ -157,6 +157,12 @@ impl<'a> Parcel<'a> {
         }
     }
 
+    /// Whether it is only a key and a value.
+    #[inline]
+    pub(super) fn is_plain(&self) -> bool {
+        self.timestamp == 0 && self.headers.0 == 0
+    }
+
     #[inline]
     pub(super) fn headers(&self) -> impl ExactSizeIterator<Item = Header<'a>> + use<'a> {
         let (count, mut cursor) = self.headers;

@@ -15,6 +15,7 @@ pub(super) trait Transactions: Send + 'static {
     /// How much one transaction carries.
     const MAX_BYTES: u64;
 
+    fn topic(&self) -> &str;
     /// Starts afresh as the only producer called `writer`.
     fn fence(&mut self, writer: &str) -> Result<(), Fault>;
     fn begin(&mut self) -> Result<(), Fault>;
@@ -64,6 +65,10 @@ impl<T: Transactions> Destination for Protocol<T> {
     fn begin(&mut self, writer: &str) -> Result<String, Fault> {
         let progress = self.progress.take().map_or_else(|| self.recover(writer), Ok)?;
         Ok(self.progress.insert(progress).clone())
+    }
+
+    fn target(&self) -> String {
+        format!("topic `{}`", self.client.topic())
     }
 
     fn send(&mut self, chunk: &[u8]) -> Result<(), Fault> {

@@ -1,11 +1,12 @@
 //! A producer. librdkafka retries each message, in order and without repeating it, until the patience is spent.
 
 use super::cluster::{Cluster, Detached, Link, Witness};
-use super::native::{Handle, Owner};
+use super::native::{Handle, MAX_PRODUCED, Owner};
 use super::parcel::{Parcel, unpack};
 use crate::connector::retry::{Fault, GLANCE, Retry};
 use crate::job::control::cancelled;
 use crate::{Error, Shutdown};
+use arrayvec::ArrayVec;
 use rdkafka::client::{Client, ClientContext};
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::{BaseProducer, DeliveryResult, Producer as _, ProducerContext};
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 /// How long a job that has been stopped waits for a delivery.
 const LAST_CHANCE: Duration = Duration::from_secs(3);
+const QUEUE_KBYTES: usize = 64 << 10;
 
 pub(super) type Producer = BaseProducer<Witness>;
 
@@ -45,6 +47,14 @@ impl Link for Producer {
     }
 }
 
+/// The size of the longest message, and the property that sets it. One that the queue cannot hold would wait for ever.
+pub(super) fn size_limit(cluster: &Cluster) -> (usize, &'static str) {
+    let limit = |name, default, unit| {
+        (cluster.property(name).and_then(|text| text.parse().ok()).unwrap_or(default) * unit, name)
+    };
+    limit("message.max.bytes", 1_000_000, 1).min(limit("queue.buffering.max.kbytes", QUEUE_KBYTES, 1024))
+}
+
 pub(super) struct Sender {
     topic: Handle,
     pub(super) producer: Arc<Detached<Producer>>,
@@ -67,7 +77,7 @@ impl Sender {
             ("enable.idempotence", &waits_for_all),
             ("partitioner", &"murmur2_random"),
             ("delivery.report.only.error", &true),
-            ("queue.buffering.max.kbytes", &(64 << 10)),
+            ("queue.buffering.max.kbytes", &QUEUE_KBYTES),
             ("message.timeout.ms|delivery.timeout.ms|transaction.timeout.ms", &timeout),
         ]);
         config.extend(transactional_id.map(|id| ("transactional.id".to_owned(), id.to_owned())));
@@ -83,13 +93,34 @@ impl Sender {
         self.producer.persist(&self.retry, true, count).map(drop)
     }
 
-    #[inline]
+    /// Waits only while the producer's queue is full.
     pub(super) fn send_all(&self, chunk: &[u8]) -> Result<(), Fault> {
-        unpack(chunk).try_for_each(|parcel| self.send_to(&self.topic, None, &parcel))
+        let mut plain = ArrayVec::<_, MAX_PRODUCED>::new();
+        for parcel in unpack(chunk) {
+            if plain.is_full() || !parcel.is_plain() {
+                self.send_plain(&plain)?;
+                plain.clear();
+            }
+            if parcel.is_plain() {
+                plain.push([parcel.key, parcel.value]);
+            } else {
+                self.send_to(&self.topic, None, &parcel)?;
+            }
+        }
+        self.send_plain(&plain)
     }
 
-    /// Waits only while the producer's queue is full.
-    #[inline]
+    fn send_plain(&self, mut messages: &[[Option<&[u8]>; 2]]) -> Result<(), Fault> {
+        let mut stopped = None;
+        while !messages.is_empty()
+            && let Err((taken, code)) = self.topic.produce_all(messages)
+        {
+            messages = &messages[taken..];
+            self.make_room(code, &mut stopped)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn send_to(
         &self,
         topic: &Handle,
@@ -97,16 +128,22 @@ impl Sender {
         parcel: &Parcel<'_>,
     ) -> Result<(), Fault> {
         let mut stopped = None;
-        loop {
-            match topic.produce(partition, parcel.timestamp, [parcel.key, parcel.value], parcel.headers()) {
-                Ok(()) => return Ok(()),
-                Err(Code::QueueFull) => {
-                    self.producer.flush_for(Duration::from_millis(1));
-                    self.may_wait(&mut stopped)?;
-                }
-                Err(code) => return self.check().and(Err(self.fault(code))),
-            }
+        while let Err(code) =
+            topic.produce(partition, parcel.timestamp, [parcel.key, parcel.value], parcel.headers())
+        {
+            self.make_room(code, &mut stopped)?;
         }
+        Ok(())
+    }
+
+    /// Waits a moment if the `refusal` of a message is for a full queue, and otherwise fails.
+    #[cold]
+    fn make_room(&self, refusal: Code, stopped: &mut Option<Instant>) -> Result<(), Fault> {
+        if refusal != Code::QueueFull {
+            return self.check().and(Err(self.fault(refusal)));
+        }
+        self.producer.flush_for(Duration::from_millis(1));
+        self.may_wait(stopped)
     }
 
     /// Waits until the brokers have every message so far.

@@ -4,7 +4,7 @@ use super::cluster::unless_ended;
 use super::formats::Spell;
 use super::parcel::{Parts, pack};
 use super::protocol::Protocol;
-use super::sender::Sender;
+use super::sender::{Sender, size_limit};
 use super::topics::{PROGRESS_SUFFIX, Selection, check_name};
 use super::transactions::{Transactor, create_progress_topic};
 use super::{Kafka, Topic};
@@ -13,16 +13,19 @@ use crate::connector::outbox::Outbox;
 use crate::connector::retry::{Fault, Retry};
 use crate::error::{Error, Flow};
 use crate::sink::{JobInfo, Prepared, Sink, Specimen};
+use std::mem;
 use std::sync::Arc;
 
 /// The most that Kafka's framing adds to a parcel.
 const OVERHEAD: usize = 64;
+/// How much a sink without an outbox gathers before it gives that to the producer.
+const GATHERED_BYTES: usize = 16 << 10;
 
 pub struct Writer {
     route: Route,
     /// Such as "topic `totals`".
     name: String,
-    max_message_bytes: usize,
+    size_limit: (usize, &'static str),
 }
 
 enum Route {
@@ -33,46 +36,46 @@ enum Route {
 struct Direct {
     sender: Arc<Sender>,
     retry: Retry,
-    parcel: Vec<u8>,
-    /// How many messages have been sent since the last flush.
-    unconfirmed: u64,
+    parcels: Vec<u8>,
+    /// Where the last whole parcel ends. An error or panic in encoding leaves more behind it.
+    whole: usize,
+    /// Whether anything has been sent since the last flush.
+    is_unconfirmed: bool,
     has_failed: bool,
 }
 
 impl Direct {
-    /// After a failure nothing more is tried: a job that fails still flushes, and must not wait again.
+    fn new(sender: Arc<Sender>, retry: Retry) -> Self {
+        Self { sender, retry, parcels: Vec::new(), whole: 0, is_unconfirmed: false, has_failed: false }
+    }
+
     #[inline]
-    fn attempt(&mut self, work: impl FnOnce(&Sender, &[u8]) -> Result<(), Fault>) -> Flow {
+    fn write(&mut self, pack: impl FnOnce(&mut Vec<u8>) -> Flow) -> Flow {
+        self.parcels.truncate(self.whole);
+        pack(&mut self.parcels)?;
+        (self.whole, self.is_unconfirmed) = (self.parcels.len(), true);
+        if self.whole >= GATHERED_BYTES { self.send(Sender::check) } else { Ok(()) }
+    }
+
+    /// It waits, since a job that goes idle would not hear of a failure.
+    fn flush(&mut self) -> Flow {
+        let then = if mem::take(&mut self.is_unconfirmed) { Sender::flush } else { Sender::check };
+        self.send(then)
+    }
+
+    /// After a failure nothing more is tried: a job that fails still flushes, and must not wait again.
+    fn send(&mut self, then: fn(&Sender) -> Result<(), Fault>) -> Flow {
         if self.has_failed {
             return Err(self.retry.error("an earlier write failed"));
         }
-        work(&self.sender, &self.parcel).map_err(|fault| {
+        let sent = self.sender.send_all(&self.parcels[..mem::take(&mut self.whole)]);
+        sent.and_then(|()| then(&self.sender)).map_err(|fault| {
             self.has_failed = true;
             match fault {
                 Fault::Transient(cause) | Fault::Busy(cause) | Fault::Fatal(cause) => self.retry.error(cause),
                 Fault::Other(error) => error,
             }
         })
-    }
-
-    #[inline]
-    fn write(&mut self, pack: impl FnOnce(&mut Vec<u8>) -> Flow) -> Flow {
-        self.parcel.clear();
-        pack(&mut self.parcel)?;
-        self.unconfirmed += 1;
-        let is_time_to_look = self.unconfirmed.is_multiple_of(1024);
-        self.attempt(|sender, parcel| {
-            sender.send_all(parcel)?;
-            if is_time_to_look { sender.check() } else { Ok(()) }
-        })
-    }
-
-    /// It waits, since a job that goes idle would not hear of a failure.
-    fn flush(&mut self) -> Flow {
-        match std::mem::take(&mut self.unconfirmed) {
-            0 => self.attempt(|sender, _| sender.check()),
-            _ => self.attempt(|sender, _| sender.flush()),
-        }
     }
 }
 
@@ -93,7 +96,6 @@ impl Writer {
         }
         cluster.properties.remove("transactional.id");
         let sender = Arc::new(Sender::new(&cluster, &topic, &retry, None)?);
-        let max_message_bytes = cluster.property("message.max.bytes").and_then(|text| text.parse().ok());
 
         let needs = (Arc::clone(&sender), topic.clone(), progress_topic.clone(), retry.clone());
         unless_ended(&retry, move || {
@@ -120,23 +122,21 @@ impl Writer {
         let outbox = needs_outbox.then(|| Outbox::open(Protocol::new(client), retry.clone(), job, restored));
         let route = match outbox.transpose()?.filter(|_| is_exact) {
             Some(outbox) => Route::Staged(Box::new(outbox)),
-            None => {
-                Route::Direct(Direct { sender, retry, parcel: Vec::new(), unconfirmed: 0, has_failed: false })
-            }
+            None => Route::Direct(Direct::new(sender, retry)),
         };
-        Ok(Self { route, name, max_message_bytes: max_message_bytes.unwrap_or(1_000_000) })
+        Ok(Self { route, name, size_limit: size_limit(&kafka.cluster) })
     }
 
     /// A message that is too long is refused here, before a checkpoint can hold it.
     #[inline]
     fn write(&mut self, pack: impl FnOnce(&mut Vec<u8>) -> Flow) -> Flow {
-        let Self { route, name, max_message_bytes } = self;
+        let Self { route, name, size_limit: (most, property) } = self;
         let checked = |out: &mut Vec<u8>| {
             let start = out.len();
             let packed = pack(out).and_then(|()| match out.len() - start + OVERHEAD {
-                size if size <= *max_message_bytes => Ok(()),
+                size if size <= *most => Ok(()),
                 size => Err(Error::new(format!(
-                    "it takes {size} bytes, and the property `message.max.bytes` allows {max_message_bytes}"
+                    "it takes {size} bytes, and the property `{property}` allows {most}"
                 ))),
             });
             packed.map_err(|cause| Error::new(format!("cannot write a record to {name}: {cause}")))

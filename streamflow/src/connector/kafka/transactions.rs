@@ -66,6 +66,10 @@ impl Transactions for Transactor {
     /// Well within `transaction.timeout.ms`, even on a slow link.
     const MAX_BYTES: u64 = 32 << 20;
 
+    fn topic(&self) -> &str {
+        &self.topic
+    }
+
     fn fence(&mut self, writer: &str) -> Result<(), Fault> {
         // The user's id is a prefix, for the sake of access rules. Only the writer's own name is sure to be unique.
         let prefix = self.cluster.property("transactional.id").map(|prefix| format!("{prefix}-"));

@@ -20,11 +20,12 @@ mod spill;
 mod tests;
 
 use super::retry::{Fault, Retry};
-use crate::checkpoint::Saved;
+use crate::checkpoint::{Saved, misfit};
 use crate::error::{Error, Flow};
 use crate::sink::{JobInfo, Prepared};
 use batch::{Batch, Pledge, Progress};
 use courier::{Courier, Reply, Shift};
+use serde::{Deserialize, Serialize};
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -49,6 +50,9 @@ pub(crate) trait Destination: Send + 'static {
     ///
     /// Every earlier transaction of `writer` must be settled by then, and no other may commit unless this fails.
     fn begin(&mut self, writer: &str) -> Result<String, Fault>;
+
+    /// What it writes to, such as "topic `totals`", without the server's address, which may change.
+    fn target(&self) -> String;
 
     /// Adds whole records to the transaction. They may have been encoded by an earlier run of the job.
     fn send(&mut self, chunk: &[u8]) -> Result<(), Fault>;
@@ -75,11 +79,18 @@ enum Publishing {
     AsItGoes,
 }
 
+/// What a checkpoint keeps: the writer's name, what it owes, and its [`Destination::target`].
+#[derive(Serialize, Deserialize)]
+struct Kept(String, Pledge, #[serde(default)] Option<String>);
+
 /// The transactional half of a sink, which forwards the methods of `Sink` to those of the same name.
 pub(crate) struct Outbox<D> {
     courier: Courier<D>,
     publishing: Publishing,
+    /// Whether a batch is sent before its checkpoint is taken. An endless job would never let go of its locks.
+    sends_ahead: bool,
     writer: String,
+    target: String,
     folder: Option<PathBuf>,
     /// The files of earlier runs. Any sink may need its own until all are open.
     leftovers: Vec<PathBuf>,
@@ -107,9 +118,15 @@ impl<D: Destination> Outbox<D> {
         restored: Option<Saved>,
     ) -> Result<Self, Error> {
         let folder = job.checkpoint_folder.as_ref().map(|folder| folder.join(FOLDER));
-        let pledge = restored.as_ref().map(Saved::get::<(String, Pledge)>).transpose()?;
-        let (writer, owed) = match pledge {
-            Some((writer, pledge)) => (writer, Some(Arc::new(Batch::restore(pledge, folder.clone())))),
+        let target = destination.target();
+        let (writer, owed) = match restored.as_ref().map(Saved::get).transpose()? {
+            Some(Kept(_, _, Some(earlier))) if earlier != target => {
+                return Err(misfit(retry.cannot(format_args!(
+                    "the checkpoint is of a sink that wrote to {earlier}. Put that sink back, or name this one and \
+                     `.drop_state(..)` it, which gives up the output that was not yet published"
+                ))));
+            }
+            Some(Kept(writer, pledge, _)) => (writer, Some(Arc::new(Batch::restore(pledge, folder.clone())))),
             None => (format!("streamflow-{:016x}{:016x}", random(), random()), None),
         };
         let courier = Courier::start(destination, retry, writer.clone())?;
@@ -126,7 +143,9 @@ impl<D: Destination> Outbox<D> {
         Ok(Self {
             courier,
             publishing,
+            sends_ahead: D::REHEARSES && job.is_bounded,
             writer,
+            target,
             leftovers: leftovers.filter(|path| batch::is_spill(path)).collect(),
             batch: Arc::new(Batch::new(after, random(), folder.clone(), publishing.memory(folder.is_some()))),
             folder,
@@ -178,7 +197,8 @@ impl<D: Destination> Outbox<D> {
     pub(crate) fn prepare(&mut self) -> Result<Prepared, Error> {
         self.guarded(Self::end_chunk)?;
         let batch = self.end_batch();
-        let prepared = Prepared::keeping(&(&self.writer, batch.pledge()))?;
+        let prepared =
+            Prepared::keeping(&Kept(self.writer.clone(), batch.pledge(), Some(self.target.clone())))?;
         if batch.is_empty() {
             return Ok(prepared);
         }
@@ -226,13 +246,16 @@ impl<D: Destination> Outbox<D> {
             // A batch as large as the one being sent keeps both sides busy, and cannot grow without end.
             let sending = outbox.prepared.as_ref().map_or(0, |batch| batch.len() * CHUNK_BYTES);
             let must_wait = outbox.lead >= LEAD_BYTES.max(sending as u64);
+            let is_busy = outbox.errand.as_ref().is_some_and(Reply::is_empty);
             match outbox.publishing {
                 Publishing::AtCheckpoints if must_wait && outbox.prepared.is_some() => {
                     outbox.courier.wait(outbox.courier.ask(|_| Ok(())))
                 }
-                Publishing::AtCheckpoints => Ok(()),
-                _ if !must_wait && outbox.errand.as_ref().is_some_and(Reply::is_empty) => Ok(()),
-                Publishing::AtTheEnd => {
+                Publishing::AtCheckpoints if is_busy || outbox.prepared.is_some() || !outbox.sends_ahead => {
+                    Ok(())
+                }
+                _ if is_busy && !must_wait => Ok(()),
+                Publishing::AtCheckpoints | Publishing::AtTheEnd => {
                     let batch = Arc::clone(&outbox.batch);
                     outbox.send(move |shift| shift.send_ahead(&batch))
                 }

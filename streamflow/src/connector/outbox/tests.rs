@@ -1,6 +1,6 @@
 //! The protocol against a model of a server that fails at any step, and loses the answers to commits.
 
-use super::{CHUNK_BYTES, Destination, Outbox};
+use super::{CHUNK_BYTES, Destination, Kept, Outbox};
 use crate::checkpoint::Saved;
 use crate::connector::retry::{Fault, Retry};
 use crate::connector::testing::{BOUNDED, ENDLESS, durable};
@@ -42,6 +42,10 @@ impl<const SPLITS: bool> Destination for Client<SPLITS> {
         self.may_fail()?;
         assert!(self.1.replace(Vec::new()).is_none());
         Ok(self.0.lock().progress.get(writer).cloned().unwrap_or_default())
+    }
+
+    fn target(&self) -> String {
+        if SPLITS { "a topic" } else { "a table" }.to_owned()
     }
 
     fn send(&mut self, chunk: &[u8]) -> Result<(), Fault> {
@@ -104,7 +108,9 @@ fn checkpoint(outbox: &mut Outbox<impl Destination>) -> Result<Option<Saved>, Er
 
 fn survives_crashes<const SPLITS: bool>(seed: u64) {
     let (folder, server) = (tempfile::tempdir().unwrap(), unreliable(seed));
-    let (job, mut random) = (keeping_in(folder.path()), fastrand::Rng::with_seed(seed));
+    // One that is bounded sends ahead of its checkpoints.
+    let job = JobInfo { is_bounded: seed % 2 == 1, ..keeping_in(folder.path()) };
+    let mut random = fastrand::Rng::with_seed(seed);
     let (mut saved, mut covered) = (None, 0);
     while covered < 80 {
         let mut outbox = open::<SPLITS>(&server, &job, saved.clone()).unwrap();
@@ -146,7 +152,7 @@ fn a_checkpoint_with_no_local_folder_holds_all_that_it_owes() {
 #[test]
 fn crashes_and_outages_lose_and_repeat_nothing() {
     (0..2).for_each(survives_crashes::<true>);
-    (0..2).for_each(survives_crashes::<false>);
+    (0..4).for_each(survives_crashes::<false>);
 }
 
 #[test]
@@ -166,6 +172,16 @@ fn without_checkpoints_an_endless_job_publishes_as_it_goes_and_a_bounded_one_at_
 }
 
 #[test]
+fn a_checkpoint_that_names_no_target_resumes() {
+    let (server, job) = (Shared::default(), durable(&ENDLESS));
+    let mut outbox = open::<true>(&server, &job, None).unwrap();
+    write(&mut outbox, [7]);
+    let Kept(writer, pledge, _) = checkpoint(&mut outbox).unwrap().unwrap().get().unwrap();
+    open::<true>(&server, &job, Some(Saved::of(&(writer, pledge)).unwrap())).unwrap();
+    assert_eq!(server.lock().records, [7]);
+}
+
+#[test]
 fn a_refused_record_fails_its_checkpoint() {
     let (folder, server) = (tempfile::tempdir().unwrap(), Shared::default());
     let mut outbox = open::<false>(&server, &keeping_in(folder.path()), None).unwrap();
@@ -174,7 +190,7 @@ fn a_refused_record_fails_its_checkpoint() {
 }
 
 #[test]
-fn progress_that_is_ahead_behind_or_of_a_twin_is_an_error() {
+fn progress_that_is_ahead_behind_of_a_twin_or_of_another_target_is_an_error() {
     let (folder, server) = (tempfile::tempdir().unwrap(), Shared::default());
     let job = keeping_in(folder.path());
     let publish = |outbox: &mut Outbox<Client<true>>| {
@@ -189,6 +205,7 @@ fn progress_that_is_ahead_behind_or_of_a_twin_is_an_error() {
     let errors = [
         (publish(&mut twin).err(), "knows nothing of"),
         (open::<true>(&server, &job, old).err(), "knows nothing of"),
+        (open::<false>(&server, &job, new.clone()).err(), "wrote to a topic"),
         (open::<true>(&Shared::default(), &job, new).err(), "has lost output"),
     ];
     for (error, text) in errors.map(|(error, text)| (error.unwrap(), text)) {

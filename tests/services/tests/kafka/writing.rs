@@ -67,6 +67,15 @@ fn whole_messages_survive_being_written_and_copied_through_a_checkpoint() {
 }
 
 #[test]
+fn messages_with_and_without_headers_keep_their_order_in_a_full_queue() {
+    let mock = Mock::with_topics(&[("t", 1)]);
+    let place = kafka(&mock.brokers, "t").property("queue.buffering.max.messages", "100");
+    let message = |n| if n % 400 < 3 { Outgoing::new(n).header("h", "") } else { Outgoing::new(n) };
+    pipeline! { source(0..2000).map(message).sink(place.json().messages()) }.run().unwrap();
+    assert!(values(&mock.brokers, "t").into_iter().eq(numbers(0..2000, 1).map(|(_, value)| value)));
+}
+
+#[test]
 fn csv_rows_have_no_header_and_read_back() {
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     struct Row {
@@ -128,6 +137,9 @@ fn what_cannot_be_a_message_is_refused_before_a_checkpoint_holds_it() {
     assert_says(attempt(Outgoing::new("x".repeat(999_930))), &["on record 1", "`message.max.bytes`"]);
     assert_says(attempt(Outgoing::new(String::new()).timestamp(Timestamp::from_millis(0))), &["1970"]);
     attempt(Outgoing::new("x".repeat(999_916))).unwrap();
+    let cramped = kafka(&mock.brokers, "t").property("queue.buffering.max.kbytes", "1");
+    let job = pipeline! { source(["x".repeat(2000)]).sink(cramped.lines()) };
+    assert_says(job.run(), &["`queue.buffering.max.kbytes` allows 1024"]);
     assert_says(write(kafka(&mock.brokers, ["a", "b"]), 0..1).run(), &["one topic"]);
 }
 
