@@ -45,6 +45,11 @@ impl Fault {
     pub(crate) fn passing_cause(&self) -> Option<String> {
         if let Self::Transient(cause) | Self::Busy(cause) = self { Some(cause.clone()) } else { None }
     }
+
+    /// Puts `context` in front of a cause that will not pass.
+    pub(crate) fn within(self, context: impl Display) -> Self {
+        if let Self::Fatal(cause) = self { Self::Fatal(format!("{context}: {cause}")) } else { self }
+    }
 }
 
 impl From<Error> for Fault {

@@ -201,7 +201,11 @@ impl Sample<'_> {
             } else if field.named_path.is_none() {
                 unnamed.push(cell);
             } else {
-                return Err(format!("field `{}` has no column; the table has {}", field.path, listed(names)));
+                return Err(format!(
+                    "field `{}` has no column; the table has {}. To go by position instead, add `.columns([..])`",
+                    field.path,
+                    listed(names)
+                ));
             }
         }
         Ok(unnamed)

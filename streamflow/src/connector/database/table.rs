@@ -68,6 +68,7 @@ impl Table {
         let encoder =
             Encoder::new(outbox.consult(Writer::columns)?, self.columns.as_deref(), &self.target.key);
         let encoder = encoder.map_err(|cause| Error::setup(retry.cannot(cause)))?;
+        outbox.consult(Writer::check_key)?;
         self.open = Some(Box::new(Open { address, encoder, outbox }));
         Ok(())
     }

@@ -48,6 +48,25 @@ impl Writer {
         Ok(self.connection()?.1.clone())
     }
 
+    /// Has the server plan an upsert, so that a missing index does not wait for the first record to show.
+    pub(super) fn check_key(&mut self) -> Result<(), Fault> {
+        if self.target.key.is_empty() || !self.dialect.has_on_conflict {
+            return Ok(());
+        }
+        let (table, key) = (self.dialect.table(&self.target), self.key()?);
+        let (key, nulls) = (self.dialect.list(&key), vec!["NULL"; key.len()].join(", "));
+        let sql =
+            format!("EXPLAIN INSERT INTO {table} ({key}) VALUES ({nulls}) ON CONFLICT ({key}) DO NOTHING");
+        self.client()?.run(&sql).map_err(|fault| fault.within(format_args!("it takes no upsert by {key}")))
+    }
+
+    /// As the table spells it.
+    fn key(&mut self) -> Result<Vec<String>, Fault> {
+        let wanted = self.target.key.clone();
+        let (_, columns) = self.connection()?;
+        wanted.iter().map(|name| Ok(columns[index_of(columns, name)?].name.clone())).collect()
+    }
+
     fn client(&mut self) -> Result<&mut dyn Client, Fault> {
         Ok(&mut *self.connection()?.0)
     }
@@ -64,7 +83,7 @@ impl Writer {
         let mut client =
             self.server.connect(if self.creation.is_empty() { Access::Write } else { Access::Create })?;
         while let Some(sql) = self.creation.first() {
-            client.run(sql)?;
+            client.run(sql).map_err(|fault| fault.within("`.create(..)` failed"))?;
             self.creation.remove(0);
         }
         let has_progress = !client.describe(&self.progress)?.is_empty();
@@ -75,6 +94,8 @@ impl Writer {
         if columns.is_empty() {
             let hint = if self.target.name.contains('.') {
                 "name a schema with `.schema(..)`"
+            } else if self.target.name.contains(char::is_uppercase) {
+                "its name is taken as it is, case included, and `.create(sql)` can make it"
             } else {
                 "`.create(sql)` can make it"
             };
@@ -112,15 +133,9 @@ impl Writer {
     /// With `expects_more`, it holds back the rows that do not fill a statement, unless they are large.
     fn write(&mut self, names: &[String], mut rows: Vec<&[u8]>, expects_more: bool) -> Result<(), Fault> {
         let (dialect, into) = (self.dialect, self.dialect.table(&self.target));
-        let wanted = self.target.key.clone();
-        let (_, columns) = self.connection()?;
-        let index = |name: &String| index_of(columns, name);
-        let key = wanted
-            .iter()
-            .map(|name| Ok(columns[index(name)?].name.clone()))
-            .collect::<Result<Vec<_>, Fault>>()?;
+        let (key, (_, columns)) = (self.key()?, self.connection()?);
         let others: Vec<_> = names.iter().filter(|name| !key.contains(name)).cloned().collect();
-        let columns = names.iter().map(index).collect::<Result<_, _>>()?;
+        let columns = names.iter().map(|name| index_of(columns, name)).collect::<Result<_, _>>()?;
         // The rows of an earlier run may have had another key.
         if !key.is_empty() && names.get(key.len()..) == Some(&others) {
             self.thin_out(&mut rows, key.len());

@@ -54,7 +54,7 @@ pub fn a_record_that_does_not_fit_is_named(engine: Engine) {
     let (insert, upsert) = (|| db.open().insert("plain"), |key: &str| db.open().upsert("plain", [key]));
     assert_fails(
         write([json!({"a": 1}), json!({"c": 1})], insert()),
-        &["record 2", "`c` has no column", "`a`, `b`"],
+        &["record 2", "`c` has no column", "`a`, `b`", ".columns("],
     );
     assert_fails(write([json!({"c": null})], insert()), &["`c` has no column"]);
     assert_fails(write([json!({"twice": 2})], insert()), &["`twice`", "only the database"]);
@@ -65,7 +65,11 @@ pub fn a_record_that_does_not_fit_is_named(engine: Engine) {
     assert_fails(write([json!([1])], insert().columns(["z"])), &["no column `z`"]);
     assert_fails(write([json!({"b": 1})], upsert("a")), &["no field for `a`"]);
     assert_fails(write([json!({"a": null})], upsert("a")), &["`a`", "needs a value"]);
-    assert_fails(write([json!({"b": 1})], upsert("b")), &["cannot write to the table `plain`"]);
+    assert_fails(write(Vec::<Value>::new(), upsert("b")), &["the table `plain`", "upsert"]);
+    assert_fails(
+        write([json!(1)], db.open().create("CREATE TABLE plain (a INT)").insert("plain")),
+        &["`.create(..)` failed"],
+    );
     assert_fails(write([json!([1])], db.open().insert("absent")), &["`absent`", "no such table"]);
     assert_eq!(db.sql("SELECT count(*) FROM plain"), "0");
 }
