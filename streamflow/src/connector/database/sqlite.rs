@@ -6,8 +6,8 @@ use super::column::{Column, Kind};
 use super::fetch::Fetcher;
 use super::value::{JSON, TEXT, Value, put_bytes, take_text};
 use crate::connector::retry::Fault;
-use rusqlite::types::{Null, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, params_from_iter};
+use rusqlite::types::{Assign, Null, ToSql, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, ffi, params_from_iter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -132,6 +132,20 @@ fn bind(statement: &mut Statement<'_>, number: usize, value: Value<'_>) -> rusql
     }
 }
 
+/// Text that SQLite does not copy. It has to outlast every step of the statement that it is bound to.
+struct Lent<'a>(&'a [u8]);
+
+impl ToSql for Lent<'_> {
+    #[inline]
+    #[allow(unsafe_code)]
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        let (start, length) = (self.0.as_ptr().cast(), self.0.len() as u64);
+        // SAFETY: the text was a `str` when it was encoded, and its load is alive until `write` returns. A
+        // statement that goes back to the cache loses its bindings.
+        unsafe { parameter.assign_raw_text(start, length, ffi::SQLITE_STATIC(), ffi::SQLITE_UTF8 as u8) }
+    }
+}
+
 impl Client for Connection {
     fn run(&mut self, sql: &str) -> Result<(), Fault> {
         Ok(self.execute_batch(sql)?)
@@ -174,7 +188,7 @@ impl Client for Connection {
                     while !row.is_empty() {
                         number += 1;
                         match take_text(&mut row) {
-                            Some(text) => statement.raw_bind_parameter(number, ValueRef::Text(text))?,
+                            Some(text) => statement.raw_bind_parameter(number, Lent(text))?,
                             None => bind(&mut statement, number, Value::take(&mut row))?,
                         }
                     }
