@@ -42,6 +42,7 @@ use crate::Error;
 use crate::time::{Interval, Length};
 use client::Server;
 use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -75,6 +76,13 @@ pub struct Database {
     root_certificate: Option<PathBuf>,
     patience: Interval,
     creation: Vec<String>,
+}
+
+/// Without the location, which may hold a password.
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Database").finish_non_exhaustive()
+    }
 }
 
 impl Database {

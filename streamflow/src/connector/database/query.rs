@@ -14,6 +14,7 @@ use crate::source::feed::{Feed, IntoParsingFeed, Lend, Parsed, UsePushTo};
 use crate::source::{Batch, Remainder, Request, Row, Rows, Source, Splits, Status, Wake};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::task::Poll;
@@ -42,6 +43,12 @@ pub struct Cursor {
     position: Position,
     server: Option<(Arc<dyn Server>, Retry)>,
     fetch: Option<Fetch>,
+}
+
+impl<T> fmt::Debug for Query<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Query").field("sql", &self.0.sql).finish_non_exhaustive()
+    }
 }
 
 impl<T> Query<T> {

@@ -10,6 +10,7 @@ use crate::connector::retry::Retry;
 use crate::error::{Error, Flow};
 use crate::sink::{JobInfo, Prepared, Sink};
 use serde::Serialize;
+use std::fmt;
 
 /// A sink that writes each `Serialize` record as a row, exactly once.
 ///
@@ -36,6 +37,17 @@ struct Open {
     address: String,
     encoder: Encoder,
     outbox: Outbox<Writer>,
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Target { schema, name, key } = &self.target;
+        f.debug_struct("Table")
+            .field("schema", schema)
+            .field("name", name)
+            .field("key", key)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Table {

@@ -46,6 +46,7 @@ use crate::time::{Length, Timestamp};
 use cluster::Cluster;
 use formats::Codec;
 use span::Point;
+use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -201,6 +202,12 @@ pub struct Topic<F: Codec, T = (), S = Values> {
     prepared: Option<Saved>,
     writer: Option<(sink::Writer, F::Encoder)>,
     record: PhantomData<fn() -> (T, S)>,
+}
+
+impl<F: Codec, T, S> fmt::Debug for Topic<F, T, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Topic").field(&self.reader.kafka).finish()
+    }
 }
 
 impl<F: Codec, T, S> Topic<F, T, S> {
