@@ -6,8 +6,8 @@ use super::column::{Column, Kind};
 use super::fetch::Fetcher;
 use super::value::{JSON, TEXT, Value, put_bytes, take_text};
 use crate::connector::retry::Fault;
-use rusqlite::types::{Null, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, params_from_iter};
+use rusqlite::types::{Assign, Null, ToSql, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, ffi, params_from_iter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -111,7 +111,7 @@ fn kind_of(declared: &str, is_strict: bool) -> Kind {
     } else if mentions(&["REAL", "FLOA", "DOUB"]) {
         Kind::Float { is_single: false, has_infinity: true, has_nan: false }
     } else if declared == "JSON" {
-        Kind::Json
+        Kind::Json { converts: true }
     } else {
         Kind::Any { converts: !declared.is_empty() && !is_strict }
     }
@@ -129,6 +129,20 @@ fn bind(statement: &mut Statement<'_>, number: usize, value: Value<'_>) -> rusql
         }
         Value::Bytes(bytes) => statement.raw_bind_parameter(number, bytes),
         _ => statement.raw_bind_parameter(number, value.to_string()),
+    }
+}
+
+/// Text that SQLite does not copy. It has to outlast every step of the statement that it is bound to.
+struct Lent<'a>(&'a [u8]);
+
+impl ToSql for Lent<'_> {
+    #[inline]
+    #[allow(unsafe_code)]
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        let (start, length) = (self.0.as_ptr().cast(), self.0.len() as u64);
+        // SAFETY: the text was a `str` when it was encoded, and its load is alive until `write` returns. A
+        // statement that goes back to the cache loses its bindings.
+        unsafe { parameter.assign_raw_text(start, length, ffi::SQLITE_STATIC(), ffi::SQLITE_UTF8 as u8) }
     }
 }
 
@@ -174,7 +188,7 @@ impl Client for Connection {
                     while !row.is_empty() {
                         number += 1;
                         match take_text(&mut row) {
-                            Some(text) => statement.raw_bind_parameter(number, ValueRef::Text(text))?,
+                            Some(text) => statement.raw_bind_parameter(number, Lent(text))?,
                             None => bind(&mut statement, number, Value::take(&mut row))?,
                         }
                     }

@@ -42,10 +42,11 @@ pub use topics::{Topics, matching};
 
 use crate::checkpoint::Saved;
 use crate::format::{Csv, Json, Lines};
-use crate::time::{Interval, Timestamp};
+use crate::time::{Length, Timestamp};
 use cluster::Cluster;
 use formats::Codec;
 use span::Point;
+use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -106,7 +107,7 @@ impl Kafka {
     }
 
     /// How long the cluster may be out of reach before the job fails. The default is 30 seconds.
-    pub fn retry_for(mut self, patience: impl Into<Interval>) -> Self {
+    pub fn retry_for(mut self, patience: impl Length) -> Self {
         self.cluster.patience = patience.into();
         self
     }
@@ -146,7 +147,7 @@ impl Kafka {
 
     /// How often an endless source looks for new partitions and topics. The default is 5 seconds, and the
     /// least 10 ms.
-    pub fn discover_every(self, interval: impl Into<Interval>) -> Self {
+    pub fn discover_every(self, interval: impl Length) -> Self {
         let millis = interval.into().as_millis().max(10).unsigned_abs();
         Self { discovery_interval: Duration::from_millis(millis), ..self }
     }
@@ -201,6 +202,12 @@ pub struct Topic<F: Codec, T = (), S = Values> {
     prepared: Option<Saved>,
     writer: Option<(sink::Writer, F::Encoder)>,
     record: PhantomData<fn() -> (T, S)>,
+}
+
+impl<F: Codec, T, S> fmt::Debug for Topic<F, T, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Topic").field(&self.reader.kafka).finish()
+    }
 }
 
 impl<F: Codec, T, S> Topic<F, T, S> {
