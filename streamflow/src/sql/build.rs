@@ -2,7 +2,7 @@
 
 pub use super::change::{Change, row_of, split, try_filter, try_keep, try_map};
 pub use super::column::{Field, column_type, pad, present, read, within};
-pub use super::compare::{in_order, sorted, sorted_first};
+pub use super::compare::{TextOrTime, in_order, sorted, sorted_first};
 pub use super::convert::{Assign, Fill, Returned, argument, assign, returned, whole};
 pub use super::function::cast::*;
 pub use super::function::logic::*;

@@ -39,6 +39,7 @@ columns! {
     [] &Timestamp: |time| Timestamp { **time }
     [] std::time::Duration: |length| Interval { (*length).into() }
     ['b] &'b str: |text| &'b str { text }
+    ['b] &&'b str: |text| &'b str { text }
     ['b] &'b String: |text| &'b str { text }
     [] String: |text| &'a str { text }
     [] Box<str>: |text| &'a str { text }
@@ -86,6 +87,12 @@ impl<'a, T: Column<'a>> Field<'a, T> {
     pub fn view(&self) -> T::View {
         Column::view(self.field)
     }
+
+    /// A record that is one value, as a tuple of it.
+    #[inline(always)]
+    pub fn as_tuple(&self) -> (T::View,) {
+        (self.view(),)
+    }
 }
 
 impl<'a, T: Hash> OptionalHashed<'a, Option<T>> {
@@ -113,6 +120,11 @@ impl<'a, T> Anything<'a, T> {
     #[inline(always)]
     pub fn view(&self) -> Other<'a, T, false> {
         Other(self.field)
+    }
+
+    #[inline(always)]
+    pub fn as_tuple(&self) -> &'a T {
+        self.field
     }
 }
 

@@ -47,6 +47,12 @@ impl<P> Compare<&str, P> for &str {
     }
 }
 
+/// A literal that is a time if it is compared with one, and otherwise text.
+#[derive(Clone, Copy)]
+pub struct TextOrTime(pub &'static str, pub Timestamp);
+
+impl Typed for TextOrTime {}
+
 macro_rules! compare {
     ($([$($generics:tt)*] $a:ty, $b:ty, $purpose:ty: |$this:ident, $other:ident| $order:expr;)+) => {$(
         #[diagnostic::do_not_recommend]
@@ -68,6 +74,8 @@ compare! {
     [P] i64, Timestamp, P: |a, b| Some(a.time().cmp(&b));
     [P] u64, Timestamp, P: |a, b| Some(a.time().cmp(&b));
     [P, T: EventTime, const H: bool] Other<'_, T, H>, Timestamp, P: |a, b| Some(a.time().cmp(&b));
+    [P, A: Instant] A, TextOrTime, P: |a, b| Some(a.time().cmp(&b.1));
+    [P] &str, TextOrTime, P: |a, b| Some(a.cmp(b.0));
     [P] Other<'_, char, true>, &str, P: |a, b| Some([*a.0].into_iter().cmp(b.chars()));
     [T: PartialEq, const H: bool] Other<'_, T, H>, Other<'_, T, H>, Equality:
         |a, b| (a.0 == b.0).then_some(Ordering::Equal);

@@ -70,8 +70,9 @@ pub fn ready<P>(part: P) -> Ready<P> {
 }
 
 impl<P> Found<Ready<P>> {
+    /// It takes a reference so that a key of unknown type, after a mistake, does not fit both this and text's `part`.
     #[inline(always)]
-    pub fn part(mut self) -> P {
+    pub fn part(&mut self) -> P {
         self.take().0
     }
 }
@@ -235,9 +236,25 @@ impl<A: Value<Base: Meets<B::Base>>, B: Value> Comparable for (A, Type<B>) {
     }
 }
 
+/// A trait of the verdict on the sides `C`. After a mistake the verdict has no type, so no bound is reported again.
+pub trait Checked<C> {
+    type Part;
+
+    fn part(sides: C) -> Self::Part;
+}
+
+impl<C: Comparable<Output: Keyable>> Checked<C> for () {
+    type Part = <C::Output as Keyable>::Part;
+
+    #[inline(always)]
+    fn part(sides: C) -> Self::Part {
+        sides.meet().part()
+    }
+}
+
 #[inline(always)]
-pub fn key_like<C: Comparable<Output: Keyable>>(sides: C) -> <C::Output as Keyable>::Part {
-    sides.meet().part()
+pub fn key_like<V: Checked<C>, C>(_: Type<V>, sides: C) -> V::Part {
+    V::part(sides)
 }
 
 /// A value whose type is known only if that of `sides` is, and which does not borrow.

@@ -64,6 +64,7 @@ pub fn upserting<T, S: IfUpserts<T, J>, J>(sink: S) -> S::Then<Upserting<S, T>> 
     S::pass(Upserting(sink, Type::UNKNOWN))
 }
 
+#[diagnostic::do_not_recommend]
 impl<T, S: UpsertSink<T>> Sink<Change<T>> for Upserting<S, T> {
     fn open(&mut self, job: &JobInfo) -> Flow {
         self.0.check()?;

@@ -1,9 +1,7 @@
 //! Writes an expression over slots as Rust.
-//!
-//! Each call first passes its arguments through a gate of its own: a local trait whose message quotes the query.
-//! So a type mismatch is one error, in the words of SQL.
 
-use super::expr::{Expr, Library, Literal, Operator, Slot, Tokens, identifier};
+use super::expr::{Expr, Library, Literal, ONLY, Operator, Slot, Tokens, identifier};
+use super::gate::{Target, gate};
 use super::place::Place;
 use crate::emit::names::hidden;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -51,55 +49,6 @@ fn member(name: &str, place: &Place) -> TokenStream {
     }
 }
 
-/// What a gate knows besides the type `A` of its value.
-pub(super) enum Target {
-    None,
-    /// A witness of the type `T`, which comes out beside the value.
-    Beside(TokenStream),
-    /// The same for `(T, R)`, where `R` is inferred.
-    Routed(TokenStream),
-}
-
-/// `value`, if `bound` holds. `problem` may name `{Self}` and `{T}`.
-pub(super) fn gate(
-    place: &Place,
-    (value, target): (TokenStream, Target),
-    bound: TokenStream,
-    (problem, help): (&str, &str),
-) -> TokenStream {
-    let (span, sql) = (hidden(place.span), library(place.span));
-    let escaped = |text: &str| text.replace('{', "{{").replace('}', "}}");
-    let message = format!("`{}` {problem}", escaped(&place.quote));
-    let excerpt =
-        place.excerpt.as_deref().map(|excerpt| format!("in the query\n{}", escaped(excerpt))).into_iter();
-    let (generics, holes, beside) = match target {
-        Target::None => (quote!(), quote!(), None),
-        Target::Beside(witness) => (quote!(T,), quote!(_,), Some((witness, quote!(T)))),
-        Target::Routed(witness) => (quote!(T, R,), quote!(_, _,), Some((witness, quote!((T, R))))),
-    };
-    // The witness comes first, or rustc would infer `T` from the value.
-    let (witness, parameters, then, result) = match beside {
-        None => (quote!(), quote!(value: Self), quote!(A), quote!(value)),
-        Some((witness, kind)) => (
-            quote!(#witness,),
-            quote!(_: __streamflow::Type<T>, value: Self),
-            quote!((A, __streamflow::Type<#kind>)),
-            quote!((value, __streamflow::Type::UNKNOWN)),
-        ),
-    };
-    let items = quote!(type Then = #then; #[inline(always)] fn pass(#parameters) -> Self::Then { #result });
-    let target = (!witness.is_empty()).then(|| quote_spanned!(span=> target,));
-    quote_spanned! {span=> (match (#witness #value,) { (#target passed,) => {
-        #[diagnostic::on_unimplemented(message = #message, label = #help #(, note = #excerpt)*)]
-        trait Fits<#generics J>: ::core::marker::Sized { type Then; fn pass(#parameters) -> Self::Then; }
-        #[diagnostic::do_not_recommend]
-        impl<#generics A> Fits<#generics #sql::Met> for A where #bound { #items }
-        #[diagnostic::do_not_recommend]
-        impl<#generics A: #sql::Impossible> Fits<#generics #sql::Unmet> for A { #items }
-        <_ as Fits<#holes _>>::pass(#target passed)
-    }})}
-}
-
 fn complaint(function: &str) -> (&'static str, &'static str) {
     match function {
         "Truth" | "Not" | "IsTrue" | "IsFalse" => {
@@ -112,7 +61,7 @@ fn complaint(function: &str) -> (&'static str, &'static str) {
             "is not a time that every row has: `{Self}`",
             "use a `Timestamp` or epoch milliseconds, and no `Option`",
         ),
-        _ => ("cannot take values of the types `{Self}`", "check the types, and `CAST` where they differ"),
+        _ => ("cannot take `{Self}`", "check the types, and `CAST` where they differ"),
     }
 }
 
@@ -213,16 +162,20 @@ impl Code {
                 let read = quote_spanned!(span=> #sql::read(&#place));
                 if slot.is_padded { quote_spanned!(span=> #sql::pad(#root, |#root| #read)) } else { read }
             }
-            Expr::Field(outer, name, place) => match (&**outer, member(name, place)) {
-                (Expr::Slot(slot @ Slot { is_foreign: true, .. }), name) => {
-                    let record = self.place(slot);
-                    view(quote_spanned!(span=> #record.#name))
+            Expr::Field(outer, name, place) => {
+                let field = |record: TokenStream| match &**name {
+                    ONLY => view(quote_spanned!(span=> #sql::Field::of(&#record).as_tuple().0)),
+                    _ => {
+                        let name = member(name, place);
+                        view(quote_spanned!(span=> #record.#name))
+                    }
+                };
+                if let Expr::Slot(slot @ Slot { is_foreign: true, .. }) = &**outer {
+                    return field(self.place(slot));
                 }
-                (outer, name) => {
-                    let (outer, inner) = (self.value(outer), view(quote_spanned!(span=> outer.#name)));
-                    quote_spanned!(span=> #sql::within(#outer, |outer| #inner))
-                }
-            },
+                let (outer, inner) = (self.value(outer), field(quote_spanned!(span=> outer)));
+                quote_spanned!(span=> #sql::within(#outer, |outer| #inner))
+            }
             Expr::Apply(Operator::Library(Library { allocates: true, .. }), ..) => {
                 let (value, made) = (self.result(expr), self.temporary());
                 quote_spanned!(span=> ({ #made = #value; #sql::read(&#made) }))
@@ -247,6 +200,9 @@ impl Code {
             }
             Literal::Text(text) => quote!(#text),
             Literal::Time(millis) => quote_spanned!(span=> #sql::Timestamp::from_millis(#millis)),
+            Literal::TextOrTime(text, millis) => {
+                quote_spanned!(span=> #sql::TextOrTime(#text, #sql::Timestamp::from_millis(#millis)))
+            }
             Literal::Date(date) => {
                 let (year, month, day) = (date.year(), date.month(), date.day());
                 quote_spanned!(span=> const { #sql::date(#year, #month, #day) })
@@ -281,7 +237,7 @@ impl Code {
             (Operator::If, [test, then, otherwise]) => {
                 let [test, then, otherwise] = [test, then, otherwise].map(|part| self.value(part));
                 let chosen = quote_spanned!(span=> if #sql::is_true(#test) { #left(#then) } else { #right(#otherwise) });
-                self.call(&Library::new("Choose").lenient(), chosen, place)
+                self.call(&Library::new("Choose").lenient(), vec![chosen], place)
             }
             (Operator::Coalesce, [first, second]) => {
                 let [first, second] = [first, second].map(|part| self.value(part));
@@ -289,7 +245,7 @@ impl Code {
                     first if #sql::is_null(first) => #right(#second),
                     first => #left(first),
                 }};
-                self.call(&Library::new("Coalesce").lenient(), chosen, place)
+                self.call(&Library::new("Coalesce").lenient(), vec![chosen], place)
             }
             (Operator::Array, _) => {
                 let items = arguments.iter().map(|item| match item {
@@ -308,11 +264,11 @@ impl Code {
             ("Concat", 0) => self.result(argument),
             _ => self.value(argument),
         });
-        let arguments = tuple(arguments.collect());
+        let arguments = arguments.collect();
         self.call(function, arguments, place)
     }
 
-    fn call(&mut self, function: &Library, arguments: TokenStream, place: &Place) -> TokenStream {
+    fn call(&mut self, function: &Library, mut arguments: Vec<TokenStream>, place: &Place) -> TokenStream {
         let (span, sql) = (hidden(place.span), library(place.span));
         let (name, target) = (
             Ident::new(function.name, span),
@@ -325,8 +281,16 @@ impl Code {
                 callee = quote_spanned!(span=> #sql::#wrapper<#callee>);
             }
         }
-        let bound = quote_spanned!(span=> #callee: #sql::Function<A>);
-        let arguments = gate(place, (arguments, Target::None), bound, complaint(function.name));
+        let pass = |value, kind| {
+            let bound = quote_spanned!(span=> #callee: #sql::Function<#kind>);
+            gate(place, (value, Target::None), bound, complaint(function.name))
+        };
+        let arguments = match (function.name, arguments.len()) {
+            ("Choose" | "Coalesce", _) => pass(arguments.remove(0), quote!(A)),
+            // Its message names the type, and not a tuple of it.
+            (_, 1) if function.is_strict => tuple(vec![pass(arguments.remove(0), quote!((A,)))]),
+            _ => pass(tuple(arguments), quote!(A)),
+        };
         let call = quote_spanned!(span=> #sql::call::<#callee, _>(#arguments));
         match function.can_fail && !function.is_tried {
             true => self.or_fail(call, place),

@@ -4,8 +4,13 @@
 //! of the *columns* of the node below it, until lowering replaces those with [`Slot`]s of a Rust value.
 
 use super::place::Place;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use proc_macro2::{Ident, TokenStream};
 use syn::Result;
+
+/// As the name of a field: the record itself if it is a number, text or the like, and otherwise its element 0.
+pub(super) const ONLY: &str = "(only)";
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Expr {
@@ -25,6 +30,8 @@ pub(super) enum Expr {
     /// `ROW_NUMBER`, or an edge of a window, by the height of the node that adds it.
     Number(usize),
     Edge(usize, Edge),
+    /// The number of a row among those with the same values of these, by arrival. It is never part of an expression.
+    Serial(Vec<Expr>),
     Slot(Slot),
 }
 
@@ -44,6 +51,8 @@ pub(super) enum Literal {
     Float(f64),
     Text(String),
     Time(i64),
+    /// Text that spells this time. What it is compared with decides which of the two it is.
+    TextOrTime(String, i64),
     Date(jiff::civil::Date),
     Millis(i64),
     Months(i64),
@@ -120,6 +129,31 @@ impl Library {
 }
 
 impl Literal {
+    pub(super) fn number(digits: &str, place: &Place) -> Result<Self> {
+        let number = match digits.contains(['.', 'e', 'E']) {
+            true => digits.parse().ok().filter(|float: &f64| float.is_finite()).map(Self::Float),
+            false => digits.parse().ok().map(Self::Integer),
+        };
+        number.ok_or_else(|| place.error(format!("`{digits}` is too large a number"), "write a smaller one"))
+    }
+
+    /// `text` as a value of the SQL type `kind`.
+    pub(super) fn time(kind: &str, text: &str) -> Option<Self> {
+        // jiff would skip a zone.
+        let is_plain = text.get(10..)?.bytes().all(|byte| byte.is_ascii_digit() || b" T:.".contains(&byte));
+        let time = text
+            .parse::<DateTime>()
+            .ok()
+            .filter(|time| is_plain && time.subsec_nanosecond() % 1_000_000 == 0)?;
+        match kind {
+            "DATE" if text.len() == 10 => Some(Self::Date(time.date())),
+            "TIMESTAMP" | "TIMESTAMP(3)" => {
+                Some(Self::Time(Offset::UTC.to_timestamp(time).ok()?.as_millisecond()))
+            }
+            _ => None,
+        }
+    }
+
     /// One of the unit of time that is called `name`.
     pub(super) fn unit(name: &str, place: &Place) -> Result<Self> {
         Ok(match name.to_uppercase().trim_end_matches('S') {

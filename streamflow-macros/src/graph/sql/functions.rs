@@ -77,11 +77,13 @@ const FUNCTIONS: &[(&str, RangeInclusive<usize>, Option<Library>)] = &[
     ("(floor)", 2..=2, Some(fallible("FloorTime"))), ("(ceil)", 2..=2, Some(fallible("CeilTime"))),
     ("TIMESTAMPADD", 3..=3, None), ("TIMESTAMPDIFF", 3..=3, Some(fallible("Between"))),
     ("DATE_FORMAT", 2..=2, Some(text("FormatTime").fallible())), ("TO_TIMESTAMP", 1..=2, Some(plain("ParseTime"))),
-    ("TO_TIMESTAMP_LTZ", 1..=2, Some(fallible("FromEpoch"))),
+    ("TO_TIMESTAMP_LTZ", 1..=2, Some(fallible("FromEpoch"))), ("TO_DATE UNIX_TIMESTAMP FROM_UNIXTIME", 1..=2, None),
     ("PROCTIME", 0..=0, None), (GROUP_WINDOWS, 0..=ANY, None),
 
     ("(i8)", 1..=1, Some(cast("i8"))), ("(i16)", 1..=1, Some(cast("i16"))), ("(i32)", 1..=1, Some(cast("i32"))),
     ("(i64)", 1..=1, Some(cast("i64"))), ("(f32)", 1..=1, Some(cast("f32"))), ("(f64)", 1..=1, Some(cast("f64"))),
+    ("(u8)", 1..=1, Some(cast("u8"))), ("(u16)", 1..=1, Some(cast("u16"))), ("(u32)", 1..=1, Some(cast("u32"))),
+    ("(u64)", 1..=1, Some(cast("u64"))), ("(usize)", 1..=1, Some(cast("usize"))),
     ("(String)", 1..=1, Some(text("ToText").fallible())), ("(bool)", 1..=1, Some(fallible("ToBoolean"))),
     ("(Timestamp)", 1..=1, Some(fallible("ToTime"))), ("(Date)", 1..=1, Some(fallible("ToDate"))),
     ("(try)", 1..=1, None),
@@ -122,10 +124,21 @@ pub(super) fn call(name: &str, mut arguments: Vec<Expr>, place: &Place) -> Resul
     let Some(function) = *function else { return shorthand(name, arguments, place) };
     let literal = Expr::Literal;
     let apply = |arguments: Vec<Expr>| Expr::Apply(Operator::Library(function), arguments, place.clone());
-    let mut guards = Vec::new();
+    let (mut guards, mirrored) = (Vec::new(), mirrored(name));
     match (name, &mut arguments[..]) {
-        ("=" | "<>" | "<" | "<=" | ">" | ">=" | "IS_DISTINCT_FROM", [Expr::Literal(Literal::Null), _]) => {
-            arguments.swap(0, 1)
+        // The library takes a NULL, and text that may be a time, only on the right.
+        (_, [a, b])
+            if let Some(mirrored) = mirrored
+                && *b != literal(Literal::Null)
+                && (*a == literal(Literal::Null) || as_time(a).is_some() && as_time(b).is_none()) =>
+        {
+            return call(mirrored, vec![b.clone(), a.clone()], place);
+        }
+        (_, [_, b])
+            if mirrored.is_some()
+                && let Some(time) = as_time(b) =>
+        {
+            *b = time
         }
         ("-x", [Expr::Literal(Literal::Integer(number))]) => return Ok(literal(Literal::Integer(-*number))),
         ("-x", [Expr::Literal(Literal::Float(number))]) => return Ok(literal(Literal::Float(-*number))),
@@ -210,6 +223,13 @@ fn shorthand(name: &str, mut arguments: Vec<Expr>, place: &Place) -> Result<Expr
         ("PI", _) => Expr::Literal(Literal::Float(std::f64::consts::PI)),
         ("E", _) => Expr::Literal(Literal::Float(std::f64::consts::E)),
         ("TIMESTAMPADD", [unit, count, time]) => of("+", &[time, &of("*", &[unit, count])?])?,
+        ("TO_DATE", _) => of("(Date)", &[&call("TO_TIMESTAMP", arguments, place)?])?,
+        ("UNIX_TIMESTAMP", _) => of("(epoch)", &[&call("TO_TIMESTAMP", arguments, place)?])?,
+        ("FROM_UNIXTIME", [seconds, format @ ..]) => {
+            let time = of("TO_TIMESTAMP_LTZ", &[seconds, &Expr::Literal(Literal::Integer(0))])?;
+            let usual = Expr::Literal(Literal::Text("yyyy-MM-dd HH:mm:ss".to_owned()));
+            of("DATE_FORMAT", &[&time, format.first().unwrap_or(&usual)])?
+        }
         ("(try)", [Expr::Apply(Operator::Library(cast), value, _)]) => {
             apply(Operator::Library(Library { is_tried: true, ..*cast }), value.clone())
         }
@@ -224,11 +244,30 @@ fn shorthand(name: &str, mut arguments: Vec<Expr>, place: &Place) -> Result<Expr
     })
 }
 
+/// The comparison that gives the same with its two sides swapped.
+fn mirrored(name: &str) -> Option<&str> {
+    match name {
+        "<" => Some(">"),
+        "<=" => Some(">="),
+        ">" => Some("<"),
+        ">=" => Some("<="),
+        "=" | "<>" | "IS_DISTINCT_FROM" => Some(name),
+        _ => None,
+    }
+}
+
+/// A text literal that can be compared with a time too.
+fn as_time(expr: &Expr) -> Option<Expr> {
+    let Expr::Literal(Literal::Text(text)) = expr else { return None };
+    let Literal::Time(millis) = Literal::time("TIMESTAMP", text)? else { return None };
+    Some(Expr::Literal(Literal::TextOrTime(text.clone(), millis)))
+}
+
 fn is_of_one_type(list: &[Expr]) -> bool {
     let are_all = |wanted: fn(&Literal) -> bool| {
         list.iter().all(|item| matches!(item, Expr::Literal(item) if wanted(item)))
     };
-    are_all(|item| matches!(item, Literal::Text(_)))
+    are_all(|item| matches!(item, Literal::Text(_))) && list.iter().any(|item| as_time(item).is_none())
         || are_all(|item| matches!(item, Literal::Float(_)))
         || are_all(|item| matches!(item, Literal::Integer(number) if i64::try_from(*number).is_ok()))
 }

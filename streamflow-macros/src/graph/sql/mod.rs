@@ -10,6 +10,7 @@ mod api;
 mod code;
 mod expr;
 mod functions;
+mod gate;
 mod join;
 mod lower;
 mod place;

@@ -293,31 +293,37 @@ impl Relation {
         }
     }
 
-    /// `exprs`, and what tells the rows apart if that is hidden in a record which may not be `Hash`.
-    pub(super) fn with_identity(&self, mut exprs: Vec<Expr>) -> Vec<Expr> {
-        if self.node.is_updating && exprs.iter().any(Expr::is_record) {
-            exprs.extend(self.identity());
-        }
-        exprs
+    /// `exprs`, and what tells apart the records among them, which may not be `Hash`. Without that, finding the row
+    /// that a change takes back would be a search.
+    pub(super) fn with_identity(&self, exprs: Vec<Expr>) -> Vec<Expr> {
+        let records = exprs.iter().filter(|expr| self.node.is_updating && expr.is_record());
+        let identity: Vec<_> = records.flat_map(|record| self.identity(record, Vec::new())).collect();
+        [exprs, identity].concat()
     }
 
-    fn identity(&self) -> Vec<Expr> {
-        match &self.node.kind {
-            Kind::Group(group) => (0..group.keys.len()).map(Expr::Key).collect(),
-            Kind::Rank(Rank { input, partition, order, .. }) => partition
-                .iter()
-                .chain(order.iter().map(|sort| &sort.by))
-                .cloned()
-                .chain(input.identity())
-                .collect(),
-            Kind::Join(join) => {
+    /// `keys` are the columns of a join that these rows go into.
+    fn identity(&self, record: &Expr, keys: Vec<Expr>) -> Vec<Expr> {
+        match (&self.node.kind, record) {
+            _ if !self.node.is_updating => [keys.clone(), vec![Expr::Serial(keys)]].concat(),
+            (Kind::Rank(Rank { input, partition, order, .. }), _) => {
+                let own = partition.iter().chain(order.iter().map(|sort| &sort.by)).cloned();
+                own.chain(input.with_identity(vec![record.clone()])).collect()
+            }
+            (Kind::Join(join), Expr::Side(side, inner)) => {
+                let keys = join.keys.iter().map(|key| key.sides[*side].clone()).collect();
+                join.sides[*side].identity(inner, keys).into_iter().map(|column| column.side(*side)).collect()
+            }
+            (Kind::Union(sides), Expr::Either(inner, place)) => {
                 let of = |side: usize| {
-                    let keys = join.keys.iter().map(move |key| key.sides[side].clone());
-                    keys.chain(join.sides[side].identity()).map(move |column| column.side(side))
+                    sides[side].identity(&inner[side], Vec::new()).into_iter().map(move |column| {
+                        let mut both = [column, Expr::Literal(Literal::Null)];
+                        both.rotate_left(side);
+                        Expr::Either(Box::new(both), place.clone())
+                    })
                 };
                 of(0).chain(of(1)).collect()
             }
-            _ => Vec::new(),
+            _ => unreachable!("no other node that updates passes records on"),
         }
     }
 }

@@ -135,6 +135,23 @@ impl<'a> Binder<'a> {
         Ok(Sort { by: self.bind(by)?, descends: *descends, nulls_first: *nulls_first })
     }
 
+    /// A part of a query's own `ORDER BY`, where a number is the position of a result.
+    fn sort_of_results(&mut self, sort: &Sort<Term>) -> Result<Sort<Expr>> {
+        let mut bound = self.sort(sort)?;
+        let position = match sort.by.form {
+            Form::Constant(Expr::Literal(Literal::Integer(position))) => position,
+            Form::Constant(Expr::Literal(_) | Expr::Variable(_)) => 0,
+            _ => return Ok(bound),
+        };
+        let mut listed = (1..).zip(self.results.iter().take_while(|result| !result.is_record()));
+        let Some((_, result)) = listed.find(|(own, _)| *own == position) else {
+            let problem = format!("`{}` is not the position of a listed column", sort.by.place.quote);
+            return Err(sort.by.place.error(problem, "write the column's name"));
+        };
+        bound.by = result.expr.clone();
+        Ok(bound)
+    }
+
     fn row_number(&mut self, partition: &[Term], order: &[Sort<Term>], place: &Place) -> Result<Expr> {
         let help =
             "select one `ROW_NUMBER` in a subquery, and limit it in the `WHERE` of the query around that";
@@ -210,7 +227,7 @@ impl Table {
         binder.rank_height = Some(self.relation.node.height + usize::from(is_grouped) + 1);
         binder.results = items.iter().map(|item| binder.columns(item)).collect::<Result<Vec<_>>>()?.concat();
         let qualify = qualify.as_ref().map(|term| condition(&mut binder, term)).transpose()?;
-        let order = order.iter().map(|sort| binder.sort(sort)).collect::<Result<_>>()?;
+        let order = order.iter().map(|sort| binder.sort_of_results(sort)).collect::<Result<_>>()?;
 
         let Binder { grouping, rank, results, .. } = binder;
         let mut relation = self.relation;

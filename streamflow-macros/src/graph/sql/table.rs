@@ -1,6 +1,6 @@
 //! A relation with names for its columns, and the relational steps that SQL and the Table API share.
 
-use super::expr::{Edge, Expr, Library, Literal, identifier};
+use super::expr::{Edge, Expr, Library, Literal, ONLY, identifier};
 use super::functions;
 use super::join::Join;
 use super::place::{Place, near_miss};
@@ -74,11 +74,12 @@ impl Table {
         self
     }
 
-    /// Names the columns by position. Those of a stream are the elements of a tuple.
+    /// Names the columns by position. Those of a stream are the elements of a tuple, or its one value.
     pub(super) fn with_columns(mut self, names: Vec<(String, Place)>, place: &Place) -> Result<Self> {
         if let [whole @ Column { name: Name::Fields(_), .. }] = &self.columns[..] {
+            let member = |index: usize| if names.len() == 1 { ONLY.to_owned() } else { index.to_string() };
             let element = |(index, (_, place)): (usize, &(String, Place))| Column {
-                expr: whole.expr.clone().field(&index.to_string(), place),
+                expr: whole.expr.clone().field(&member(index), place),
                 name: Name::Missing,
                 ..whole.clone()
             };

@@ -78,7 +78,11 @@ fn cut<N: Number>(number: N, places: i64, rounds: bool) -> Outcome<N> {
     if N::IS_FLOAT {
         let shifted = shift(number, places);
         let whole = if rounds { shifted.round() } else { shifted.trunc() };
-        return if whole == shifted { Ok(number) } else { (shift(whole, -places) + 0.0).convert() };
+        return if whole == shifted && whole != 0.0 {
+            Ok(number)
+        } else {
+            (shift(whole, -places) + 0.0).convert()
+        };
     } else if places >= 0 {
         return Ok(number);
     }

@@ -151,6 +151,7 @@ functions! {
     }
     [I: Integer] Times: (count: I, length: Interval) -> Interval { super::call::<Times, _>((length, count))? }
     [I: Integer] Times: (months: Months, count: I) -> Months { Months(months.0.saturating_mul(count.convert()?)) }
+    [I: Integer] Times: (count: I, months: Months) -> Months { super::call::<Times, _>((months, count))? }
 
     [T: Instant] Year: (time: T) -> i64 { civil(time)?.year().into() }
     [T: Instant] Quarter: (time: T) -> i64 { ((civil(time)?.month() + 2) / 3).into() }

@@ -2,8 +2,9 @@
 
 use super::rows::key_slots;
 use super::{Lowered, Lowering, Rows, edges};
-use crate::graph::sql::code::{self, Code, Target, gate};
+use crate::graph::sql::code::{self, Code};
 use crate::graph::sql::expr::{Edge, Expr, Literal};
+use crate::graph::sql::gate::{Target, gate};
 use crate::graph::sql::relation::{Aggregate, Group, Kind, Relation, Shape, Window, Windows};
 use crate::graph::sql::term::Aggregation;
 use crate::graph::{self, Function, Operand, Operation};

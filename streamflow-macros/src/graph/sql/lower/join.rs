@@ -1,9 +1,11 @@
 //! Joins. Each side keeps a tuple of the columns that are wanted, and a pair is a tuple of those.
 
 use super::{Lowered, Lowering, Rows, rows};
-use crate::graph::sql::code::{Code, Target, gate};
+use crate::emit::names::type_of;
+use crate::graph::sql::code::Code;
 use crate::graph::sql::expr::{Expr, columns};
 use crate::graph::sql::functions::{IS_NULL, NOT};
+use crate::graph::sql::gate::{Target, gate};
 use crate::graph::sql::join::{Join, Strategy};
 use crate::graph::sql::relation::Node;
 use crate::graph::sql::table::AS_TIME;
@@ -159,6 +161,7 @@ impl Lowering<'_, '_> {
             })
             .collect()
         };
+        let mut verdicts = None;
         if !join.keys.is_empty() {
             let complaint = (
                 "joins `{Self}` with `{T}`, which cannot be one key",
@@ -170,14 +173,22 @@ impl Lowering<'_, '_> {
             });
             let row = self.row_of(&inputs[0]);
             let check = quote_spanned! {span=> |record| {
-                let checked = { let row = &record; #row (#(#sql::checked(#gates),)*) };
-                #sql::after(checked, record)
+                let verdicts = { let row = &record; #row (#(#sql::checked(#gates),)*) };
+                (record, verdicts)
             }};
-            inputs[0] = self.step("key_by", Kind::Map(Function(check)), &[&inputs[0]], inputs[0].is_updating);
+            let is_updating = inputs[0].is_updating;
+            let checked = self.step("key_by", Kind::Map(Function(check)), &[&inputs[0]], is_updating);
+            let record = Function(quote_spanned!(span=> |(record, _)| record));
+            inputs[0] = self.step("key_by", Kind::Map(record), &[&checked], is_updating);
+            verdicts = Some(type_of(checked.stream.port));
         }
         [0, 1].map(|side| {
-            let part = |(own, other)| quote_spanned!(span=> #sql::key_like((#own, #other)));
-            let mut parts: Vec<_> = pairs(self, &inputs, side).into_iter().map(part).collect();
+            let part = |(index, (own, other))| {
+                let index = syn::Index { index, span };
+                let verdict = quote_spanned!(span=> #sql::column_type(#verdicts, |(_, all)| &all.#index));
+                quote_spanned!(span=> #sql::key_like(#verdict, (#own, #other)))
+            };
+            let mut parts: Vec<_> = (0..).zip(pairs(self, &inputs, side)).map(part).collect();
             // Both sides of a full join keep their rows with a NULL key, which must not meet.
             if join.keeps[1] {
                 let keys = sides[side].keys.iter().zip(&join.keys).filter(|(_, key)| !key.matches_null);

@@ -12,8 +12,9 @@ mod rows;
 
 pub(super) use result::Wanted;
 
-use super::code::{self, Code, Target, gate};
+use super::code::{self, Code};
 use super::expr::{Edge, Expr, Library, Literal, Slot, Tokens, columns};
+use super::gate::{self, Target, gate};
 use super::relation::{Kind, Node, Origin, Relation, Shape, Window, Windows};
 use super::table::AS_TIME;
 use crate::emit::names::{hidden, type_of};
@@ -60,6 +61,7 @@ struct Lowering<'a, 'b> {
 
 impl Queries {
     pub(in crate::graph) fn new(krate: &TokenTree) -> Self {
+        gate::start_pipeline();
         Self { krate: krate.clone(), lowered: Vec::new() }
     }
 
@@ -80,6 +82,9 @@ impl<'a, 'b> Lowering<'a, 'b> {
     }
 
     fn lower(&mut self, relation: &Relation, exprs: &mut Vec<Expr>) -> Result<Rows> {
+        if exprs.iter().any(|expr| matches!(expr, Expr::Serial(_))) {
+            return self.with_serials(relation, exprs);
+        }
         let (wanted, filters) = (exprs.len(), relation.filters.len());
         exprs.extend_from_slice(&relation.filters);
         for check in relation.checks.iter().rev() {

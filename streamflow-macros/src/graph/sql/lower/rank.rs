@@ -3,7 +3,7 @@
 use super::{Lowered, Lowering, Rows};
 use crate::graph::sql::code::{self, Code};
 use crate::graph::sql::expr::{Expr, Literal, Tokens};
-use crate::graph::sql::relation::{Node, Rank, Ranking};
+use crate::graph::sql::relation::{Node, Rank, Ranking, Relation};
 use crate::graph::sql::table::AS_TIME;
 use crate::graph::sql::term::Sort;
 use crate::graph::{Aggregate, Function, Hoisted, Kind, Operand, Operation};
@@ -69,12 +69,7 @@ impl Lowering<'_, '_> {
                 );
                 (self.or_fail("top", rows), Some("0"))
             }
-            Ranking::FirstToArrive => {
-                let limit = self.limit(limit);
-                let operation =
-                    Operation::Relational { constructor: "first_rows", arguments: quote!(&*#limit) };
-                (self.stateful("first_rows", operation, &[&rows], false), Some("0"))
-            }
+            Ranking::FirstToArrive => (self.first_rows("first_rows", &rows, limit), Some("0")),
             Ranking::InWindows(windows) => {
                 let windowing = self.windowing(windows.tumble.as_ref(), windows.lag);
                 let (best, numbered) = match rank.later_wins() {
@@ -117,6 +112,29 @@ impl Lowering<'_, '_> {
             wanted.push(number);
         }
         Ok(Lowered { rows, columns: wanted, slots })
+    }
+
+    /// Each key's first rows, as `(row, number)`.
+    fn first_rows(&mut self, name: &str, rows: &Rows, limit: &Expr) -> Rows {
+        let limit = self.limit(limit);
+        let operation = Operation::Relational { constructor: "first_rows", arguments: quote!(&*#limit) };
+        self.stateful(name, operation, &[rows], false)
+    }
+
+    /// Lowers `exprs`, among which is an [`Expr::Serial`].
+    pub(super) fn with_serials(&mut self, relation: &Relation, exprs: &mut [Expr]) -> Result<Rows> {
+        let keys_of = |expr: &Expr| if let Expr::Serial(keys) = expr { Some(keys.clone()) } else { None };
+        let mut slots: Vec<_> = exprs.iter().filter(|expr| keys_of(expr).is_none()).cloned().collect();
+        let count = slots.len();
+        slots.extend(exprs.iter().find_map(keys_of).unwrap_or_default());
+        let rows = self.lower(relation, &mut slots)?;
+        let rows = self.narrow(rows, &mut slots);
+        let rows = self.keyed(rows, &slots.split_off(count));
+        slots.iter_mut().for_each(|slot| slot.nest("0"));
+        for expr in exprs {
+            *expr = if keys_of(expr).is_some() { Expr::stored([1]) } else { slots.remove(0) };
+        }
+        Ok(self.first_rows("number_rows", &rows, &Expr::Literal(Literal::Integer(i128::MAX))))
     }
 
     fn at_end(&mut self, rows: Rows, aggregate: Aggregate) -> Rows {

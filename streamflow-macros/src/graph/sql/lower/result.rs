@@ -2,8 +2,9 @@
 
 use super::{Lowering, Rows};
 use crate::graph::build::Builder;
-use crate::graph::sql::code::{Code, Target, gate};
-use crate::graph::sql::expr::{Expr, identifier};
+use crate::graph::sql::code::Code;
+use crate::graph::sql::expr::{Expr, Operator, columns, identifier};
+use crate::graph::sql::gate::{Target, gate};
 use crate::graph::sql::place::Place;
 use crate::graph::sql::table::{Column, Name, Table};
 use crate::graph::value::Stream;
@@ -70,7 +71,17 @@ impl Lowering<'_, '_> {
         exprs.extend(table.order.iter().map(|sort| sort.by.clone()));
         *exprs = table.relation.with_identity(std::mem::take(exprs));
         let rows = self.lower(&table.relation, exprs)?;
-        let rows = self.narrow(rows, exprs);
+        // A division may fail for a row that is later replaced, so it waits for the final ones. A Rust function
+        // does not, since the table might be unable to tell its arguments apart.
+        let calls_rust = |part: &Expr| matches!(part, Expr::Apply(Operator::Rust(_), ..));
+        let needed = exprs.iter().enumerate().flat_map(|(index, expr)| {
+            let waits = index < count && expr.can_fail() && !expr.any(&calls_rust);
+            if waits { columns([expr]) } else { vec![expr.clone()] }
+        });
+        let needed: Vec<_> = needed.collect();
+        let mut slots = needed.clone();
+        let rows = self.narrow(rows, &mut slots);
+        exprs.iter_mut().for_each(|expr| expr.substitute(&needed, &slots));
         let fold = Aggregate::BuiltIn { name: Ident::new("final_table", span), setting: None, operand: None };
         let (rows, order) = (
             self.step("collect", Kind::Total(fold), &[&rows], false),

@@ -29,6 +29,9 @@ impl Text {
         match expr {
             Sql::Identifier(name) => named(std::slice::from_ref(name)),
             Sql::CompoundIdentifier(path) => named(path),
+            Sql::CompoundFieldAccess { root, access_chain } => {
+                self.field_of_variable(root, access_chain, place)
+            }
             Sql::Nested(inner) => self.term(inner),
             Sql::Value(_) | Sql::TypedString(_) | Sql::Interval(_) => self.constant(expr, place),
             Sql::UnaryOp { op: Unary::Not, expr } => of("NOT", &[expr]),

@@ -4,20 +4,38 @@ use super::{MANUAL, Text};
 use crate::graph::sql::expr::{Expr, Literal, Tokens, identifier};
 use crate::graph::sql::place::Place;
 use crate::graph::sql::term::{Form, Term};
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
-use quote::ToTokens;
+use quote::{ToTokens, quote_spanned};
 use sqlparser::ast::{self, Expr as Sql, Value, ValueWithSpan};
 use syn::Result;
 
 impl Text {
+    /// `:settings.least`.
+    pub(super) fn field_of_variable(
+        &self,
+        root: &Sql,
+        path: &[ast::AccessExpr],
+        place: &Place,
+    ) -> Result<Term> {
+        let Form::Constant(Expr::Variable(Tokens(mut value))) = self.term(root)?.form else {
+            return Err(place.unsupported(MANUAL));
+        };
+        for step in path {
+            let ast::AccessExpr::Dot(Sql::Identifier(name)) = step else {
+                return Err(place.unsupported(MANUAL));
+            };
+            let field = identifier(&name.value, place)?;
+            value.extend(quote_spanned!(place.span=> .#field));
+        }
+        Ok(Term { form: Form::Constant(Expr::Variable(Tokens(value))), place: place.clone() })
+    }
+
     pub(super) fn constant(&self, expr: &Sql, place: &Place) -> Result<Term> {
         let literal = match expr {
             Sql::Value(ValueWithSpan { value, span: _ }) => match value {
                 Value::Null => Literal::Null,
                 Value::Boolean(truth) => Literal::Boolean(*truth),
                 Value::SingleQuotedString(text) => Literal::Text(text.clone()),
-                Value::Number(digits, false) => Literal::number(digits, place)?,
+                Value::Number(digits, false) => Literal::number(&digits.replace('_', ""), place)?,
                 Value::Placeholder(name) if let Some(name) = name.strip_prefix(':') => {
                     let variable = Expr::Variable(Tokens(identifier(name, place)?.into_token_stream()));
                     return Ok(Term { form: Form::Constant(variable), place: place.clone() });
@@ -32,7 +50,7 @@ impl Text {
                 data_type,
                 value: ValueWithSpan { value: Value::SingleQuotedString(text), span: _ },
                 uses_odbc_syntax: false,
-            }) => time(&data_type.to_string(), text).ok_or_else(|| {
+            }) => Literal::time(&data_type.to_string(), text).ok_or_else(|| {
                 let help = "write `TIMESTAMP '2024-05-17 09:30:00.250'` or `DATE '2024-05-17'`";
                 place.error(format!("`{}` is not a time", place.quote), help)
             })?,
@@ -61,30 +79,6 @@ impl Text {
             _ => return Err(place.unsupported(MANUAL)),
         };
         Ok(Term::literal(literal, place.clone()))
-    }
-}
-
-impl Literal {
-    pub(in crate::graph::sql) fn number(digits: &str, place: &Place) -> Result<Self> {
-        let number = match digits.contains(['.', 'e', 'E']) {
-            true => digits.parse().ok().filter(|float: &f64| float.is_finite()).map(Self::Float),
-            false => digits.parse().ok().map(Self::Integer),
-        };
-        number.ok_or_else(|| place.error(format!("`{digits}` is too large a number"), "write a smaller one"))
-    }
-}
-
-fn time(kind: &str, text: &str) -> Option<Literal> {
-    // jiff would skip a zone.
-    let is_plain = text.get(10..)?.bytes().all(|byte| byte.is_ascii_digit() || b" T:.".contains(&byte));
-    let time =
-        text.parse::<DateTime>().ok().filter(|time| is_plain && time.subsec_nanosecond() % 1_000_000 == 0)?;
-    match kind {
-        "DATE" if text.len() == 10 => Some(Literal::Date(time.date())),
-        "TIMESTAMP" | "TIMESTAMP(3)" => {
-            Some(Literal::Time(Offset::UTC.to_timestamp(time).ok()?.as_millisecond()))
-        }
-        _ => None,
     }
 }
 

@@ -38,6 +38,11 @@ impl Dialect for Flink {
         true
     }
 
+    /// Otherwise `1_000` would be a 1 that is called `_000`.
+    fn supports_numeric_literal_underscores(&self) -> bool {
+        true
+    }
+
     /// So that `ROLLUP` and its like are refused by name.
     fn supports_group_by_expr(&self) -> bool {
         true

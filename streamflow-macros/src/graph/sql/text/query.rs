@@ -92,13 +92,7 @@ impl Reader<'_, '_> {
         let ast::OrderBy { kind: ast::OrderByKind::Expressions(sorts), interpolate: None } = order else {
             return Err(self.text.place(order).unsupported(MANUAL));
         };
-        let sorts = self.text.sorts(sorts)?;
-        match sorts.iter().find(|sort| matches!(sort.by.form, Form::Constant(_))) {
-            Some(Sort { by, .. }) => {
-                Err(by.place.error("`ORDER BY` does not take a position", "write the column's name"))
-            }
-            None => Ok(sorts),
-        }
+        self.text.sorts(sorts)
     }
 
     fn limit(&self, clause: &ast::LimitClause) -> Result<(Expr, Place)> {
@@ -117,7 +111,7 @@ impl Reader<'_, '_> {
 
     /// The result has `order` resolved, and not yet applied.
     fn body(&mut self, body: &ast::SetExpr, order: Vec<Sort<Term>>) -> Result<Table> {
-        let mut table = match body {
+        let table = match body {
             ast::SetExpr::Select(select) => return self.select(select, order),
             ast::SetExpr::Query(query) => self.query(query)?,
             ast::SetExpr::SetOperation { left, op, set_quantifier, right } => {
@@ -139,14 +133,10 @@ impl Reader<'_, '_> {
                     .unsupported("a query is a `SELECT` from the pipeline's streams"));
             }
         };
-        if !order.is_empty() {
-            let items = vec![Item::All(None, self.origin.place.clone())];
-            table = table.select(&Selection { items, order, ..Selection::default() })?;
-        }
-        Ok(table)
+        self.sorted(table, order)
     }
 
-    fn select(&mut self, select: &ast::Select, order: Vec<Sort<Term>>) -> Result<Table> {
+    fn select(&mut self, select: &ast::Select, mut order: Vec<Sort<Term>>) -> Result<Table> {
         let ast::Select {
             select_token,
             optimizer_hints,
@@ -212,8 +202,6 @@ impl Reader<'_, '_> {
             table = table.filter(&text.term(condition)?)?;
         }
         let optional = |term: &Option<ast::Expr>| term.as_ref().map(|term| text.term(term)).transpose();
-        let is_distinct = *distinct == Some(ast::Distinct::Distinct);
-        let (order, later_order) = if is_distinct { (Vec::new(), order) } else { (order, Vec::new()) };
         let keys = keys
             .iter()
             .flat_map(|key| if let ast::Expr::Tuple(keys) = key { keys } else { std::slice::from_ref(key) });
@@ -222,13 +210,26 @@ impl Reader<'_, '_> {
             keys: keys.map(|key| text.term(key)).collect::<Result<_>>()?,
             having: optional(having)?,
             qualify: optional(qualify)?,
-            order,
+            order: order.clone(),
         })?;
-        if !is_distinct {
+        if *distinct != Some(ast::Distinct::Distinct) {
+            return Ok(table);
+        }
+        // Only the results are left to sort by, and they become the keys of a group.
+        for (sort, bound) in order.iter_mut().zip(&table.order) {
+            if let Some(index) = table.columns.iter().position(|column| column.expr == bound.by) {
+                sort.by.form = Form::Constant(Expr::Key(index));
+            }
+        }
+        self.sorted(table.distinct(), order)
+    }
+
+    fn sorted(&self, table: Table, order: Vec<Sort<Term>>) -> Result<Table> {
+        if order.is_empty() {
             return Ok(table);
         }
         let items = vec![Item::All(None, self.origin.place.clone())];
-        table.distinct().select(&Selection { items, order: later_order, ..Selection::default() })
+        table.select(&Selection { items, order, ..Selection::default() })
     }
 
     fn item(&self, item: &ast::SelectItem) -> Result<Item> {
