@@ -5,6 +5,7 @@ use crate::common::lives::in_lives;
 use crate::{Event, events, sorted};
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use streamflow::prelude::*;
 
 /// Applies changes to a table in which no two rows may ever have one `key`.
@@ -115,4 +116,43 @@ fn a_database_follows_the_table_across_restarts() {
         let refusal = job(&crate::common::lives::Life::of(9), database.insert("top")).run().unwrap_err();
         assert_eq!(refusal.kind(), streamflow::ErrorKind::Setup);
     }
+}
+
+#[test]
+fn a_long_top_follows_rows_that_rise_and_fall() {
+    let events = events(6, 3000);
+    let best = pipeline! {
+        let events = source(&events);
+        sql::<(i32, i64)>("SELECT -SUM(value), time % 900 FROM events GROUP BY time % 900 ORDER BY 1, 2 LIMIT 300").collect()
+    };
+    let mut sums = BTreeMap::new();
+    events.iter().for_each(|event| *sums.entry(event.time % 900).or_insert(0) -= event.value);
+    assert_eq!(best.run().unwrap(), sorted(sums.into_iter().map(|(key, sum)| (sum, key)))[..300]);
+}
+
+#[test]
+fn a_record_that_is_not_hash_is_found_without_a_search() {
+    static COMPARISONS: AtomicUsize = AtomicUsize::new(0);
+
+    #[derive(Clone)]
+    struct Order {
+        id: usize,
+        customer: u8,
+    }
+
+    impl PartialEq for Order {
+        fn eq(&self, other: &Self) -> bool {
+            COMPARISONS.fetch_add(1, Ordering::Relaxed);
+            self.id == other.id
+        }
+    }
+
+    let orders = pipeline! {
+        let orders = source(0..1000).map(|id| Order { id, customer: 7 });
+        let customers = source([7u8]);
+        sql("SELECT o.* FROM orders o LEFT JOIN customers c (id) ON o.customer = c.id UNION ALL SELECT * FROM orders")
+            .collect()
+    };
+    assert_eq!(sorted(orders.run().unwrap().iter().map(|order| order.id)), sorted((0..1000).chain(0..1000)));
+    assert!(COMPARISONS.load(Ordering::Relaxed) < 20_000);
 }

@@ -185,3 +185,33 @@ fn a_failure_names_the_expression_and_the_record() {
     assert_eq!(run(&[(i32::MIN, -1)]).kind(), ErrorKind::Overflow);
     assert_mentions(run(&[(-4, 2)]), &["-2 does not fit in `u8`"]);
 }
+
+#[test]
+fn plain_values_are_a_table_and_text_can_spell_a_time() {
+    struct Settings {
+        skipped: &'static str,
+    }
+    let settings = Settings { skipped: "2024-05-18" };
+    let rows = pipeline! {
+        let days = source(&["2024-05-16", "2024-05-17", "2024-05-18", "2024-05-19"]);
+        sql::<(String, i64)>("
+            SELECT FROM_UNIXTIME(UNIX_TIMESTAMP(day) + 3_600), DAYOFMONTH(TO_DATE(day)) * 1_000 FROM days t (day)
+            WHERE '2024-05-16 12:00:00' < TO_TIMESTAMP(day) AND day < '2024-05-19' AND day <> :settings.skipped")
+        .collect()
+    };
+    assert_eq!(rows.run().unwrap(), [("2024-05-17 01:00:00".to_owned(), 17_000)]);
+}
+
+#[test]
+fn collect_sorts_and_divides_only_the_final_rows() {
+    let (ratios, kinds) = pipeline! {
+        let pairs = source([(1, 0), (2, 5), (1, 4), (3, 1), (1, 0)]);
+        (
+            sql::<(i32, i32)>("SELECT k, 100 / SUM(v) FROM pairs t (k, v) GROUP BY k ORDER BY 1 DESC").collect(),
+            sql::<(i32,)>("SELECT DISTINCT -t.v FROM pairs t (k, v) ORDER BY -t.v").collect(),
+        )
+    }
+    .run()
+    .unwrap();
+    assert_eq!((ratios, kinds), (vec![(3, 100), (2, 20), (1, 25)], vec![(-5,), (-4,), (-1,), (0,)]));
+}

@@ -36,13 +36,7 @@ fn one_mistake_gives_one_error() {
             let text = fs::read_to_string(&path).unwrap();
             let reports =
                 text.lines().filter(|line| line.starts_with("error") || line.starts_with("warning"));
-            let expected = match path.file_stem().unwrap().to_str().unwrap() {
-                "two_mistakes" => 2,
-                // With the feature `sql`, the right error is followed by others about the key.
-                "unknown_method_in_closure" => 2,
-                "join_key_types_differ" if path.parent().unwrap().ends_with("sql") => 3,
-                _ => 1,
-            };
+            let expected = if path.ends_with("two_mistakes.stderr") { 2 } else { 1 };
             assert_eq!(reports.count(), expected, "{}", path.display());
         }
     }

@@ -15,7 +15,7 @@ pub use super::key::{Comparable, after, checked, key, key_like, ready, same_key}
 pub use super::sink::upserting;
 pub use super::step::accumulator::*;
 pub use super::step::distinct::{CountDistinct, Distinct};
-pub use super::step::group::{accumulators, final_table, group};
+pub use super::step::group::{Added, accumulators, final_table, group};
 pub use super::step::interval::left_interval_join;
 pub use super::step::join::{join, pad_window};
 pub use super::step::rank::{first_rows, limit, rank};

@@ -103,13 +103,7 @@ impl Builder<'_> {
         let mut table = match value {
             // Its mistake has been reported, and one error is as good as the same one twice.
             Value::Unknown => return Err(self.errors.pop().expect("only a mistake gives an unknown value")),
-            Value::Table(table) if table.grouping.is_some() => {
-                return Err(table
-                    .origin
-                    .place
-                    .error("`group_by` has no `select` yet", "follow it with `.select(..)`"));
-            }
-            Value::Table(table) => table.input_to(origin),
+            Value::Table(table) => table.can_stream().map(|()| table.input_to(origin))?,
             value => {
                 let stream = check::is_a_stream(value, call, origin.place.span)?;
                 check::has_no_ttl(&stream, call)?;
@@ -226,8 +220,8 @@ impl Builder<'_> {
                     true,
                 );
             }
+            ("collect", is_updating) if is_updating || table.sorts_all.is_some() => Wanted::FinalTable,
             (_, false) => Wanted::Rows,
-            ("collect", true) => Wanted::FinalTable,
             ("print" | "discard", true) => Wanted::Changes,
             ("sink", true) if call.arguments.len() == 1 => return (self.upsert(table, call, rest), true),
             _ => return (Err(changing(span, &format!("`{name}`"))), true),

@@ -21,6 +21,8 @@ pub(crate) struct Table {
     pub(super) row_type: Option<TokenStream>,
     /// From an `ORDER BY`, for `collect()`.
     pub(super) order: Vec<Sort<Expr>>,
+    /// An `ORDER BY` with no `LIMIT`, which nothing but `collect()` can honour.
+    pub(super) sorts_all: Option<Place>,
     /// From a `group_by` that waits for its `select`.
     pub(super) grouping: Option<Vec<Term>>,
     /// Whether it is straight from `sql(..)`, and so is a stream as well.
@@ -54,9 +56,27 @@ impl Table {
             mentions,
             row_type: None,
             order,
+            sorts_all: None,
             grouping: None,
             is_query: false,
         }
+    }
+
+    /// Whether its rows can be passed on as they come.
+    pub(super) fn can_stream(&self) -> Result<()> {
+        if let Some(place) = &self.sorts_all {
+            let problem = "a stream has no last row, so this `ORDER BY` needs a `LIMIT`";
+            return Err(
+                place.error(problem, "add one, or follow the outermost query straight with `.collect()`")
+            );
+        }
+        self.is_finished()
+    }
+
+    pub(super) fn is_finished(&self) -> Result<()> {
+        let unfinished =
+            |_| self.origin.place.error("`group_by` has no `select` yet", "follow it with `.select(..)`");
+        self.grouping.as_ref().map(unfinished).map_or(Ok(()), Err)
     }
 
     /// The same rows, as the input of what `origin` does.

@@ -62,6 +62,10 @@ fn each_mistake_in_a_query_is_one_error() {
         ("SELECT ROW_NUMBER() OVER (ORDER BY ts) FROM t", "needs a limit"),
         ("SELECT a FROM t WHERE a IN (SELECT a FROM u)", "a subquery can only"),
         ("SELECT a FROM t ORDER BY a", "needs a `LIMIT`"),
+        ("SELECT a FROM (SELECT a FROM t ORDER BY a) LIMIT 1", "needs a `LIMIT`"),
+        ("SELECT a FROM t ORDER BY 2 LIMIT 1", "not the position of a listed column"),
+        ("SELECT *, a FROM t ORDER BY 2 LIMIT 1", "not the position of a listed column"),
+        ("SELECT DISTINCT a FROM t ORDER BY b LIMIT 1", "no column called `b`"),
         ("SELECT a FROM t LIMIT 1 OFFSET 1", "is not supported"),
         ("SELECT a FROM t FETCH FIRST 1 ROWS ONLY", "`FETCH` is not supported"),
         ("SELECT a FROM t FOR UPDATE", "`FOR` is not supported"),
@@ -111,6 +115,7 @@ fn each_mistake_around_a_table_is_one_error() {
     assert_refused(quote!(sql(query).print()), "fixed when it is compiled");
     assert_refused(quote!(sql::<Named>("SELECT a + 1 FROM t").print()), "add `AS field`");
     assert_refused(quote!(sql::<Named>("SELECT *, a FROM t").print()), "cannot list the fields of `t`");
+    assert_refused(quote!(sql("SELECT a FROM t ORDER BY a").select(a).collect()), "needs a `LIMIT`");
     assert_refused(quote!(t.select(a).print()), "add `.table()`");
     assert_refused(quote!(t.table().group_by(a).print()), "no `select` yet");
     assert_refused(quote!(t.table().map(f).print()), "add `.to_stream()`");

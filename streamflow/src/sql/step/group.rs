@@ -121,11 +121,34 @@ where
     }
 }
 
-pub struct FinalTable<R>(Type<R>);
+pub struct FinalTable<T>(Type<T>);
 
+/// Takes `Change`s or `Added` rows.
 #[inline(always)]
-pub fn final_table<R>(_: Type<Change<R>>) -> FinalTable<R> {
+pub fn final_table<T>(_: Type<T>) -> FinalTable<T> {
     FinalTable(Type::UNKNOWN)
+}
+
+/// A row of a table that only grows.
+#[derive(Serialize, Deserialize)]
+pub struct Added<R>(pub R);
+
+impl<R: Send> Fold<Added<R>> for FinalTable<Added<R>> {
+    type State = Vec<R>;
+    type Value = Vec<R>;
+
+    fn empty(&self) -> Vec<R> {
+        Vec::new()
+    }
+
+    #[inline]
+    fn add(&self, rows: &mut Vec<R>, Added(row): Added<R>) {
+        rows.push(row);
+    }
+
+    fn finish(&self, rows: Vec<R>) -> Outcome<Option<Vec<R>>> {
+        Ok(Some(rows))
+    }
 }
 
 /// How often each row is there. A row that was taken back before it came counts less than zero.
@@ -133,7 +156,7 @@ pub fn final_table<R>(_: Type<Change<R>>) -> FinalTable<R> {
 #[serde(bound(deserialize = "R: Deserialize<'de> + Identity"))]
 pub struct Rows<R>(Map<Same<R>, i64>);
 
-impl<R: Identity + Clone + Send> Fold<Change<R>> for FinalTable<R> {
+impl<R: Identity + Clone + Send> Fold<Change<R>> for FinalTable<Change<R>> {
     type State = Rows<R>;
     type Value = Vec<R>;
 

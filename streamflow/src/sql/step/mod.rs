@@ -7,6 +7,7 @@ pub(super) mod interval;
 pub(super) mod join;
 pub(super) mod rank;
 pub(super) mod sum;
+mod top;
 
 use super::Change;
 

@@ -3,6 +3,7 @@
 //! One change to the input makes at most one row leave the top and one enter. The rows between them move up or
 //! down one by one, each into a place that is free, so no two rows ever have one number.
 
+use super::top::Top;
 use super::{Appends, Input, Updates};
 use crate::key::Stored;
 use crate::operator::Type;
@@ -12,7 +13,7 @@ use crate::sql::identity::{Identity, Like, Map, Same, unknown_row};
 use crate::sql::number::Integer;
 use crate::sql::{Change, Outcome};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 /// The `n` of a top-N.
 pub fn limit(n: impl Integer) -> usize {
@@ -74,7 +75,7 @@ impl<R: Identity + Clone + Send> Ranked<Change<R>> for Updates {
 #[serde(bound(deserialize = "S: Deserialize<'de> + Ord, R: Deserialize<'de>, A: Deserialize<'de>"))]
 pub struct Standings<S, R, A> {
     /// In order of the sort key, and then of arrival.
-    top: VecDeque<((S, i64), R)>,
+    top: Top<(S, i64), R>,
     /// Kept only if rows can be taken back.
     rest: BTreeMap<(S, i64), R>,
     arrivals: A,
@@ -102,8 +103,8 @@ pub fn rank<K: Stored, T, I: Input<T>, S, F: Fn(&I::Row) -> S + Sync>(
     standalone(Rank { limit, is_numbered, later_wins, order, _input: Type::UNKNOWN })
 }
 
-/// The row that has left the top with its old index, and the index of the one that has entered.
-type Moves<R> = (Option<(usize, R)>, Option<usize>);
+/// The row that has left the top with its old index, and the one that has entered with its new.
+type Moves<R> = [Option<(usize, R)>; 2];
 
 impl<I, F> Rank<I, F> {
     #[inline(always)]
@@ -120,9 +121,9 @@ impl<I, F> Rank<I, F> {
         let (mut left, mut vacated, mut entering) = (None, None, None);
         if let Some(row) = before {
             let place = ((self.order)(&row), arrivals.remove(&row).ok_or_else(unknown_row)?);
-            match top.binary_search_by(|other| other.0.cmp(&place)) {
-                Ok(index) => left = top.remove(index).map(|(_, row)| (index, row)),
-                Err(_) => _ = rest.remove(&place),
+            left = top.remove(&place);
+            if left.is_none() {
+                rest.remove(&place);
             }
             vacated = Some(place);
         }
@@ -133,7 +134,7 @@ impl<I, F> Rank<I, F> {
             arrivals.add(&row, arrival);
             let place = (order, arrival);
             let has_room = top.len() < self.limit;
-            if has_room && rest.is_empty() || top.back().is_some_and(|last| place < last.0) {
+            if has_room && rest.is_empty() || top.last_place().is_some_and(|last| place < *last) {
                 entering = Some((place, row));
             } else if I::UPDATES {
                 rest.insert(place, row);
@@ -142,18 +143,14 @@ impl<I, F> Rank<I, F> {
         if entering.is_none() && left.is_some() {
             entering = rest.pop_first();
         }
-        let Some(entering) = entering else { return Ok((left, None)) };
+        let Some((place, row)) = entering else { return Ok([left, None]) };
         if top.len() == self.limit
-            && let Some((place, row)) = top.pop_back()
+            && let Some((place, row)) = top.pop_last()
         {
             rest.extend(I::UPDATES.then(|| (place, row.clone())));
             left = Some((top.len(), row));
         }
-        let index = top.partition_point(|other| other.0 < entering.0);
-        // A deduplication keeps one row for each of very many keys.
-        top.reserve_exact(usize::from(top.capacity() == 0));
-        top.insert(index, entering);
-        Ok((left, Some(index)))
+        Ok([left, Some((top.insert(place, row.clone()), row))])
     }
 }
 
@@ -169,7 +166,7 @@ impl<K, T, I: Ranked<T, Row: Clone + Send>, S: Ord + Send, F: Fn(&I::Row) -> S +
 
     fn initial(&self) -> Self::State {
         Standings {
-            top: VecDeque::new(),
+            top: Top::new(self.limit, self.is_numbered),
             rest: BTreeMap::new(),
             arrivals: Default::default(),
             last_arrival: 0,
@@ -178,19 +175,18 @@ impl<K, T, I: Ranked<T, Row: Clone + Send>, S: Ord + Send, F: Fn(&I::Row) -> S +
 
     #[inline]
     fn on_record(&self, standings: &mut Self::State, record: T, ctx: &mut Context<'_, K, Self::Output>) {
-        let (left, entered) = match self.settle(standings, record) {
+        let [left, entered] = match self.settle(standings, record) {
             Ok(moves) => moves,
             Err(error) => return ctx.emit(Err(error)),
         };
         let top = &standings.top;
-        if top.is_empty() && standings.rest.is_empty() {
+        if top.len() == 0 && standings.rest.is_empty() {
             ctx.clear();
         }
         let end = top.len().saturating_sub(usize::from(entered.is_some()));
-        let (from, to) = (left.as_ref().map_or(end, |left| left.0), entered.unwrap_or(end));
+        let [from, to] = [&left, &entered].map(|row| row.as_ref().map_or(end, |row| row.0));
         let number = |index: usize| if self.is_numbered { index as i64 + 1 } else { 0 };
-        let old = left.map(|(index, row)| (row, number(index)));
-        let new = entered.map(|index| (top[index].1.clone(), number(index)));
+        let [old, new] = [left, entered].map(|row| row.map(|(index, row)| (row, number(index))));
         let mut emit =
             |before, after| Change::between(before, after).map_or((), |change| ctx.emit(Ok(change)));
         if from == to || !self.is_numbered {
@@ -201,7 +197,7 @@ impl<K, T, I: Ranked<T, Row: Clone + Send>, S: Ord + Send, F: Fn(&I::Row) -> S +
             .map(|index| (index + 1, index))
             .chain((to..from).rev().map(|index| (index, index + 1)));
         for (was, is) in moves {
-            let row = &top[is].1;
+            let row = top.row(is);
             emit(Some((row.clone(), number(was))), Some((row.clone(), number(is))));
         }
         emit(None, new);

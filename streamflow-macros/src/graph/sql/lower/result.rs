@@ -23,12 +23,7 @@ pub(in crate::graph::sql) enum Wanted {
 
 impl Builder<'_> {
     pub(in crate::graph::sql) fn results(&mut self, table: &Table, wanted: Wanted) -> Result<Stream> {
-        if table.grouping.is_some() {
-            return Err(table
-                .origin
-                .place
-                .error("`group_by` has no `select` yet", "follow it with `.select(..)`"));
-        }
+        if wanted == Wanted::FinalTable { table.is_finished() } else { table.can_stream() }?;
         let first = self.graph.nodes.len();
         let mut lowering = Lowering::new(self, &table.origin);
         let mut exprs: Vec<_> = table.columns.iter().map(|column| column.expr.clone()).collect();
@@ -65,7 +60,7 @@ fn names(columns: &[Column]) -> Vec<String> {
 }
 
 impl Lowering<'_, '_> {
-    /// Applies the changes to a table, whose rows come at the end of input.
+    /// Applies the changes to a table, whose rows come in its order at the end of input.
     fn final_table(&mut self, table: &Table, exprs: &mut Vec<Expr>) -> Result<Rows> {
         let (span, sql, count) = (self.span, self.sql.clone(), exprs.len());
         exprs.extend(table.order.iter().map(|sort| sort.by.clone()));
@@ -80,7 +75,11 @@ impl Lowering<'_, '_> {
         });
         let needed: Vec<_> = needed.collect();
         let mut slots = needed.clone();
-        let rows = self.narrow(rows, &mut slots);
+        let mut rows = self.narrow(rows, &mut slots);
+        if !rows.is_updating {
+            let add = Function(quote_spanned!(span=> |row| #sql::Added(row)));
+            rows = self.step("collect", Kind::Map(add), &[&rows], false);
+        }
         exprs.iter_mut().for_each(|expr| expr.substitute(&needed, &slots));
         let fold = Aggregate::BuiltIn { name: Ident::new("final_table", span), setting: None, operand: None };
         let (rows, order) = (

@@ -78,7 +78,7 @@ impl Reader<'_, '_> {
                 (self.window(name, arguments, &self.text.place(expr))?, alias)
             }
             TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
-                (self.query(subquery)?, alias)
+                (self.subquery(subquery)?, alias)
             }
             TableFactor::NestedJoin { table_with_joins, alias } => (self.joins(table_with_joins)?, alias),
             _ => return Err(place.unsupported("`FROM` takes a name, a subquery or a window")),
@@ -134,7 +134,7 @@ impl Reader<'_, '_> {
             }
         }
         let (table, partition) = match given[0] {
-            Some(ast::Expr::Subquery(query)) => (self.query(query)?, &[][..]),
+            Some(ast::Expr::Subquery(query)) => (self.subquery(query)?, &[][..]),
             Some(ast::Expr::Prefixed { prefix: _, value })
                 if let ast::Expr::Tuple(parts) = &**value
                     && let [ast::Expr::Identifier(name), partition @ ..] = &parts[..] =>

@@ -57,21 +57,20 @@ impl Reader<'_, '_> {
         }
         let order = order_by.as_ref().map_or(Ok(Vec::new()), |order| self.order(order))?;
         let limit = limit_clause.as_ref().map(|limit| self.limit(limit)).transpose()?;
-        if let (Some(first), None) = (order.first(), &limit) {
-            let help = "add a `LIMIT`, or sort what `collect()` gives";
-            return Err(first
-                .by
-                .place
-                .error("a stream has no last row, so `ORDER BY` needs a `LIMIT`", help));
-        }
+        let sorts_all = order.first().map(|first| first.by.place.clone());
         let table = self.body(body, order)?;
         if let Some(View { name, .. }) = self.views.drain(outer..).find(|view| !view.is_used) {
             return Err(self.text.name(&name).error(format!("`{}` is never used", name.value), "remove it"));
         }
         Ok(match limit {
             Some((limit, place)) => table.clone().first(table.order, limit, &place),
-            None => table,
+            None => Table { sorts_all, ..table },
         })
+    }
+
+    pub(super) fn subquery(&mut self, query: &ast::Query) -> Result<Table> {
+        let table = self.query(query)?;
+        table.can_stream().map(|()| table)
     }
 
     fn view(
@@ -82,7 +81,7 @@ impl Reader<'_, '_> {
             alias.name.span.start,
             [(from.is_some(), "FROM"), (materialized.is_some(), "MATERIALIZED")],
         )?;
-        let table = self.query(query)?;
+        let table = self.subquery(query)?;
         let table = self.aliased(table, Some(alias))?;
         self.views.push(View { name: alias.name.clone(), table, is_used: false });
         Ok(())
@@ -113,7 +112,7 @@ impl Reader<'_, '_> {
     fn body(&mut self, body: &ast::SetExpr, order: Vec<Sort<Term>>) -> Result<Table> {
         let table = match body {
             ast::SetExpr::Select(select) => return self.select(select, order),
-            ast::SetExpr::Query(query) => self.query(query)?,
+            ast::SetExpr::Query(query) => self.subquery(query)?,
             ast::SetExpr::SetOperation { left, op, set_quantifier, right } => {
                 let place = self.text.near(right.span().start, format!("{op} {set_quantifier}").trim());
                 let is_distinct = match (op, set_quantifier) {
