@@ -1,7 +1,7 @@
 //! Finds the row that a change takes back.
 //!
 //! Rows are the same if they are alike in every bit, so a NaN finds itself. A value that is not `Hash` adds
-//! nothing to its row's hash; the macro keeps a table's key columns beside such a value.
+//! nothing to its row's hash; beside such a record, the macro keeps columns that tell its rows apart.
 
 use super::Date;
 use super::key::FloatKey;
