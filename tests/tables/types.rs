@@ -194,12 +194,12 @@ fn plain_values_are_a_table_and_text_can_spell_a_time() {
     let settings = Settings { skipped: "2024-05-18" };
     let rows = pipeline! {
         let days = source(&["2024-05-16", "2024-05-17", "2024-05-18", "2024-05-19"]);
-        sql::<(String, i64)>("
+        sql::<(Option<String>, Option<i64>)>("
             SELECT FROM_UNIXTIME(UNIX_TIMESTAMP(day) + 3_600), DAYOFMONTH(TO_DATE(day)) * 1_000 FROM days t (day)
             WHERE '2024-05-16 12:00:00' < TO_TIMESTAMP(day) AND day < '2024-05-19' AND day <> :settings.skipped")
         .collect()
     };
-    assert_eq!(rows.run().unwrap(), [("2024-05-17 01:00:00".to_owned(), 17_000)]);
+    assert_eq!(rows.run().unwrap(), [(Some("2024-05-17 01:00:00".to_owned()), Some(17_000))]);
 }
 
 #[test]
