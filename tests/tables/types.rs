@@ -172,6 +172,17 @@ fn variables_may_have_no_written_type() {
 }
 
 #[test]
+fn join_keys_may_have_no_written_type() {
+    let rows = pipeline! {
+        let names = source([(1, "ann"), (2, "bob")]);
+        let scores = source([(2, 0.5)]);
+        sql::<(String, Option<f64>)>("SELECT name, x FROM names n (id, name) LEFT JOIN scores s (next, x) ON id + 1 = next")
+            .collect()
+    };
+    assert_eq!(rows.run().unwrap(), [("ann".to_owned(), Some(0.5)), ("bob".to_owned(), None)]);
+}
+
+#[test]
 fn a_failure_names_the_expression_and_the_record() {
     let run = |pairs: &[(i32, i32)]| {
         pipeline! {

@@ -43,7 +43,9 @@ impl Emitter<'_> {
         let (span, sf) = self.at(node.name.span());
         let (step, output) = (local("step", id), type_of(Port { node: id, index: 0 }));
         let (key, mut constructor) = (self.key_type(&node.inputs[0]), self.constructor(node, stateful));
-        if let [_, right] = &node.inputs[..] {
+        if let [_, right] = &node.inputs[..]
+            && !right.key.as_ref().is_some_and(|key| key.fits_other_side)
+        {
             let ((span, sf), other) = (self.at(key_span(right)), self.key_type(right));
             constructor = quote_spanned!(span=> #sf::same_key(key, #other, #constructor));
         }

@@ -39,6 +39,8 @@ pub(crate) struct Key {
     pub(crate) function: Function,
     /// How many elements it has, if it is a literal tuple. Each of those may borrow.
     pub(crate) elements: Option<usize>,
+    /// Whether it is sure to have the type of the other side's key. Asking would need that type to be known early.
+    pub(crate) fits_other_side: bool,
     pub(crate) span: Span,
 }
 
@@ -103,7 +105,13 @@ impl Builder<'_> {
             }
             _ => (None, argument.span()),
         };
-        Ok(Key { step: step.clone(), function: self.function(argument, 1)?, elements, span })
+        Ok(Key {
+            step: step.clone(),
+            function: self.function(argument, 1)?,
+            elements,
+            fits_other_side: false,
+            span,
+        })
     }
 }
 

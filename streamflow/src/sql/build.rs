@@ -18,7 +18,7 @@ pub use super::step::distinct::{CountDistinct, Distinct};
 pub use super::step::group::{Added, accumulators, final_table, group};
 pub use super::step::interval::left_interval_join;
 pub use super::step::join::{join, pad_window};
-pub use super::step::rank::{first_rows, limit, rank};
+pub use super::step::rank::{best_row, first_rows, limit, rank};
 pub use super::step::sum::{Avg, Sum};
 pub use super::step::{Appends, Updates};
 pub use super::value::{NOT_NULL, NULL, or_null, plain, store};

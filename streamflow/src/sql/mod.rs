@@ -34,6 +34,7 @@ mod step;
 mod value;
 
 pub use change::Change;
+#[doc(no_inline)]
 pub use jiff::civil::Date;
 pub use sink::UpsertSink;
 

@@ -3,6 +3,8 @@
 //! Most keys have a few, which lie in place or in one small array. A hot key's become a B-tree, so
 //! that no order of arrival is quadratic. Values with equal times stay in order of insertion.
 
+use serde::ser::SerializeSeq;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -191,6 +193,22 @@ impl<V, const INLINE: usize> TimeMap<V, INLINE> {
         if matches!(self, Self::Many(many) if many.0.is_empty()) {
             *self = Self::default();
         }
+    }
+}
+
+impl<V: Serialize, const INLINE: usize> Serialize for TimeMap<V, INLINE> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut entries = serializer.serialize_seq(Some(self.len()))?;
+        self.iter().try_for_each(|entry| entries.serialize_element(&entry))?;
+        entries.end()
+    }
+}
+
+impl<'de, V: Deserialize<'de>, const INLINE: usize> Deserialize<'de> for TimeMap<V, INLINE> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut map = Self::default();
+        Vec::deserialize(deserializer)?.into_iter().for_each(|(time, value)| map.insert(time, value));
+        Ok(map)
     }
 }
 

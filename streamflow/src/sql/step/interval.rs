@@ -5,10 +5,10 @@ use crate::operator::{Either, Type};
 use crate::process::standalone::{WithTimers, standalone};
 use crate::process::{Context, Process};
 use crate::sql::Outcome;
+use crate::state::TimeMap;
 use crate::time::{Interval, Timestamp, millis};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::convert::Infallible;
 
 pub struct LeftIntervalJoin<M, P> {
     lower: Interval,
@@ -34,30 +34,44 @@ where
     standalone(LeftIntervalJoin { lower, upper, matches, pair })
 }
 
-/// A row's time, and its number among the key's arrivals.
-type Place = (Timestamp, u64);
-
 #[derive(Serialize, Deserialize)]
 pub struct Waiting<L, R> {
-    /// With whether each has found a partner.
-    lefts: BTreeMap<Place, (L, bool)>,
-    rights: BTreeMap<Place, R>,
-    arrivals: u64,
-}
-
-fn between(first: Timestamp, last: Timestamp) -> RangeInclusive<Place> {
-    (first, 0)..=(last, u64::MAX)
+    /// With whether each has found a partner. One that came with none has a timer of its own.
+    lefts: TimeMap<(L, bool), 1>,
+    rights: TimeMap<R, 1>,
+    /// The one timer that drops the other rows, each at most an interval's length after its end.
+    sweep: Option<Timestamp>,
 }
 
 impl<M, P> LeftIntervalJoin<M, P> {
     /// When no right row that is in time can match a left one any more.
-    fn end_of_left(&self, time: Timestamp) -> Timestamp {
-        time + self.upper + millis(1)
+    #[inline(always)]
+    fn end_of_left(&self, time: i64) -> Timestamp {
+        Timestamp::from_millis(time) + self.upper + millis(1)
     }
 
-    fn end_of_right(&self, time: Timestamp) -> Timestamp {
-        time - self.lower + millis(1)
+    #[inline(always)]
+    fn end_of_right(&self, time: i64) -> Timestamp {
+        Timestamp::from_millis(time) - self.lower + millis(1)
     }
+
+    #[inline(always)]
+    fn last_sweep_for(&self, end: Timestamp) -> Timestamp {
+        end + (self.upper - self.lower)
+    }
+}
+
+#[inline(always)]
+fn each_between<V>(
+    rows: &mut TimeMap<V, 1>,
+    first: Timestamp,
+    last: Timestamp,
+    mut visit: impl FnMut(&mut V),
+) {
+    let Ok(()) = rows.try_each_in(first.as_millis()..=last.as_millis(), |_, row| {
+        visit(row);
+        Ok::<_, Infallible>(())
+    });
 }
 
 impl<K, L: Send, R: Send, O, M, P> Process<K, Either<L, R>> for LeftIntervalJoin<M, P>
@@ -75,7 +89,7 @@ where
     }
 
     fn initial(&self) -> Self::State {
-        Waiting { lefts: BTreeMap::new(), rights: BTreeMap::new(), arrivals: 0 }
+        Waiting { lefts: TimeMap::default(), rights: TimeMap::default(), sweep: None }
     }
 
     #[inline]
@@ -85,41 +99,53 @@ where
             let row = (self.matches)(left, right).map(|fits| fits.then(|| (self.pair)(left, Some(right))));
             row.transpose().map(|row| ctx.emit(row)).is_some()
         };
-        state.arrivals += 1;
-        match row {
+        let end = match row {
             Either::Left(left) => {
-                let near = state.rights.range(between(time + self.lower, time + self.upper));
-                let partners = near.filter(|(_, right)| meet(&left, right)).count();
-                state.lefts.insert((time, state.arrivals), (left, partners > 0));
-                ctx.set_timer(self.end_of_left(time));
+                let (end, mut is_matched) = (self.end_of_left(time.as_millis()), false);
+                each_between(&mut state.rights, time + self.lower, time + self.upper, |right| {
+                    is_matched |= meet(&left, right);
+                });
+                state.lefts.insert(time.as_millis(), (left, is_matched));
+                if !is_matched {
+                    ctx.set_timer(end);
+                }
+                end
             }
             Either::Right(right) => {
-                for (_, (left, is_matched)) in
-                    state.lefts.range_mut(between(time - self.upper, time - self.lower))
-                {
+                each_between(&mut state.lefts, time - self.upper, time - self.lower, |(left, is_matched)| {
                     *is_matched |= meet(left, &right);
-                }
-                state.rights.insert((time, state.arrivals), right);
-                ctx.set_timer(self.end_of_right(time));
+                });
+                state.rights.insert(time.as_millis(), right);
+                self.end_of_right(time.as_millis())
             }
+        };
+        if state.sweep.is_none_or(|sweep| self.last_sweep_for(end) < sweep) {
+            ctx.set_timer(*state.sweep.insert(end));
         }
     }
 
+    #[inline]
     fn on_timer(&self, state: &mut Self::State, time: Timestamp, ctx: &mut Context<'_, K, Outcome<O>>) {
-        while let Some(first) =
-            state.lefts.first_entry().filter(|first| self.end_of_left(first.key().0) <= time)
-        {
-            if let (left, false) = first.remove() {
+        let first_ends = |Waiting { lefts, rights, .. }: &Self::State| {
+            [
+                lefts.first().map(|first| self.end_of_left(first.0)),
+                rights.first().map(|first| self.end_of_right(first.0)),
+            ]
+        };
+        while first_ends(state)[0].is_some_and(|end| end <= time) {
+            if let Some((_, (left, false))) = state.lefts.pop_first() {
                 ctx.emit(Ok((self.pair)(&left, None)));
             }
         }
-        while let Some(first) =
-            state.rights.first_entry().filter(|first| self.end_of_right(first.key().0) <= time)
-        {
-            first.remove();
+        while first_ends(state)[1].is_some_and(|end| end <= time) {
+            state.rights.pop_first();
         }
-        if state.lefts.is_empty() && state.rights.is_empty() {
-            ctx.clear();
+        match first_ends(state).into_iter().flatten().min() {
+            None => ctx.clear(),
+            Some(end) if state.sweep.is_none_or(|sweep| sweep <= time) => {
+                ctx.set_timer(*state.sweep.insert(self.last_sweep_for(end)));
+            }
+            Some(_) => {}
         }
     }
 }

@@ -204,6 +204,42 @@ impl<K, T, I: Ranked<T, Row: Clone + Send>, S: Ord + Send, F: Fn(&I::Row) -> S +
     }
 }
 
+pub struct BestRow<F> {
+    later_wins: bool,
+    order: F,
+}
+
+/// Keeps each key's first row in `order` up to date, for a table that only grows.
+#[inline(always)]
+pub fn best_row<K: Stored, T, S, F: Fn(&T) -> S + Sync>(
+    _: Type<K>,
+    _: Type<T>,
+    later_wins: bool,
+    order: F,
+) -> WithoutTimers<K, T, BestRow<F>> {
+    standalone(BestRow { later_wins, order })
+}
+
+impl<K, T: Clone + Send, S: Ord + Send, F: Fn(&T) -> S + Sync> Process<K, T> for BestRow<F> {
+    type State = Option<(S, T)>;
+    type Output = Change<T>;
+
+    fn initial(&self) -> Self::State {
+        None
+    }
+
+    #[inline(always)]
+    fn on_record(&self, best: &mut Self::State, row: T, ctx: &mut Context<'_, K, Change<T>>) {
+        let order = (self.order)(&row);
+        if best.as_ref().is_none_or(|best| if self.later_wins { order <= best.0 } else { order < best.0 }) {
+            ctx.emit(match best.replace((order, row.clone())) {
+                Some((_, before)) => Change::Update { before, after: row },
+                None => Change::Insert(row),
+            });
+        }
+    }
+}
+
 pub struct FirstRows(usize);
 
 /// Each key's first `limit` rows to arrive, as `(row, number)`.

@@ -67,8 +67,6 @@ impl<P: Ord, R> Top<P, R> {
         match self {
             Self::List(rows) => {
                 let index = rows.partition_point(|other| other.0 < place);
-                // A deduplication keeps one row for each of very many keys.
-                rows.reserve_exact(usize::from(rows.capacity() == 0));
                 rows.insert(index, (place, row));
                 index
             }

@@ -57,6 +57,12 @@ impl Lowering<'_, '_> {
         };
         let greatest = quote_spanned!(span=> |row| #sql::sorted_first(#order));
         let (rows, root) = match ranking {
+            Ranking::Updating if rank.is_deduplication() && !rows.is_updating => {
+                let later_wins = rank.later_wins();
+                let arguments = quote_spanned!(span=> #later_wins, |row| #order);
+                let operation = Operation::Relational { constructor: "best_row", arguments };
+                (self.stateful("best_row", operation, &[&rows], true), None)
+            }
             Ranking::Updating => {
                 let (input, limit, later_wins) = (self.input(&rows), self.limit(limit), rank.later_wins());
                 let arguments =

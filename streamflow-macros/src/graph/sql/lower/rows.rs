@@ -242,8 +242,13 @@ impl Lowering<'_, '_> {
         }
         let row = self.row_of(&rows);
         let function = Function(quote_spanned!(span=> |row| { #row #sql::ready(#key) }));
-        rows.stream.key =
-            Some(Key { step: Ident::new("key_by", self.origin.place.span), function, elements: None, span });
+        rows.stream.key = Some(Key {
+            step: Ident::new("key_by", self.origin.place.span),
+            function,
+            elements: None,
+            fits_other_side: true,
+            span,
+        });
         rows
     }
 }
