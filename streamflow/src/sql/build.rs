@@ -2,7 +2,7 @@
 
 pub use super::change::{Change, row_of, split, try_filter, try_keep, try_map};
 pub use super::column::{Field, column_type, pad, present, read, within};
-pub use super::compare::{in_order, sorted, sorted_first};
+pub use super::compare::{TextOrTime, in_order, sorted, sorted_first};
 pub use super::convert::{Assign, Fill, Returned, argument, assign, returned, whole};
 pub use super::function::cast::*;
 pub use super::function::logic::*;
@@ -15,10 +15,10 @@ pub use super::key::{Comparable, after, checked, key, key_like, ready, same_key}
 pub use super::sink::upserting;
 pub use super::step::accumulator::*;
 pub use super::step::distinct::{CountDistinct, Distinct};
-pub use super::step::group::{accumulators, final_table, group};
+pub use super::step::group::{Added, accumulators, final_table, group};
 pub use super::step::interval::left_interval_join;
 pub use super::step::join::{join, pad_window};
-pub use super::step::rank::{first_rows, limit, rank};
+pub use super::step::rank::{best_row, first_rows, limit, rank};
 pub use super::step::sum::{Avg, Sum};
 pub use super::step::{Appends, Updates};
 pub use super::value::{NOT_NULL, NULL, or_null, plain, store};

@@ -1,6 +1,6 @@
 //! A relation with names for its columns, and the relational steps that SQL and the Table API share.
 
-use super::expr::{Edge, Expr, Library, Literal, identifier};
+use super::expr::{Edge, Expr, Library, Literal, ONLY, identifier};
 use super::functions;
 use super::join::Join;
 use super::place::{Place, near_miss};
@@ -21,6 +21,8 @@ pub(crate) struct Table {
     pub(super) row_type: Option<TokenStream>,
     /// From an `ORDER BY`, for `collect()`.
     pub(super) order: Vec<Sort<Expr>>,
+    /// An `ORDER BY` with no `LIMIT`, which nothing but `collect()` can honour.
+    pub(super) sorts_all: Option<Place>,
     /// From a `group_by` that waits for its `select`.
     pub(super) grouping: Option<Vec<Term>>,
     /// Whether it is straight from `sql(..)`, and so is a stream as well.
@@ -54,9 +56,27 @@ impl Table {
             mentions,
             row_type: None,
             order,
+            sorts_all: None,
             grouping: None,
             is_query: false,
         }
+    }
+
+    /// Whether its rows can be passed on as they come.
+    pub(super) fn can_stream(&self) -> Result<()> {
+        if let Some(place) = &self.sorts_all {
+            let problem = "a stream has no last row, so this `ORDER BY` needs a `LIMIT`";
+            return Err(
+                place.error(problem, "add one, or follow the outermost query straight with `.collect()`")
+            );
+        }
+        self.is_finished()
+    }
+
+    pub(super) fn is_finished(&self) -> Result<()> {
+        let unfinished =
+            |_| self.origin.place.error("`group_by` has no `select` yet", "follow it with `.select(..)`");
+        self.grouping.as_ref().map(unfinished).map_or(Ok(()), Err)
     }
 
     /// The same rows, as the input of what `origin` does.
@@ -74,11 +94,12 @@ impl Table {
         self
     }
 
-    /// Names the columns by position. Those of a stream are the elements of a tuple.
+    /// Names the columns by position. Those of a stream are the elements of a tuple, or its one value.
     pub(super) fn with_columns(mut self, names: Vec<(String, Place)>, place: &Place) -> Result<Self> {
         if let [whole @ Column { name: Name::Fields(_), .. }] = &self.columns[..] {
+            let member = |index: usize| if names.len() == 1 { ONLY.to_owned() } else { index.to_string() };
             let element = |(index, (_, place)): (usize, &(String, Place))| Column {
-                expr: whole.expr.clone().field(&index.to_string(), place),
+                expr: whole.expr.clone().field(&member(index), place),
                 name: Name::Missing,
                 ..whole.clone()
             };

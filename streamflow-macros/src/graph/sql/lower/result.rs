@@ -2,8 +2,9 @@
 
 use super::{Lowering, Rows};
 use crate::graph::build::Builder;
-use crate::graph::sql::code::{Code, Target, gate};
-use crate::graph::sql::expr::{Expr, identifier};
+use crate::graph::sql::code::Code;
+use crate::graph::sql::expr::{Expr, Operator, columns, identifier};
+use crate::graph::sql::gate::{Target, gate};
 use crate::graph::sql::place::Place;
 use crate::graph::sql::table::{Column, Name, Table};
 use crate::graph::value::Stream;
@@ -22,12 +23,7 @@ pub(in crate::graph::sql) enum Wanted {
 
 impl Builder<'_> {
     pub(in crate::graph::sql) fn results(&mut self, table: &Table, wanted: Wanted) -> Result<Stream> {
-        if table.grouping.is_some() {
-            return Err(table
-                .origin
-                .place
-                .error("`group_by` has no `select` yet", "follow it with `.select(..)`"));
-        }
+        if wanted == Wanted::FinalTable { table.is_finished() } else { table.can_stream() }?;
         let first = self.graph.nodes.len();
         let mut lowering = Lowering::new(self, &table.origin);
         let mut exprs: Vec<_> = table.columns.iter().map(|column| column.expr.clone()).collect();
@@ -64,13 +60,27 @@ fn names(columns: &[Column]) -> Vec<String> {
 }
 
 impl Lowering<'_, '_> {
-    /// Applies the changes to a table, whose rows come at the end of input.
+    /// Applies the changes to a table, whose rows come in its order at the end of input.
     fn final_table(&mut self, table: &Table, exprs: &mut Vec<Expr>) -> Result<Rows> {
         let (span, sql, count) = (self.span, self.sql.clone(), exprs.len());
         exprs.extend(table.order.iter().map(|sort| sort.by.clone()));
         *exprs = table.relation.with_identity(std::mem::take(exprs));
         let rows = self.lower(&table.relation, exprs)?;
-        let rows = self.narrow(rows, exprs);
+        // A division may fail for a row that is later replaced, so it waits for the final ones. A Rust function
+        // does not, since the table might be unable to tell its arguments apart.
+        let calls_rust = |part: &Expr| matches!(part, Expr::Apply(Operator::Rust(_), ..));
+        let needed = exprs.iter().enumerate().flat_map(|(index, expr)| {
+            let waits = index < count && expr.can_fail() && !expr.any(&calls_rust);
+            if waits { columns([expr]) } else { vec![expr.clone()] }
+        });
+        let needed: Vec<_> = needed.collect();
+        let mut slots = needed.clone();
+        let mut rows = self.narrow(rows, &mut slots);
+        if !rows.is_updating {
+            let add = Function(quote_spanned!(span=> |row| #sql::Added(row)));
+            rows = self.step("collect", Kind::Map(add), &[&rows], false);
+        }
+        exprs.iter_mut().for_each(|expr| expr.substitute(&needed, &slots));
         let fold = Aggregate::BuiltIn { name: Ident::new("final_table", span), setting: None, operand: None };
         let (rows, order) = (
             self.step("collect", Kind::Total(fold), &[&rows], false),

@@ -57,21 +57,20 @@ impl Reader<'_, '_> {
         }
         let order = order_by.as_ref().map_or(Ok(Vec::new()), |order| self.order(order))?;
         let limit = limit_clause.as_ref().map(|limit| self.limit(limit)).transpose()?;
-        if let (Some(first), None) = (order.first(), &limit) {
-            let help = "add a `LIMIT`, or sort what `collect()` gives";
-            return Err(first
-                .by
-                .place
-                .error("a stream has no last row, so `ORDER BY` needs a `LIMIT`", help));
-        }
+        let sorts_all = order.first().map(|first| first.by.place.clone());
         let table = self.body(body, order)?;
         if let Some(View { name, .. }) = self.views.drain(outer..).find(|view| !view.is_used) {
             return Err(self.text.name(&name).error(format!("`{}` is never used", name.value), "remove it"));
         }
         Ok(match limit {
             Some((limit, place)) => table.clone().first(table.order, limit, &place),
-            None => table,
+            None => Table { sorts_all, ..table },
         })
+    }
+
+    pub(super) fn subquery(&mut self, query: &ast::Query) -> Result<Table> {
+        let table = self.query(query)?;
+        table.can_stream().map(|()| table)
     }
 
     fn view(
@@ -82,7 +81,7 @@ impl Reader<'_, '_> {
             alias.name.span.start,
             [(from.is_some(), "FROM"), (materialized.is_some(), "MATERIALIZED")],
         )?;
-        let table = self.query(query)?;
+        let table = self.subquery(query)?;
         let table = self.aliased(table, Some(alias))?;
         self.views.push(View { name: alias.name.clone(), table, is_used: false });
         Ok(())
@@ -92,13 +91,7 @@ impl Reader<'_, '_> {
         let ast::OrderBy { kind: ast::OrderByKind::Expressions(sorts), interpolate: None } = order else {
             return Err(self.text.place(order).unsupported(MANUAL));
         };
-        let sorts = self.text.sorts(sorts)?;
-        match sorts.iter().find(|sort| matches!(sort.by.form, Form::Constant(_))) {
-            Some(Sort { by, .. }) => {
-                Err(by.place.error("`ORDER BY` does not take a position", "write the column's name"))
-            }
-            None => Ok(sorts),
-        }
+        self.text.sorts(sorts)
     }
 
     fn limit(&self, clause: &ast::LimitClause) -> Result<(Expr, Place)> {
@@ -117,9 +110,9 @@ impl Reader<'_, '_> {
 
     /// The result has `order` resolved, and not yet applied.
     fn body(&mut self, body: &ast::SetExpr, order: Vec<Sort<Term>>) -> Result<Table> {
-        let mut table = match body {
+        let table = match body {
             ast::SetExpr::Select(select) => return self.select(select, order),
-            ast::SetExpr::Query(query) => self.query(query)?,
+            ast::SetExpr::Query(query) => self.subquery(query)?,
             ast::SetExpr::SetOperation { left, op, set_quantifier, right } => {
                 let place = self.text.near(right.span().start, format!("{op} {set_quantifier}").trim());
                 let is_distinct = match (op, set_quantifier) {
@@ -139,14 +132,10 @@ impl Reader<'_, '_> {
                     .unsupported("a query is a `SELECT` from the pipeline's streams"));
             }
         };
-        if !order.is_empty() {
-            let items = vec![Item::All(None, self.origin.place.clone())];
-            table = table.select(&Selection { items, order, ..Selection::default() })?;
-        }
-        Ok(table)
+        self.sorted(table, order)
     }
 
-    fn select(&mut self, select: &ast::Select, order: Vec<Sort<Term>>) -> Result<Table> {
+    fn select(&mut self, select: &ast::Select, mut order: Vec<Sort<Term>>) -> Result<Table> {
         let ast::Select {
             select_token,
             optimizer_hints,
@@ -212,8 +201,6 @@ impl Reader<'_, '_> {
             table = table.filter(&text.term(condition)?)?;
         }
         let optional = |term: &Option<ast::Expr>| term.as_ref().map(|term| text.term(term)).transpose();
-        let is_distinct = *distinct == Some(ast::Distinct::Distinct);
-        let (order, later_order) = if is_distinct { (Vec::new(), order) } else { (order, Vec::new()) };
         let keys = keys
             .iter()
             .flat_map(|key| if let ast::Expr::Tuple(keys) = key { keys } else { std::slice::from_ref(key) });
@@ -222,13 +209,26 @@ impl Reader<'_, '_> {
             keys: keys.map(|key| text.term(key)).collect::<Result<_>>()?,
             having: optional(having)?,
             qualify: optional(qualify)?,
-            order,
+            order: order.clone(),
         })?;
-        if !is_distinct {
+        if *distinct != Some(ast::Distinct::Distinct) {
+            return Ok(table);
+        }
+        // Only the results are left to sort by, and they become the keys of a group.
+        for (sort, bound) in order.iter_mut().zip(&table.order) {
+            if let Some(index) = table.columns.iter().position(|column| column.expr == bound.by) {
+                sort.by.form = Form::Constant(Expr::Key(index));
+            }
+        }
+        self.sorted(table.distinct(), order)
+    }
+
+    fn sorted(&self, table: Table, order: Vec<Sort<Term>>) -> Result<Table> {
+        if order.is_empty() {
             return Ok(table);
         }
         let items = vec![Item::All(None, self.origin.place.clone())];
-        table.distinct().select(&Selection { items, order: later_order, ..Selection::default() })
+        table.select(&Selection { items, order, ..Selection::default() })
     }
 
     fn item(&self, item: &ast::SelectItem) -> Result<Item> {
