@@ -104,19 +104,32 @@ fn refuse(token: Token<'_>, expected: &dyn Expected) -> Mismatch {
     Mismatch::invalid_type(found, expected)
 }
 
-/// Defines methods that give an integer in the width asked for, if it fits.
+/// Defines methods that give an integer in the width asked for, if it fits. One that was stored with the `kind` of sign
+/// asked for needs no token.
 macro_rules! integers {
-    ($($method:ident => $visit:ident),*) => {$(
-        #[inline]
+    ($kind:ident, $decode:expr; $($method:ident => $visit:ident),*) => {$(
+        #[inline(always)]
         #[allow(irrefutable_let_patterns, reason = "the widest integers always fit")]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-            match self.required()? {
-                Token::Unsigned(value) if let Ok(value) = value.try_into() => visitor.$visit(value),
-                Token::Signed(value) if let Ok(value) = value.try_into() => visitor.$visit(value),
-                token => visit_leaf(token, visitor),
+            #[inline(never)]
+            fn by_token<'de, V: Visitor<'de>>(reader: &mut Reader<'de>, visitor: V) -> Read<V::Value> {
+                match reader.required()? {
+                    Token::Unsigned(value) if let Ok(value) = value.try_into() => visitor.$visit(value),
+                    Token::Signed(value) if let Ok(value) = value.try_into() => visitor.$visit(value),
+                    token => visit_leaf(token, visitor),
+                }
+            }
+            match self.word(tag::$kind, |word| $decode(word).try_into().ok()) {
+                Some(value) => visitor.$visit(value),
+                None => by_token(self, visitor),
             }
         }
     )*};
+}
+
+#[inline(always)]
+fn unzigzag(word: u64) -> i64 {
+    (word >> 1) as i64 ^ -((word & 1) as i64)
 }
 
 /// Defines methods that leave it to the visitor to judge the value.
@@ -134,8 +147,13 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     type Error = Mismatch;
 
     integers! {
+        UNSIGNED, std::convert::identity::<u64>;
         deserialize_u8 => visit_u8, deserialize_u16 => visit_u16, deserialize_u32 => visit_u32,
-        deserialize_u64 => visit_u64, deserialize_u128 => visit_u128,
+        deserialize_u64 => visit_u64, deserialize_u128 => visit_u128
+    }
+
+    integers! {
+        SIGNED, unzigzag;
         deserialize_i8 => visit_i8, deserialize_i16 => visit_i16, deserialize_i32 => visit_i32,
         deserialize_i64 => visit_i64, deserialize_i128 => visit_i128
     }
@@ -143,7 +161,12 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     as_stored! {
         deserialize_bool(), deserialize_char(), deserialize_str(), deserialize_string(), deserialize_bytes(),
         deserialize_byte_buf(), deserialize_unit(), deserialize_unit_struct(&'static str), deserialize_seq(),
-        deserialize_tuple(usize), deserialize_tuple_struct(&'static str, usize)
+        deserialize_tuple_struct(&'static str, usize)
+    }
+
+    #[inline]
+    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Read<V::Value> {
+        if self.eat(tag::SEQUENCE) { self.visit_sequence(visitor) } else { self.deserialize_seq(visitor) }
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {

@@ -99,6 +99,18 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads a number of this `kind`, if one of at most a word comes next and `convert` takes it. It may refuse any.
+    #[inline(always)]
+    pub(super) fn word<T>(&mut self, kind: Numbers, convert: impl FnOnce(u64) -> Option<T>) -> Option<T> {
+        let [tag, bytes @ ..] = *self.rest.first_chunk::<9>()?;
+        let (width, number) = match usize::from(tag.wrapping_sub(kind.wide)) + 1 {
+            width @ ..=8 => (width, u64::from_le_bytes(bytes) & u64::MAX >> (64 - 8 * width)),
+            _ if (kind.small..=kind.last_small).contains(&tag) => (0, u64::from(tag - kind.small)),
+            _ => return None,
+        };
+        convert(number).inspect(|_| self.rest = &self.rest[1 + width..])
+    }
+
     fn other_token(&mut self) -> Result<Token<'a>, Mismatch> {
         let [tag] = self.array()?;
         Ok(match tag {
