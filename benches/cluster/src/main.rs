@@ -2,22 +2,24 @@
 //!
 //! `cluster-bench WORKLOAD [--records N] [--threads N] ..` takes the options of `benches/compare`. The processes are
 //! children on loopback. Each makes its input, and then all are told to run the job, so the time includes connecting.
+//!
+//! It also times both processes each running the whole job alone at once. That is as much as this machine can give two.
 
 mod jobs;
 
 use jobs::Checksum;
+use std::env;
 use std::io::{BufRead, BufReader, Write, stdin};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 use std::time::Instant;
-use std::{env, iter};
 use streamflow::prelude::*;
 use workloads::Args;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const RUNS: usize = 5;
+const RUNS: usize = 7;
 
 fn main() {
     let args = Args::parse();
@@ -79,23 +81,26 @@ fn compare(args: &Args) {
             .for_each(|(child, _)| writeln!(child.stdin.as_ref().unwrap(), "{request}").unwrap());
         let answers =
             peers[..processes].iter_mut().map(|(_, answers)| answers.next().expect("the peer runs").unwrap());
-        let [checksum, bytes] = answers.fold([0, 0], |sums, answer| {
+        let [checksum, bytes] = answers.fold([0_u64, 0], |sums, answer| {
             let numbers: Vec<u64> = answer.split(' ').map(|number| number.parse().unwrap()).collect();
-            [sums[0] + numbers[0], sums[1] + numbers[1]]
+            [sums[0].max(numbers[0]), sums[1] + numbers[1]]
         });
         (args.records as f64 / start.elapsed().as_secs_f64() / 1e6, checksum, bytes)
     };
-    let (mut one, mut two): (Vec<_>, Vec<_>) =
-        iter::repeat_with(|| (run("alone", 1), run("together", 2))).take(RUNS).unzip();
-    assert!(one.iter().chain(&two).all(|run| run.1 == one[0].1), "the checksums differ");
-    let [(one, ..), (two, _, bytes)] = [&mut one, &mut two].map(|runs| {
-        runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        runs[RUNS / 2]
+    let rounds = [(); RUNS].map(|()| [run("alone", 1), run("together", 2), run("alone", 2)]);
+    assert!(rounds.as_flattened().iter().all(|run| run.1 == rounds[0][0].1), "the checksums differ");
+    let [one, two, each] = [0, 1, 2].map(|way| {
+        let mut speeds = rounds.map(|round| round[way].0);
+        speeds.sort_by(f64::total_cmp);
+        speeds[RUNS / 2]
     });
-    let (name, each) = (&args.workload, bytes as f64 / args.records as f64);
     println!(
-        "{name}: {one:.2} million records/s on one process, {two:.2} on two ({:.2}x), {each:.3} bytes sent per record",
-        two / one
+        "{}: {one:.2} million records/s on one process, {two:.2} on two ({:.2}x; two separate jobs give {:.2}x), \
+         {:.3} bytes sent per record",
+        args.workload,
+        two / one,
+        2.0 * each / one,
+        rounds[RUNS - 1][1].2 as f64 / args.records as f64,
     );
     for (mut child, _) in peers {
         child.wait().unwrap();
