@@ -52,9 +52,9 @@ pub use streamflow_macros::compile;
 #[cfg(feature = "cluster")]
 pub mod cluster {
     pub use super::*;
+    pub use crate::operator::combine::partials::{partial_wire, send_subtotal, subtotal_wire};
     pub use crate::operator::combine::remote::{Drafts, Terms};
     pub use crate::runtime::remote::{
-        Address, Arrival, Duty, Entry, Inbox, Mail, Parcel, To, layer, mail, partial_wire, scatter,
-        send_subtotal, subtotal_wire, take, wire,
+        Address, Arrival, Duty, Entry, Inbox, Mail, Parcel, To, layer, mail, scatter, take, wire,
     };
 }

@@ -6,6 +6,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod failures;
+mod feeding;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod live;

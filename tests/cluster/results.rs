@@ -1,6 +1,6 @@
 //! A cluster gives the results of one process.
 
-use crate::site::{ALONE, Event, Peer, SHAPES, Site, csv_rows, events, json_lines, random, sorted};
+use crate::site::{ALONE, Event, Peer, SHAPES, Shape, Site, csv_rows, events, json_lines, random, sorted};
 use serde_json::Value;
 use std::collections::HashSet;
 use std::io::Write;
@@ -88,6 +88,54 @@ fn windows_and_their_late_records() {
                 .is_sorted_by_key(|sum| sum["end"].as_str().map(|end| end.parse::<Timestamp>().unwrap()))
         );
     }
+}
+
+#[test]
+fn windows_with_more_keys_than_the_cache_holds() {
+    if let Some(peer) = Peer::here() {
+        let job = pipeline! {
+            #![cluster]
+            source(0..300_000_u64)
+                .map(|n| (n, n.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32))
+                .event_time(|&(n, random)| n as i64 - (random % 2003 * u64::from(random % 16 == 0)) as i64)
+                .watermark(millis(500), Late::Drop)
+                .key_by(|(_, random)| random % 7001)
+                .window(tumbling(secs(21)))
+                .sum(|(n, _)| *n)
+                .collect()
+        };
+        let metrics = job.metrics();
+        return peer.report(peer.join(job).run().map(|output| ([output], metrics.late_records_dropped())));
+    }
+    let site = Site::new();
+    let one = site.run(ALONE);
+    assert_ne!(one[1], 0);
+    let all: Vec<_> = site.outcomes(Shape(&[1, 1], Some(100_000))).into_iter().map(Result::unwrap).collect();
+    assert_same(&one[0], &all[0][0], &[]);
+    assert_eq!(all.iter().map(|each| each[1].as_u64().unwrap()).sum::<u64>(), one[1]);
+}
+
+/// Each new count is deleted under one key of the join and inserted under another, and a sink needs that order.
+#[test]
+fn sql_changes_come_in_the_order_of_one_process() {
+    if let Some(peer) = Peer::here() {
+        return peer.run(pipeline! {
+            #![cluster]
+            let events = source(file("events.jsonl").json::<Event>()).event_time(|e| e.time).watermark(secs(1), Late::Fail);
+            let windows = sql("
+                SELECT `key`, window_end, COUNT(*) AS n, SUM(`value`) AS total
+                FROM TUMBLE(TABLE events, DESCRIPTOR(`time`), INTERVAL '5' SECOND)
+                GROUP BY `key`, window_start, window_end");
+            let matches = sql("
+                SELECT c.`key`, c.n, e.`time`
+                FROM (SELECT `key`, COUNT(*) AS n FROM events GROUP BY `key`) AS c JOIN events AS e ON c.n = e.`value`");
+            (matches.to_changelog().collect(), windows.collect())
+        });
+    }
+    let site = Site::new();
+    site.write("events.jsonl", json_lines(&events(&mut random(), 3000, 500)));
+    let one = site.run(ALONE);
+    SHAPES.into_iter().for_each(|shape| assert_same(&one, &site.run(shape), &[0]));
 }
 
 #[test]

@@ -3,6 +3,8 @@
 //! The loops are those of a staged round, written against `__private::cluster`, which has its own parcels and drafts. A
 //! record goes straight to the stage of its step, under a tag for that step and input.
 
+mod windows;
+
 use super::Emitter;
 use super::glue::Glue;
 use super::names::{Resource, blamed, local, type_of};
@@ -99,6 +101,10 @@ impl Emitter<'_> {
         }
     }
 
+    fn is_timed(&self, cargo: Cargo) -> bool {
+        self.edge_of(cargo).is_some_and(|edge| self.graph.input(edge).time.is_timed)
+    }
+
     fn wire(&self, cargo: Cargo) -> Ident {
         self.edge_of(cargo)
             .map_or_else(|| local("partials", cargo.node()), |edge| wire_of(self.graph.input(edge).port))
@@ -186,7 +192,7 @@ impl Emitter<'_> {
         let ((span, sf), mut glue) = (self.at(Span::call_site()), Glue::fused(self));
         let (arrive, resources) = glue.tracking(|glue| {
             let advance = glue.call_advance(true);
-            glue.match_arrival(quote_spanned!(span=> let tide = *tide; #advance))
+            glue.match_arrival(quote_spanned!(span=> let tide = *tide; #advance), &[])
         });
         let replay = quote_spanned!(span=> #sf::Mail::replay(mail, #[inline(always)] |arrival| { #arrive }));
         let (closures, replay) = (glue.closures(), self.with_locals(&resources, true, replay));
@@ -198,7 +204,7 @@ impl Emitter<'_> {
         let steps = self.plan.staged_in(self.graph, stage);
         let (arrive, resources) = glue.tracking(|glue| {
             let sweeps = steps.iter().map(|&id| glue.sweep(id)).collect();
-            glue.match_arrival(sweeps)
+            glue.match_arrival(sweeps, &steps)
         });
         let drain = quote_spanned!(span=> #sf::Inbox::drain(inbox, out, #[inline(always)] |arrival, out| { #arrive }));
         let (mut lanes, mut own) = (quote_spanned!(span=> #sf::repeat(())), quote!(()));
@@ -219,21 +225,23 @@ impl Emitter<'_> {
 }
 
 impl Glue<'_> {
-    /// Takes `arrival` to its step, or else runs `on_tide`.
-    fn match_arrival(&mut self, on_tide: TokenStream) -> TokenStream {
+    /// Takes `arrival` to its step, or else runs `on_tide`. The state of each of `partitioned` is prefetched.
+    fn match_arrival(&mut self, on_tide: TokenStream, partitioned: &[NodeId]) -> TokenStream {
         let (emitter, stage) = (self.emitter, self.stage);
         let (span, sf) = emitter.at(Span::call_site());
         let cargoes =
             emitter.cargoes().into_iter().filter(|cargo| emitter.plan.stages[cargo.node()] == stage);
         let (tags, arms): (Vec<_>, Vec<_>) =
             cargoes.map(|cargo| (emitter.tag(cargo), self.unload(cargo))).unzip();
+        let (states, operators): (Vec<_>, Vec<_>) =
+            partitioned.iter().map(|&id| (Resource::State(id), local("step", id))).unzip();
         quote_spanned! {span=>
             let offset = 0u32;
             match arrival {
                 #sf::Arrival::Tide(tide) => { #on_tide }
-                #sf::Arrival::Record(#sf::Entry { tag, time, stamp, values }) => match tag {
-                    #(#tags => { #arms })*
-                    _ => {}
+                #sf::Arrival::Record(#sf::Entry { tag, time, stamp, coming: [sooner, later], values }) => {
+                    #(#sf::Partition::prefetch(#states, &#operators, sooner, later);)*
+                    match tag { #(#tags => { #arms })* _ => {} }
                 }
             }
             #sf::Ok(())
@@ -266,10 +274,11 @@ impl Glue<'_> {
                 quote_spanned!(span=> let hash = #sf::Parcel::own(out, #label, #sf::hash(#label, &#probe, seed))?; #apply)
             }
         };
+        let time = (!emitter.is_timed(cargo)).then(|| quote_spanned!(span=> let time = #sf::NO_TIME;));
         // With `?`, a type that waits for integer fallback would fall back to `!`.
         quote_spanned! {span=>
             match #sf::take(#label, #wire, values) {
-                #sf::Ok(record) => { #rest }
+                #sf::Ok(record) => { #time #rest }
                 #sf::Err(error) => return #sf::Err(error),
             }
         }
@@ -291,9 +300,9 @@ impl Glue<'_> {
         } else {
             to
         };
-        let is_timed = emitter.edge_of(cargo).is_some_and(|edge| emitter.graph.input(edge).time.is_timed);
-        let time = if is_timed { quote_spanned!(span=> time) } else { quote_spanned!(span=> #sf::NO_TIME) };
-        quote_spanned!(span=> let to = #to; #sf::Parcel::send(#out, #address, to, (#time, offset), #wire, &record)?;)
+        let time = (!emitter.is_timed(cargo))
+            .then(|| quote_spanned!(span=> let time = #sf::Parcel::time_of_arrival(#out);));
+        quote_spanned!(span=> { let to = #to; #time #sf::Parcel::send(#out, #address, to, (time, offset), #wire, &record)?; })
     }
 
     /// Sends `record` to the lane that has its step.

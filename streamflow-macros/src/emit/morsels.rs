@@ -25,6 +25,9 @@ impl Emitter<'_> {
                     before.extend(quote_spanned!(span=> let #resource = #sf::Round::crest(round, #clock);));
                     work = quote_spanned!(span=> { let #resource = &mut { #resource }; #work });
                 }
+                Resource::DelayLine(id) if self.delays_in_windows(id) => {
+                    work = self.with_window_delay(id, work)
+                }
                 Resource::DelayLine(id) => {
                     let (edge, label) = (Edge { node: id, input: 0 }, self.graph.nodes[id].label());
                     let (records, add) = (
@@ -115,11 +118,14 @@ impl Glue<'_> {
         let combiners = graph
             .ids()
             .filter(|&step| plan.is_combiner(graph, step) && graph.nodes[step].time.clocks.contains(&id));
-        let drafts: Vec<_> = combiners.map(|step| self.uses(Resource::Drafts(step))).collect();
+        let drafts: Vec<_> = combiners.clone().map(|step| self.uses(Resource::Drafts(step))).collect();
+        let note = self.emitter.rise_method(id, span);
+        let releases = combiners.filter_map(|step| self.release_if_due(step));
         quote_spanned! {span=>
             if let #sf::Some(watermark) = #sf::Crest::raise(#crest, time) {
+                #(#releases)*
                 #(#sf::Drafts::pass(#drafts, watermark, #out);)*
-                #sf::Parcel::note_rise(#out, #crest, time, offset);
+                #sf::Parcel::#note(#out, #crest, time, offset);
             }
         }
     }
@@ -133,6 +139,9 @@ impl Glue<'_> {
             quote_spanned!(span=> let key = #probe; let hash = #sf::hash(#label, &key, seed);),
             self.add(edge),
         );
+        if self.emitter.delays_in_windows(edge.node) {
+            return self.delay_in_window(edge, quote_spanned!(span=> #find #add));
+        }
         // A delay would let records for any other step overtake one that fails.
         if !node.is_at_end() || plan.crossing(graph, Stage::Morsels).len() > 1 {
             return quote_spanned!(span=> #find #add);
@@ -150,7 +159,7 @@ impl Glue<'_> {
         }
     }
 
-    fn add_delayed(&mut self, edge: Edge) -> TokenStream {
+    pub(super) fn add_delayed(&mut self, edge: Edge) -> TokenStream {
         let (span, _) = self.emitter.at(self.emitter.graph.nodes[edge.node].name.span());
         let (probe, add) = (self.probe(edge), self.add(edge));
         quote_spanned!(span=> let key = #probe; #add)

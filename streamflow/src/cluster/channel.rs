@@ -25,9 +25,9 @@ pub(super) struct Direction {
 }
 
 impl Direction {
-    /// For after the one frame with which each side introduces itself.
-    pub(super) fn after_greeting() -> Self {
-        Self { frames: 1, ..Self::default() }
+    /// For when so many `frames` have gone that way.
+    pub(super) fn at(frames: u64) -> Self {
+        Self { frames, ..Self::default() }
     }
 }
 

@@ -5,6 +5,7 @@
 
 use crate::Error;
 use crate::checkpoint::Saved;
+use crate::source::Status;
 use serde::{Deserialize, Serialize};
 
 /// Which process a source is opened on.
@@ -42,20 +43,33 @@ impl Division {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Allotment {
     pub(crate) division: Division,
-    /// The same on each process that sees the same input.
+    /// The same on each process that sees the same input. For a collection that is not divided, it is the length.
     pub(crate) print: u64,
     /// Whether none of its splits are this process's, nor ever will be.
     pub(crate) is_empty: bool,
 }
 
-/// A source that several processes can read.
+impl Allotment {
+    pub(crate) fn whole(length: usize) -> Self {
+        Self { print: length as u64, ..Self::default() }
+    }
+}
+
+/// A source that several processes can read, or that can tell what process 0 alone would miss of it.
 pub trait Divisible {
     /// Comes before `restore` and `open`. Says whether processes other than 0 are to open it.
     fn divide(&mut self, _share: Share) -> bool {
-        true
+        self.allotment().division != Division::Whole
     }
 
-    fn allotment(&self) -> Allotment;
+    fn allotment(&self) -> Allotment {
+        Allotment::default()
+    }
+
+    /// On a process that does not open it: whether it has been sent records, may yet be, or cannot be.
+    fn strays(&mut self) -> Status {
+        Status::End
+    }
 
     /// Makes `at` the place of the next read, and the position of a source that is dealt.
     fn aim(&mut self, _at: u128) {}

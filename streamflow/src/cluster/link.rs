@@ -4,6 +4,7 @@
 //! loss, and then ends Timely's stream as if the peer had finished. For that, it passes on only whole messages.
 
 use super::channel::{Channel, Direction, MAX_PAYLOAD};
+use super::meeting::MEETING_FRAMES;
 use super::mesh::Event;
 use super::parting;
 use crate::error::{Error, ErrorKind};
@@ -21,6 +22,8 @@ use timely::communication::networking::MessageHeader;
 const DATA: u8 = 0;
 const FINISHED: u8 = 1;
 const FAILED: u8 = 2;
+/// The room for a larger message, such as a checkpoint, is given back.
+const KEPT_BYTES: usize = 32 << 20;
 
 pub(super) struct Connection {
     pub(super) channel: Channel,
@@ -79,7 +82,7 @@ pub(super) struct Link {
 
 impl Link {
     pub(super) fn new(connection: Arc<Connection>) -> Self {
-        let (inward, arrived) = (Direction::after_greeting(), Vec::new());
+        let (inward, arrived) = (Direction::at(MEETING_FRAMES), Vec::new());
         Self { connection, inward, arrived, given: 0, whole: 0, has_last_message: false, is_over: false }
     }
 
@@ -121,6 +124,9 @@ impl Read for Link {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.given == self.whole && !self.is_over {
             self.arrived.drain(..self.given);
+            if self.given > KEPT_BYTES {
+                self.arrived.shrink_to_fit();
+            }
             (self.given, self.whole) = (0, 0);
             self.receive();
         }

@@ -2,6 +2,9 @@
 //!
 //! Each process dials those before it and answers those after it. A connection counts only once the other side has shown
 //! that it has the secret, and each is greeted on a thread of its own, so strangers delay nobody.
+//!
+//! A process that has all of its connections tells each peer so, and goes on once all have told it. Otherwise it would take
+//! a peer that is still waiting for a third for one that has fallen silent.
 
 use super::channel::{Channel, Direction};
 use super::{Cluster, duration};
@@ -19,6 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Beyond so many callers that are being greeted, besides the peers, the oldest is dropped.
 const MAX_STRANGERS: usize = 64;
 const POLL_INTERVALS: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(20)];
+/// Each side sends its greeting, and then an empty frame when it is ready.
+pub(super) const MEETING_FRAMES: u64 = 2;
 
 /// What a process says of itself.
 #[derive(Clone, Serialize, Deserialize)]
@@ -40,6 +45,9 @@ type Attempt = (Contact, io::Result<(Channel, Greeting)>);
 #[derive(Default)]
 struct Seat {
     channel: Option<Channel>,
+    /// Whether the peer has said on that channel that it is ready, and whether it has been told so of this process.
+    is_ready: bool,
+    is_told: bool,
     /// It stays when the channel is lost.
     greeting: Option<Greeting>,
     is_being_dialed: bool,
@@ -88,17 +96,42 @@ pub(super) fn meet(
         for attempt in outcomes.recv_timeout(pause).into_iter().chain(outcomes.try_iter()) {
             meeting.seat(attempt, pause * 8)?;
         }
-        meeting.seats.iter_mut().for_each(|seat| drop(seat.channel.take_if(|it| is_closed(&it.socket))));
+        let is_ready = meeting.mismatch.is_none() && meeting.has_every_channel();
+        for seat in &mut meeting.seats {
+            // A peer may give up or be restarted while another is still awaited.
+            if seat.converse(is_ready).is_err() {
+                seat.channel = None;
+            }
+        }
     }
     let seated = |seat: &mut Seat| (seat.channel.take(), seat.greeting.as_ref().unwrap_or(own).threads);
     meeting.mismatch.take().map_or_else(|| Ok(meeting.seats.iter_mut().map(seated).collect()), Err)
 }
 
-/// A peer may give up or be restarted while another is still awaited.
-fn is_closed(socket: &TcpStream) -> bool {
-    let peeked = socket.set_nonblocking(true).and_then(|()| socket.peek(&mut [0]));
-    let is_open = peeked.map_or_else(|cause| cause.kind() == io::ErrorKind::WouldBlock, |bytes| bytes > 0);
-    socket.set_nonblocking(false).is_err() || !is_open
+impl Seat {
+    /// Says whether this process `is_ready`, and hears whether the peer is, without waiting.
+    fn converse(&mut self, is_ready: bool) -> io::Result<()> {
+        let Some(channel) = &self.channel else { return Ok(()) };
+        if is_ready && !std::mem::replace(&mut self.is_told, true) {
+            channel.send(&mut Direction::at(MEETING_FRAMES - 1), 0, &[])?;
+        }
+        if has_bytes(&channel.socket)? && !std::mem::replace(&mut self.is_ready, true) {
+            channel.receive(&mut Direction::at(MEETING_FRAMES - 1))?;
+        }
+        Ok(())
+    }
+}
+
+/// It is an error if the connection has closed.
+fn has_bytes(socket: &TcpStream) -> io::Result<bool> {
+    socket.set_nonblocking(true)?;
+    let peeked = socket.peek(&mut [0]);
+    socket.set_nonblocking(false)?;
+    match peeked {
+        Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
+        Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => Ok(false),
+        peeked => peeked.map(|_| true),
+    }
 }
 
 fn connect(host: &str) -> io::Result<TcpStream> {
@@ -130,10 +163,16 @@ impl Meeting<'_> {
         self.seats.iter().enumerate().filter(|(index, _)| *index != self.own.index)
     }
 
+    fn has_every_channel(&self) -> bool {
+        self.peers().all(|(_, seat)| seat.channel.is_some())
+    }
+
     /// After a mismatch, every peer is still greeted once, so that none waits in vain.
     fn is_over(&self) -> bool {
-        self.peers()
-            .all(|(_, seat)| seat.channel.is_some() || self.mismatch.is_some() && seat.greeting.is_some())
+        self.peers().all(|(_, seat)| match self.mismatch {
+            Some(_) => seat.greeting.is_some(),
+            None => seat.channel.is_some() && seat.is_ready && seat.is_told,
+        })
     }
 
     /// Nothing can interrupt the lookup of a name, so the thread is left to end by itself.
@@ -217,12 +256,16 @@ impl Meeting<'_> {
         }
         let seat = &mut self.seats[peer];
         (seat.channel, seat.greeting, seat.obstacle) = (Some(channel), Some(greeting), None);
+        (seat.is_ready, seat.is_told) = (false, false);
         Ok(())
     }
 
     fn absentees(&self) -> Error {
-        let absent = self.peers().filter(|(_, seat)| seat.channel.is_none()).map(|(peer, seat)| {
+        let has_all = self.has_every_channel();
+        let is_absent = |seat: &Seat| if has_all { !seat.is_ready } else { seat.channel.is_none() };
+        let absent = self.peers().filter(|(_, seat)| is_absent(seat)).map(|(peer, seat)| {
             let why = match &seat.obstacle {
+                None if has_all => "has reached this process, but not all of the others".to_owned(),
                 None => "has not called, or has another secret".to_owned(),
                 Some(cause) => match cause.kind() {
                     io::ErrorKind::UnexpectedEof
@@ -248,5 +291,36 @@ fn hang_up((_, socket): (SocketAddr, TcpStream)) {
 impl Drop for Meeting<'_> {
     fn drop(&mut self) {
         self.callers.drain(..).for_each(hang_up);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::millis;
+
+    #[test]
+    fn a_process_waits_for_peers_that_have_not_reached_each_other() {
+        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let hosts = listeners.each_ref().map(|listener| listener.local_addr().unwrap().to_string());
+        // Process 1 listens elsewhere, so nothing answers process 2 at its address.
+        let [first, _silent, _] = listeners;
+        drop(first);
+        let attend = |index, wait, heed: &mut dyn FnMut() -> Flow| {
+            let cluster = Cluster::new(&hosts, index, "0123456789abcdef").connect_timeout(millis(wait));
+            let cluster = if index > 0 { cluster.listen_on("127.0.0.1:0") } else { cluster };
+            meet(&cluster, &Greeting { index, threads: 1, facts: Vec::new() }, heed).err()
+        };
+        let outcome = std::sync::OnceLock::new();
+        thread::scope(|scope| {
+            for index in 1..3 {
+                let (attend, outcome) = (&attend, &outcome);
+                let mut heed = move || outcome.get().map_or(Ok(()), |_| Err(Error::new("the test is over")));
+                scope.spawn(move || drop(attend(index, 60_000, &mut heed)));
+            }
+            outcome.get_or_init(|| attend(0, 1500, &mut || Ok(())).map(|error| error.to_string()));
+        });
+        let error = outcome.into_inner().flatten().expect("process 0 does not go on alone");
+        assert!(error.contains("process 1 (") && error.contains("but not all of the others"), "{error}");
     }
 }

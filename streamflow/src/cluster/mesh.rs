@@ -6,10 +6,9 @@
 
 use super::channel::Direction;
 use super::link::{Connection, Link};
-use super::meeting::{Greeting, meet};
+use super::meeting::{Greeting, MEETING_FRAMES, meet};
 use super::{Cluster, duration, parting};
 use crate::error::{Error, Flow};
-use crate::runtime::remote::Run;
 use crate::source::Wake;
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded, unbounded};
 use serde::{Deserialize, Serialize};
@@ -28,6 +27,19 @@ use timely::worker::{Config, Worker};
 const BEATS: u32 = 5;
 /// How long a process that fails waits for its peers to hear why.
 const GRACE: Duration = Duration::from_millis(500);
+
+/// Records for one stage and one lane, in order of position.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Run {
+    /// Among the epochs of its tick.
+    pub(crate) epoch: usize,
+    pub(crate) stage: usize,
+    pub(crate) lane: usize,
+    #[serde(with = "serde_bytes")]
+    pub(crate) heads: Vec<u8>,
+    #[serde(with = "serde_bytes")]
+    pub(crate) values: Vec<u8>,
+}
 
 /// What one process has for another in one tick.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -91,7 +103,7 @@ impl Mesh {
             channel.iter().try_for_each(|channel| channel.socket.set_read_timeout(Some(timeout)))?;
             let connection = channel.map(|channel| Connection {
                 channel,
-                outward: Some(Direction::after_greeting()).into(),
+                outward: Some(Direction::at(MEETING_FRAMES)).into(),
                 peer: cluster.name(peer),
                 timeout,
                 parting: Arc::clone(&parting),

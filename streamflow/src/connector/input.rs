@@ -18,6 +18,12 @@ pub trait Input: Named {
     fn is_bounded(&self) -> bool {
         true
     }
+
+    /// See `Divisible::strays`.
+    #[cfg(feature = "cluster")]
+    fn strays(&self) -> crate::source::Status {
+        crate::source::Status::End
+    }
 }
 
 pub type Bytes = Box<dyn Read + Send>;

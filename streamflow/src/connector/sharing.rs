@@ -1,9 +1,12 @@
-//! Shares a fixed list of files out among the processes of a cluster.
+//! Places in a cluster: a fixed list of files is shared out among the processes, and standard input is not.
 
 use super::listing::Object;
 use crate::cluster::division::{Allotment, Division, Share};
+use crate::source::Status;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, IsTerminal};
+use std::sync::{Once, OnceLock};
 use twox_hash::XxHash3_64;
 
 /// Which process reads each file.
@@ -37,4 +40,14 @@ impl Owners {
     pub(super) fn keeps_the_rest(&self) -> bool {
         self.share.index == 0
     }
+}
+
+/// Waits for the first bytes on a thread, and leaves them unread. Reading a terminal would suspend a background process.
+pub(super) fn strays_on_stdin() -> Status {
+    static WATCH: Once = Once::new();
+    static HAS_BYTES: OnceLock<bool> = OnceLock::new();
+    let has_bytes =
+        || !io::stdin().is_terminal() && io::stdin().lock().fill_buf().is_ok_and(|it| !it.is_empty());
+    WATCH.call_once(|| drop(std::thread::spawn(move || HAS_BYTES.set(has_bytes()))));
+    HAS_BYTES.get().map_or(Status::Quiet, |&has_bytes| if has_bytes { Status::More } else { Status::End })
 }

@@ -45,6 +45,11 @@ impl Input for Stdin {
         job.claims.read_file("/dev/stdin".as_ref());
         Ok(Stream::Live(Box::new(|| Ok(Box::new(io::stdin())))))
     }
+
+    #[cfg(feature = "cluster")]
+    fn strays(&self) -> crate::source::Status {
+        super::sharing::strays_on_stdin()
+    }
 }
 
 impl Named for Stdout {

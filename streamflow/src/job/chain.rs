@@ -109,4 +109,19 @@ impl<T: Send, J: Job<Output = Vec<T>>> Source for Chain<J> {
     fn has_open_calls(&self) -> bool {
         self.driver.as_ref().is_some_and(|driver| driver.erased_ref().has_open_calls())
     }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Some(self)
+    }
+}
+
+#[cfg(feature = "cluster")]
+impl<J: Job> crate::cluster::division::Divisible for Chain<J> {
+    fn strays(&mut self) -> Status {
+        let Some(job) = &mut self.job else { return Status::End };
+        let each = (0..job.plan().sources.len())
+            .filter_map(|source| Some(job.inlets_mut().get_mut(source).divisible()?.strays()));
+        each.max_by_key(|&status| (status == Status::More, status == Status::Quiet)).unwrap_or(Status::End)
+    }
 }

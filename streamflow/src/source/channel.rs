@@ -31,4 +31,17 @@ impl<T: Send> Source for Receiver<T> {
     fn close(&mut self, _: Shutdown) -> Remainder {
         Remainder::AtMost(self.len())
     }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Some(self)
+    }
+}
+
+#[cfg(feature = "cluster")]
+impl<T> crate::cluster::division::Divisible for Receiver<T> {
+    fn strays(&mut self) -> Status {
+        self.try_recv()
+            .map_or_else(|none| if none.is_empty() { Status::Quiet } else { Status::End }, |_| Status::More)
+    }
 }

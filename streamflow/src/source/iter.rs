@@ -100,6 +100,18 @@ impl<I: Iterator<Item: Send>> Source for Iter<I> {
         let (least, most) = self.items.size_hint();
         (most == Some(least)).then(|| share(self.read as f64, least as f64))
     }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Some(self)
+    }
+}
+
+#[cfg(feature = "cluster")]
+impl<I> crate::cluster::division::Divisible for Iter<I> {
+    fn allotment(&self) -> crate::cluster::division::Allotment {
+        crate::cluster::division::Allotment::whole(self.length.unwrap_or(0))
+    }
 }
 
 impl<T: Send> IntoSource for Vec<T> {

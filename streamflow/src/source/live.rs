@@ -16,7 +16,7 @@ const ITEMS_AHEAD: usize = 1024;
 #[must_use = "a source does nothing until it is given to `source(..)`"]
 pub struct Live<I: Iterator> {
     /// Until the first read: a job that fails to start consumes no input.
-    unstarted: Option<(I, Sender<I::Item>)>,
+    pub(super) unstarted: Option<(I, Sender<I::Item>)>,
     items: Receiver<I::Item>,
     reader: Option<thread::JoinHandle<Result<(), Error>>>,
 }

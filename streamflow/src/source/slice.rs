@@ -100,6 +100,18 @@ impl<'a, T: Sync> Source for Unread<'a, T> {
     fn progress(&self) -> Option<f64> {
         Some(share((self.1 - self.0.len()) as f64, self.0.len() as f64))
     }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Some(self)
+    }
+}
+
+#[cfg(feature = "cluster")]
+impl<T> crate::cluster::division::Divisible for Unread<'_, T> {
+    fn allotment(&self) -> crate::cluster::division::Allotment {
+        crate::cluster::division::Allotment::whole(self.1)
+    }
 }
 
 impl<'a, T: Sync> IntoSource for &'a [T] {

@@ -74,6 +74,22 @@ impl<T: Send + 'static> Source for Received<T> {
         self.is_closed.store(true, Relaxed);
         Remainder::All
     }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Some(self)
+    }
+}
+
+#[cfg(feature = "cluster")]
+impl<T> crate::cluster::division::Divisible for Received<T> {
+    fn strays(&mut self) -> Status {
+        match self.items.unstarted.as_ref().and_then(|(items, _)| Some(items.receiver.as_ref()?.try_recv())) {
+            Some(Ok(_)) => Status::More,
+            Some(Err(std::sync::mpsc::TryRecvError::Empty)) => Status::Quiet,
+            _ => Status::End,
+        }
+    }
 }
 
 impl<T> Drop for Received<T> {

@@ -56,6 +56,11 @@ pub trait Supply {
     fn close(&mut self, _: Shutdown) -> Remainder {
         Remainder::AtMost(0)
     }
+
+    #[cfg(feature = "cluster")]
+    fn strays(&self) -> Status {
+        Status::End
+    }
 }
 
 impl<S: Stream> Supply for Pin<Box<S>> {
@@ -79,6 +84,11 @@ macro_rules! channel {
             fn close(&mut self, _: Shutdown) -> Remainder {
                 $receiver::close(self);
                 Remainder::All
+            }
+
+            #[cfg(feature = "cluster")]
+            fn strays(&self) -> Status {
+                if self.is_empty() { Status::Quiet } else { Status::More }
             }
         }
 
@@ -128,5 +138,17 @@ impl<S: Supply<Item: Send>> Source for Polled<S> {
 
     fn close(&mut self, how: Shutdown) -> Remainder {
         self.supply.close(how)
+    }
+
+    #[cfg(feature = "cluster")]
+    fn divisible(&mut self) -> Option<&mut dyn crate::cluster::division::Divisible> {
+        Some(self)
+    }
+}
+
+#[cfg(feature = "cluster")]
+impl<S: Supply> crate::cluster::division::Divisible for Polled<S> {
+    fn strays(&mut self) -> Status {
+        self.supply.strays()
     }
 }

@@ -164,6 +164,10 @@ impl<P: Input, F: Format> Divisible for Reader<P, F> {
         self.dealing.as_ref().map(|dealing| dealing.allotment).unwrap_or_default()
     }
 
+    fn strays(&mut self) -> Status {
+        self.place.strays()
+    }
+
     fn aim(&mut self, at: u128) {
         let (Some(dealing), Some(Supply::Single(file))) = (&mut self.dealing, &mut self.supply) else {
             return;

@@ -58,6 +58,15 @@ impl<T> DelayLine<T> {
     }
 }
 
+#[cfg(feature = "cluster")]
+impl<T> DelayLine<(T, i64)> {
+    /// For records with their times.
+    #[inline(always)]
+    pub fn timed(_: Type<T>) -> Self {
+        Self::new(Type::UNKNOWN)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,10 @@
 //! [`Post`] if windows close as time passes, and when the input ends under `at_end`.
 
 mod delay;
+mod draft;
 mod drafts;
+#[cfg(feature = "cluster")]
+pub(crate) mod partials;
 mod post;
 #[cfg(feature = "cluster")]
 pub(crate) mod remote;

@@ -5,13 +5,14 @@
 //! records could close it, and before any record that another lane has read, so it is late as a whole or not at all.
 
 use super::Shelf;
-use super::drafts::MAX_CACHED_ENTRIES;
-use crate::error::{Error, Flow};
+use super::draft::Draft;
+use super::partials::PartialWire;
+use crate::error::Flow;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::keyed::Keyed;
-use crate::operator::{Domain, END, Moment, NO_TIME, Operator};
+use crate::operator::{Domain, END, NO_TIME, Operator};
 use crate::runtime::blame;
-use crate::runtime::remote::{Address, Parcel, PartialWire, To, each_lane};
+use crate::runtime::remote::{Address, Parcel, To, each_lane};
 use crate::runtime::round::Round;
 
 /// What the lanes need to combine for one step.
@@ -40,16 +41,13 @@ impl<'a, O: Operator, W: PartialWire<O::State>> Terms<'a, O, W> {
         let combines = O::COMBINES && (self.is_at_end || O::AWAITS_WATERMARK);
         let issued =
             combines.then(|| self.shelf.issue(parcel.worker(), || self.operator.state(&self.seed))).flatten();
-        let is_large = issued.as_ref().is_some_and(|(_, keys)| *keys > MAX_CACHED_ENTRIES);
         let due = issued.as_ref().map_or(END, |(state, _)| self.operator.deadline(state, Domain::Event));
-        Drafts {
-            terms: self,
-            state: issued.map(|(state, _)| state),
-            watermark: NO_TIME,
-            due,
-            entries: 0,
-            is_large,
-        }
+        let in_windows = (parcel.firsts.len() - parcel.firsts_sent) as u64;
+        let issued = issued.map(|(state, keys)| (state, if self.is_at_end { keys } else { in_windows }));
+        let mut draft =
+            Draft::new(self.operator, NO_TIME, issued, ByNetwork { terms: self, keys: 0, floor: END });
+        draft.due = due;
+        draft
     }
 
     /// Sends what each lane's draft holds. Under `at_end`, that waits until `everything` is asked for.
@@ -69,6 +67,7 @@ impl<'a, O: Operator, W: PartialWire<O::State>> Terms<'a, O, W> {
         blame::attempt(self.address.step, || {
             self.operator.export(draft, time, |(key, partial, records), first| {
                 let first = if self.is_at_end { (NO_TIME, 0) } else { parcel.firsts[first as usize] };
+                parcel.firsts_sent += usize::from(!self.is_at_end);
                 let to = To::Key(key.hash(&self.seed));
                 parcel.send_with(self.address, to, first, |values| {
                     self.wire.put((key, partial, records), values)
@@ -78,30 +77,29 @@ impl<'a, O: Operator, W: PartialWire<O::State>> Terms<'a, O, W> {
     }
 }
 
-/// A lane's draft, for the length of a morsel.
-pub struct Drafts<'a, O: Operator, W> {
+pub type Drafts<'a, O, W> = Draft<'a, O, ByNetwork<'a, O, W>>;
+
+pub struct ByNetwork<'a, O: Operator, W> {
     terms: &'a Terms<'a, O, W>,
-    /// `None` if the morsel does not combine.
-    state: Option<O::State>,
-    /// As far as the morsel's own records could have moved it.
-    watermark: i64,
-    due: i64,
-    /// How many it has added under `at_end`.
-    entries: u64,
-    is_large: bool,
+    /// How many the morsel has added under `at_end`.
+    keys: u64,
+    /// A time in one of the draft's windows. No window of a later time closes before the draft is due.
+    floor: i64,
 }
 
 impl<O: Operator, W: PartialWire<O::State>> Drafts<'_, O, W> {
+    /// Whether a record for a window should wait in a [`DelayLine`](super::DelayLine), which is then emptied whenever
+    /// the draft [is due](Self::is_due). Otherwise it has to be added at once.
     #[inline(always)]
-    pub fn wants_delay(&self) -> bool {
-        O::COMBINES && self.is_large
-    }
-
-    #[inline(always)]
-    pub fn prefetch(&self, sooner: u64, later: u64) {
-        if let Some(state) = &self.state {
-            self.terms.operator.prefetch(state, sooner, later);
+    pub fn delays(&mut self, time: i64) -> bool {
+        if !self.wants_delay() {
+            return false;
         }
+        let is_covered = time >= self.way.floor;
+        if !is_covered && time > self.watermark {
+            self.way.floor = time;
+        }
+        is_covered
     }
 
     /// Where the record can be added, unless it has to be sent.
@@ -113,64 +111,36 @@ impl<O: Operator, W: PartialWire<O::State>> Drafts<'_, O, W> {
         (time, offset): (i64, u32),
         parcel: &mut Parcel,
     ) -> Option<O::Slot> {
-        let (state, operator) = (self.state.as_mut().filter(|_| O::COMBINES)?, self.terms.operator);
-        let mut moment = Moment::new(time, self.watermark, NO_TIME, parcel.firsts.len() as u64);
-        let slot = blame::watch(
-            step,
-            #[inline(always)]
-            || operator.locate(state, key, hash, &mut moment),
-        );
-        if moment.is_stamped && self.terms.is_at_end {
-            self.entries += 1;
-        } else if moment.is_stamped {
-            self.due = self.due.min(operator.deadline(state, Domain::Event));
+        let (slot, is_new) = self.find(step, (key, hash), (time, parcel.firsts.len() as u64))?;
+        if is_new && self.way.terms.is_at_end {
+            self.way.keys += 1;
+        } else if is_new {
             parcel.firsts.push((time, parcel.cause(offset)));
         }
         Some(slot)
     }
 
-    /// Returns the record if it has to be sent.
-    #[inline(always)]
-    pub fn add(
-        &mut self,
-        step: &'static str,
-        place: Option<O::Slot>,
-        record: O::Input,
-        time: i64,
-    ) -> Result<Option<O::Input>, Error> {
-        let (Some(slot), Some(state)) = (place, &mut self.state) else { return Ok(Some(record)) };
-        let (operator, mut moment) = (self.terms.operator, Moment::new(time, self.watermark, NO_TIME, 0));
-        blame::attempt(
-            step,
-            #[inline(always)]
-            || operator.apply(state, slot, record, &mut moment, |_, _| Ok(())),
-        )
-    }
-
     /// Comes before a record moves the morsel's own watermark to `watermark`.
     #[inline(always)]
     pub fn pass(&mut self, watermark: i64, parcel: &mut Parcel) {
-        if O::COMBINES {
-            self.watermark = self.watermark.max(watermark);
-            if watermark >= self.due {
-                self.send_closing(parcel);
-            }
+        if self.reach(watermark) {
+            self.send_closing(parcel);
         }
     }
 
     #[inline(never)]
     fn send_closing(&mut self, parcel: &mut Parcel) {
         let Some(state) = &mut self.state else { return };
-        let failure = self.terms.send(state, self.watermark, parcel).err();
+        let failure = self.way.terms.send(state, self.watermark, parcel).err();
         parcel.failure = parcel.failure.take().or(failure);
-        self.due = self.terms.operator.deadline(state, Domain::Event);
+        (self.due, self.way.floor) = (self.way.terms.operator.deadline(state, Domain::Event), END);
     }
 
     /// Keeps the draft for the lane's next morsel.
     #[inline(never)]
     pub fn hand_in(&mut self, parcel: &Parcel) {
         if let Some(state) = self.state.take() {
-            self.terms.shelf.put_back(parcel.worker(), state, self.entries);
+            self.way.terms.shelf.put_back(parcel.worker(), state, self.way.keys);
         }
     }
 }

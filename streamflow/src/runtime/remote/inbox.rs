@@ -1,13 +1,14 @@
-//! What has arrived for a stage, and the merge that puts it back in input order.
+//! What has arrived for a stage, and its replay in input order.
 
-use super::head::HeadReader;
-use super::parcel::{Parcel, Run};
+use super::head::{HEAD_BYTES, Head};
+use super::merge::Merge;
+use super::parcel::Parcel;
 use crate::checkpoint::codec::Decoder;
+use crate::cluster::mesh::Run;
 use crate::error::Flow;
+use crate::operator::NO_TIME;
 use crate::source::Origin;
 use crate::time::clock::Tide;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 pub(crate) struct ScheduledTide {
@@ -38,12 +39,13 @@ pub struct Mail {
     pub(crate) schedule: Option<Arc<Schedule>>,
     /// How many the cluster has.
     pub(crate) lanes: u64,
+    pub(crate) branch_step: u64,
 }
 
 impl Mail {
     /// No stamp that an [`Inbox`] gives is as high. Each lane has its own remainder, so no two keys share one.
     pub(crate) fn stamps(&self) -> u64 {
-        (self.runs.iter().map(|run| run.heads.len() as u64).sum::<u64>() + 1) * self.lanes
+        (self.runs.iter().map(|run| (run.heads.len() / HEAD_BYTES) as u64).sum::<u64>() + 1) * self.lanes
     }
 
     pub(super) fn inbox(&self, lane: usize) -> Inbox<'_> {
@@ -55,7 +57,7 @@ impl Mail {
     pub fn replay<'de>(&'de self, mut tail: impl FnMut(Arrival<'_, 'de>) -> Flow) -> Flow {
         self.inbox(0).merge(
             #[inline(always)]
-            |_, _, arrival| tail(arrival),
+            |_, arrival| tail(arrival),
         )
     }
 }
@@ -70,6 +72,8 @@ pub struct Entry<'a, 'de> {
     pub tag: u32,
     pub time: i64,
     pub stamp: u64,
+    /// The hashes of a sooner and a later record, to prefetch with.
+    pub coming: [u64; 2],
     pub values: &'a mut Decoder<'de>,
 }
 
@@ -79,11 +83,6 @@ pub struct Inbox<'de> {
     lane: usize,
 }
 
-/// The results of one tide have one position, and then go by time.
-fn rank(heads: &HeadReader<'_>) -> (u64, i64) {
-    (heads.last.position, heads.last.time)
-}
-
 impl<'de> Inbox<'de> {
     #[inline(always)]
     pub fn drain(
@@ -91,10 +90,13 @@ impl<'de> Inbox<'de> {
         out: &mut Parcel,
         mut take: impl FnMut(Arrival<'_, 'de>, &mut Parcel) -> Flow,
     ) -> Flow {
+        let branch_step = self.mail.branch_step;
+        out.begin_stage();
         self.merge(
             #[inline(always)]
-            |position, cause, arrival| {
-                out.follow(position, cause);
+            |head, arrival| {
+                // What a tide fires on several lanes has no order to keep.
+                out.follow(head, if let Arrival::Record(_) = arrival { branch_step } else { 0 });
                 take(arrival, out)
             },
         )
@@ -102,39 +104,31 @@ impl<'de> Inbox<'de> {
 
     /// A tide comes after the records of its position, since those are what it has made an earlier stage fire.
     #[inline(never)]
-    fn merge(self, mut take: impl FnMut(u64, u64, Arrival<'_, 'de>) -> Flow) -> Flow {
+    fn merge(self, mut take: impl FnMut(Head, Arrival<'_, 'de>) -> Flow) -> Flow {
         let Self { mail, lane } = self;
         let schedule = mail.schedule.as_deref().expect("a stage has a schedule");
         let runs = mail.runs.iter().filter(|run| run.lane == lane);
-        let mut runs: Vec<_> =
-            runs.map(|run| (HeadReader::new(&run.heads), Decoder::new(&run.values))).collect();
-        let firsts = runs.iter_mut().enumerate();
-        let mut waiting: BinaryHeap<_> = firsts
-            .filter_map(|(index, (heads, _))| heads.next().map(|_| Reverse((rank(heads), index))))
-            .collect();
-        let (mut tides, mut stamp) = (schedule.tides.iter().peekable(), lane as u64);
-        let mut leader = waiting.pop().map(|Reverse((_, index))| index);
+        let mut values: Vec<_> = runs.clone().map(|run| Decoder::new(&run.values)).collect();
+        let mut heads = Merge::new(runs.map(|run| &run.heads[..]));
+        let (mut tides, mut stamp) = (&schedule.tides[..], lane as u64);
         loop {
-            let next = leader.map(|index| runs[index].0.last);
-            let tide = tides.next_if(|tide| next.is_none_or(|head| tide.position < head.position));
-            let (position, cause, arrival) = match (tide, leader.zip(next)) {
-                (Some(tide), _) => (tide.position, tide.cause, Arrival::Tide(&tide.tide)),
-                (None, None) => return Ok(()),
-                (None, Some((index, head))) => {
-                    let (heads, values) = &mut runs[index];
-                    leader = match heads.next().map(|_| Reverse((rank(heads), index))) {
-                        None => waiting.pop().map(|Reverse((_, index))| index),
-                        Some(own) => match waiting.peek_mut().filter(|other| **other > own) {
-                            Some(mut other) => Some(std::mem::replace(&mut *other, own).0.1),
-                            None => Some(index),
-                        },
-                    };
-                    stamp += mail.lanes;
-                    let entry = Entry { tag: head.tag, time: head.time, stamp, values };
-                    (head.position, head.cause, Arrival::Record(entry))
+            let (head, arrival) = match (heads.peek(), tides) {
+                (next, [tide, later @ ..]) if next.is_none_or(|(head, _)| tide.position < head.position) => {
+                    tides = later;
+                    (
+                        Head { position: tide.position, cause: tide.cause, time: NO_TIME, ..Head::default() },
+                        Arrival::Tide(&tide.tide),
+                    )
                 }
+                (Some((head, run)), _) => {
+                    stamp += mail.lanes;
+                    let (coming, values) = (heads.advance(), &mut values[run]);
+                    let entry = Entry { tag: head.tag, time: head.time, stamp, coming, values };
+                    (head, Arrival::Record(entry))
+                }
+                (None, _) => return Ok(()),
             };
-            take(position, cause, arrival).map_err(|error| error.at(schedule.origin(cause)))?;
+            take(head, arrival).map_err(|error| error.at(schedule.origin(head.cause)))?;
         }
     }
 }

@@ -5,17 +5,18 @@
 
 mod head;
 mod inbox;
+mod merge;
 mod parcel;
 mod routes;
 mod stages;
 mod wire;
 
-pub(crate) use head::{Head, HeadReader, HeadWriter, MORSEL_BITS, morsel_id};
+pub(crate) use head::{HEAD_BYTES, Head, HeadReader, HeadWriter, MORSEL_BITS, branch_step, morsel_id};
 pub use inbox::{Arrival, Entry, Inbox, Mail};
 pub(crate) use inbox::{Schedule, ScheduledTide};
-pub(crate) use parcel::Run;
 pub use parcel::{Address, Parcel, To};
 pub(crate) use routes::process_of;
 pub(crate) use stages::{Depot, each_lane};
-pub use stages::{Duty, layer, mail, scatter, send_subtotal};
-pub use wire::{PartialWire, partial_wire, subtotal_wire, take, wire};
+pub use stages::{Duty, layer, mail, scatter};
+pub(crate) use wire::{Put, Wire, unreadable};
+pub use wire::{take, wire};

@@ -4,23 +4,11 @@ use super::head::{Head, HeadWriter};
 use super::routes::Routes;
 use super::wire::{Put, unwritable};
 use crate::checkpoint::codec::Encoder;
+use crate::cluster::mesh::Run;
 use crate::error::{Error, Flow};
+use crate::operator::NO_TIME;
 use crate::runtime::blame;
 use crate::time::clock::Crest;
-use serde::{Deserialize, Serialize};
-
-/// Records in order of position.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Run {
-    /// Among the epochs of its tick.
-    pub(crate) epoch: usize,
-    pub(crate) stage: usize,
-    pub(super) lane: usize,
-    #[serde(with = "serde_bytes")]
-    pub(super) heads: Vec<u8>,
-    #[serde(with = "serde_bytes")]
-    pub(super) values: Vec<u8>,
-}
 
 /// One input of a step.
 #[derive(Clone, Copy)]
@@ -55,11 +43,19 @@ pub struct Parcel {
     cause: u64,
     /// 1 in the first stage, where each record takes a position.
     stride: u64,
+    /// Those of what has arrived, and what each further result of that adds to the branch.
+    time: i64,
+    branch: u64,
+    branch_step: u64,
+    /// The position and the time of the last result that was given a branch, and that branch.
+    last_result: Option<((u64, i64), u64)>,
     dealt: usize,
     /// The records whose time is the highest of their morsel so far, each tagged with its clock.
     pub(crate) rises: Vec<Head>,
     /// The time and the cause of the first record of each entry of a draft, by its stamp.
     pub(crate) firsts: Vec<(i64, u64)>,
+    /// How many of those entries have been sent.
+    pub(crate) firsts_sent: usize,
     /// From sending a draft, where nothing could be returned.
     pub(crate) failure: Option<Error>,
 }
@@ -74,9 +70,14 @@ impl Parcel {
             position: 0,
             cause: 0,
             stride: 0,
+            time: NO_TIME,
+            branch: 0,
+            branch_step: 0,
+            last_result: None,
             dealt: lane,
             rises: Vec::new(),
             firsts: Vec::new(),
+            firsts_sent: 0,
             failure: None,
         }
     }
@@ -87,12 +88,24 @@ impl Parcel {
 
     pub(crate) fn begin_morsel(&mut self, id: u32) {
         (self.position, self.cause, self.stride) = (u64::from(id) << 32, u64::from(id) << 32, 1);
+        (self.time, self.branch, self.branch_step) = (NO_TIME, 0, 0);
+    }
+
+    pub(super) fn begin_stage(&mut self) {
+        (self.stride, self.last_result) = (0, None);
     }
 
     /// Makes what is sent next the result of something that has arrived.
     #[inline(always)]
-    pub(super) fn follow(&mut self, position: u64, cause: u64) {
-        (self.position, self.cause, self.stride) = (position, cause, 0);
+    pub(super) fn follow(&mut self, Head { position, cause, branch, time, .. }: Head, branch_step: u64) {
+        (self.position, self.cause, self.time) = (position, cause, time);
+        (self.branch, self.branch_step) = (branch, branch_step);
+    }
+
+    /// What orders a result that has no time of its own.
+    #[inline(always)]
+    pub fn time_of_arrival(&self) -> i64 {
+        self.time
     }
 
     #[inline(always)]
@@ -103,7 +116,14 @@ impl Parcel {
     #[inline(always)]
     fn head(&mut self, tag: u32, (time, cause): (i64, u64)) -> Head {
         self.position += self.stride;
-        Head { tag, position: self.position, cause, time }
+        let (position, mut branch) = (self.position, self.branch);
+        if self.branch_step > 0 {
+            if let Some((_, last)) = self.last_result.filter(|last| last.0 == (position, time)) {
+                branch = branch.max(last.saturating_add(self.branch_step));
+            }
+            self.last_result = Some(((position, time), branch));
+        }
+        Head { tag, hash: 0, position, branch, cause, time }
     }
 
     #[inline]
@@ -112,7 +132,19 @@ impl Parcel {
         self.rises.push(head);
     }
 
+    /// As [`note_rise`](Self::note_rise), but of the rises between two things that are sent, it keeps the first and the last.
     #[inline]
+    pub fn note_outer_rise(&mut self, crest: &Crest, time: i64, offset: u32) {
+        let (tag, cause) = (crest.clock as u32, self.cause(offset));
+        match &mut self.rises[..] {
+            [.., first, last] if first.position + 1 == self.position && [first.tag, last.tag] == [tag; 2] => {
+                (last.time, last.cause) = (time, cause);
+            }
+            _ => self.note_rise(crest, time, offset),
+        }
+    }
+
+    #[inline(always)]
     pub fn send<T>(
         &mut self,
         address: Address,
@@ -124,7 +156,7 @@ impl Parcel {
         self.send_with(address, to, (time, self.cause(offset)), |values| wire.put(record, values))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send_with(
         &mut self,
         Address { step, stage, tag }: Address,
@@ -132,9 +164,12 @@ impl Parcel {
         time_and_cause: (i64, u64),
         put: impl Fn(&mut Encoder) -> Flow,
     ) -> Flow {
-        let (head, lanes) = (self.head(tag, time_and_cause), self.routes.lanes());
+        let (mut head, lanes) = (self.head(tag, time_and_cause), self.routes.lanes());
         let (first, count) = match to {
-            To::Key(hash) => (self.routes.lane_of(hash), 1),
+            To::Key(hash) => {
+                head.hash = hash as u32;
+                (self.routes.lane_of(hash), 1)
+            }
             To::Tail => (0, 1),
             To::Here => (self.lane, 1),
             To::All => (0, lanes),

@@ -1,12 +1,10 @@
 //! Runs one stage of an epoch on this process's lanes.
 
 use super::inbox::{Inbox, Mail};
-use super::parcel::{Address, Parcel, Run, To};
+use super::parcel::Parcel;
 use super::routes::Routes;
-use super::wire::Put;
+use crate::cluster::mesh::Run;
 use crate::error::{Error, Flow};
-use crate::operator::NO_TIME;
-use crate::operator::total::Deposits;
 use crate::runtime::blame;
 use crate::runtime::morsel::Morsels;
 use crate::runtime::round::{Pools, Round};
@@ -32,7 +30,7 @@ pub(crate) struct Depot {
     pub(crate) print: Option<u64>,
     pub(crate) parcels: Vec<Parcel>,
     /// For subtotals, which have no place among the records and come before all.
-    spare: Parcel,
+    pub(crate) spare: Parcel,
     pub(crate) mail: Mail,
     /// The first lane that failed in the last round.
     pub(crate) failed_lane: usize,
@@ -113,15 +111,4 @@ pub fn layer<'de, P: Send>(
     body: impl Fn(P, Inbox<'de>, &mut Parcel) -> Flow + Sync,
 ) -> Flow {
     each_lane(round, partitions, &|own, parcel| body(own, mail.inbox(parcel.lane), parcel))
-}
-
-/// Sends the tail what the lanes have added up, if anything.
-pub fn send_subtotal<S>(
-    round: &mut Round,
-    address: Address,
-    wire: impl Put<S>,
-    deposits: &Deposits<S>,
-) -> Flow {
-    let (Some(depot), Some(subtotal)) = (&mut round.depot, deposits.take()) else { return Ok(()) };
-    depot.spare.send(address, To::Tail, (NO_TIME, 0), wire, &subtotal)
 }

@@ -1,4 +1,4 @@
-//! How values cross the network. Only here must records be serde, and each bound is asked for once.
+//! How values cross the network. Only here must records be serde, and that is asked for once.
 //!
 //! The encoding is that of checkpoints, which describes itself. So a type whose `Serialize` and `Deserialize` disagree is
 //! an error and not another value, and untagged enums, `flatten` and `skip_serializing_if` all work.
@@ -6,12 +6,7 @@
 use crate::checkpoint::codec::{Decoder, Encoder};
 use crate::error::{Error, Flow};
 use crate::gate::{Impossible, Met, Unmet, gate};
-use crate::key::Stored;
 use crate::operator::Type;
-use crate::operator::keyed::Keyed;
-use crate::operator::total::Total;
-use crate::state::Stock;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 // A gate of `()`, as `gate!` makes, but with a lifetime.
@@ -28,16 +23,6 @@ gate! {
 gate!(@impl ['de, T] IfTravels<'de, T, Met>, (), T: Serialize + Deserialize<'de>);
 gate!(@impl ['de, T] IfTravels<'de, T, Unmet>, (), (T,): Impossible);
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot go to another process",
-    label = "this sends partial results, so its keys and values must be `Serialize` and `DeserializeOwned`",
-    note = "derive `serde::Serialize` and `serde::Deserialize` on it, and give it no borrowed fields"
-)]
-pub trait Partial: Serialize + DeserializeOwned {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Serialize + DeserializeOwned> Partial for T {}
-
 pub trait Put<T>: Copy + Sync {
     fn put(self, value: &T, values: &mut Encoder) -> Flow;
 }
@@ -45,15 +30,6 @@ pub trait Put<T>: Copy + Sync {
 pub trait Wire<'de, T>: Put<T> {
     fn take(self, values: &mut Decoder<'de>) -> Result<T, Error>;
 }
-
-/// For the entries of a draft: a key, its partial result, and a count of records.
-pub trait PartialWire<S: Stock>: Copy + Sync {
-    fn put(self, entry: (&S::Key, &S::Value, u64), values: &mut Encoder) -> Flow;
-    fn take(self, values: &mut Decoder<'_>) -> Result<(S::Key, S::Value, u64), Error>;
-}
-
-#[derive(Clone, Copy)]
-struct Serde;
 
 impl<T: Serialize> Put<T> for Type<T> {
     #[inline]
@@ -69,33 +45,8 @@ impl<'de, T: Serialize + Deserialize<'de>> Wire<'de, T> for Type<T> {
     }
 }
 
-impl<S: Stock<Key: Stored<Key: Partial>, Value: Partial>> PartialWire<S> for Serde {
-    #[inline]
-    fn put(self, (key, value, records): (&S::Key, &S::Value, u64), values: &mut Encoder) -> Flow {
-        key.with_key(|key| values.put(key))?;
-        values.put(value)?;
-        values.put(&records)
-    }
-
-    #[inline]
-    fn take(self, values: &mut Decoder<'_>) -> Result<(S::Key, S::Value, u64), Error> {
-        let mut take = || Ok((S::Key::from_key(values.take()?), values.take()?, values.take()?));
-        take().map_err(unreadable)
-    }
-}
-
 pub fn wire<'de, T, G: IfTravels<'de, T, J>, J>(records: Type<T>, _: G) -> G::Then<Type<T>> {
     G::pass(records)
-}
-
-pub fn partial_wire<S: Stock<Key: Stored<Key: Partial>, Value: Partial>>(
-    _: &Keyed<S>,
-) -> impl PartialWire<S> + use<S> {
-    Serde
-}
-
-pub fn subtotal_wire<'de, S: Partial>(_: &Total<S>) -> impl Wire<'de, S> + use<'de, S> {
-    Type::<S>::UNKNOWN
 }
 
 /// Reads the value that has arrived for `step`.
@@ -109,7 +60,7 @@ pub fn take<'de, T>(
 }
 
 #[cold]
-fn unreadable(cause: Error) -> Error {
+pub(crate) fn unreadable(cause: Error) -> Error {
     Error::new(format!(
         "a value from the network cannot be read: {cause}. Its `Deserialize` has to read what its `Serialize` writes"
     ))

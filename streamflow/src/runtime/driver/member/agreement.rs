@@ -4,10 +4,10 @@ use super::header::{Header, MorselNote, News};
 use super::watermarks::Watermark;
 use crate::cluster::division::Division;
 use crate::job::Shutdown;
-use crate::operator::END;
+use crate::operator::{END, NO_TIME};
 use crate::runtime::driver::turns::{self, Standing};
 use crate::runtime::plan::{Plan, SourcePlan};
-use crate::runtime::remote::{HeadReader, Schedule, ScheduledTide};
+use crate::runtime::remote::{HEAD_BYTES, HeadReader, Schedule, ScheduledTide};
 use crate::source::{Origin, Split, Status};
 use crate::time::clock::{Mark, Tide};
 use std::collections::HashMap;
@@ -44,6 +44,8 @@ pub(super) struct Shared {
     pub(super) next_number: u64,
     /// The lowest watermark among the processes that have more to read.
     pub(super) slowest: Option<i64>,
+    /// How far the last epoch that moved its watermark did so.
+    stride: i64,
     has_ended: bool,
 }
 
@@ -66,6 +68,7 @@ impl Agreement {
                 max_stripe,
                 next_number,
                 slowest: None,
+                stride: 0,
                 has_ended: false,
             }
         };
@@ -89,8 +92,12 @@ impl Agreement {
         }
     }
 
+    /// Sources that are about level are read in the same epoch. Taking turns, each would get two whole epochs ahead, since
+    /// the next is under way by the time that one is heard of.
     pub(super) fn may_read(&self, source: usize) -> bool {
-        turns::may_read(source, &self.standings, self.plan, self.now)
+        let (mut standings, slack) = (self.standings.clone(), self.sources[source].stride / 2);
+        standings[source].progress = standings[source].progress.map(|at| at.saturating_sub(slack));
+        turns::may_read(source, &standings, self.plan, self.now)
     }
 
     /// Whether some process has input ready.
@@ -143,8 +150,7 @@ impl Agreement {
             self.standings.iter_mut().for_each(|standing| standing.heard_at = self.now);
         }
         let mut schedule = Schedule::default();
-        // A head takes at least four bytes.
-        schedule.tides.reserve(headers.iter().map(|header| header.rises.len() / 4).sum());
+        schedule.tides.reserve(headers.iter().map(|header| header.rises.len() / HEAD_BYTES).sum());
         schedule.tides.push(ScheduledTide { position: 0, cause: 0, tide: Tide::TICK });
         for (process, header) in headers.iter().enumerate() {
             self.note_morsels(process, header, &mut schedule);
@@ -235,6 +241,12 @@ impl Agreement {
         let is_idle = standing.status == Status::Quiet && !standing.awaits_backlog;
         let has_caught_up = is_idle && !standing.is_bounded && any(|news| news.has_given_records);
         standing.is_preloading &= standing.status != Status::End && !has_caught_up;
-        standing.progress = self.watermarks.iter().filter_map(|it| Some(it.level_of(source)?.at)).min();
+        let progress = self.watermarks.iter().filter_map(|it| Some(it.level_of(source)?.at)).min();
+        if let Some((before, now)) = std::mem::replace(&mut standing.progress, progress).zip(progress)
+            && NO_TIME < before
+            && before < now
+        {
+            shared.stride = now.saturating_sub(before);
+        }
     }
 }

@@ -122,6 +122,7 @@ impl Session<'_, '_> {
 
     /// No process says that the job has finished before process 0 has published all of its output.
     pub(super) fn finish(&mut self) -> Flow {
+        self.refuse_strays()?;
         let has_checkpoints = self.driver.job.checkpoints.is_some();
         if has_checkpoints { self.gather() } else { self.confer(|_| Vec::new()).map(drop) }?;
         if self.is_first() {

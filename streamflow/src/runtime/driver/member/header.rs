@@ -36,7 +36,9 @@ pub(super) struct News {
     pub(super) has_ended: bool,
     pub(super) awaits_backlog: bool,
     pub(super) has_given_records: bool,
-    /// How many records one lane could take in the time of an epoch.
+    /// About how many records each lane has read.
+    pub(super) size: usize,
+    /// How many one lane could take in the time of an epoch, if there is news of that.
     pub(super) stripe: Option<usize>,
     /// For each `watermark` that it reaches: where that stands, and whether a split holds it there.
     pub(super) levels: Vec<Option<(i64, bool)>>,

@@ -10,22 +10,25 @@ mod agreement;
 mod checkpoints;
 mod header;
 mod opening;
+mod pace;
 mod reading;
+mod strays;
 mod watermarks;
 
 use super::{Driver, Program, turns};
-use crate::cluster::mesh::{Letter, Mesh};
+use crate::cluster::mesh::{Letter, Mesh, Run};
 use crate::error::{Error, Flow};
 use crate::job::Shutdown;
 use crate::job::control::cancelled;
 use crate::operator::END;
 use crate::runtime::blame;
 use crate::runtime::plan::StageKind;
-use crate::runtime::remote::{Depot, Duty, Mail, Run, Schedule};
+use crate::runtime::remote::{Depot, Duty, Mail, Schedule, branch_step};
 use crate::runtime::round::Task;
 use crate::source::{Status, Wake};
 use agreement::Agreement;
 use header::Header;
+use pace::Cost;
 use reading::{Input, Purpose};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -45,8 +48,6 @@ pub(super) struct Member {
     onward: Vec<Epoch>,
     /// The first failure of this process's first stage and the id of its morsel, until it is known to be the cluster's first.
     failure: Option<(u32, Error)>,
-    /// How long the later stages have taken since the last epoch began.
-    busy: Duration,
     /// How many checkpoints have been begun, and how many the sources have been told are durable.
     checkpoints: u64,
     committed: u64,
@@ -59,6 +60,7 @@ struct Epoch {
     schedule: Arc<Schedule>,
     /// What has arrived for its later stages.
     runs: Vec<Run>,
+    cost: Cost,
 }
 
 pub(super) struct Session<'a, 'job> {
@@ -125,8 +127,10 @@ impl Session<'_, '_> {
 
     fn begin_epoch(&mut self, purpose: Purpose) -> Flow {
         self.tend()?;
+        let start = Instant::now();
         let mut header = self.scatter(purpose)?;
-        header.has_work |= self.forward(Epoch::default());
+        let cost = Cost { time: start.elapsed(), sizes: Vec::new() };
+        header.has_work |= self.forward(Epoch { cost, ..Epoch::default() });
         let note = header.encode()?;
         self.member.mesh.outbox.iter_mut().for_each(|letter| letter.note.clone_from(&note));
         self.post();
@@ -162,7 +166,13 @@ impl Session<'_, '_> {
                     .iter()
                     .map(|letter| Header::decode(&letter.note))
                     .collect::<Result<Vec<_>, _>>()?;
-                let Some(schedule) = self.hear(&headers)? else { continue };
+                let largest =
+                    |source: usize| headers.iter().map(|it| it.sources[source].size).max().unwrap_or(0);
+                epoch.cost.sizes = (0..self.member.inputs.len()).map(largest).collect();
+                let Some(schedule) = self.hear(&headers)? else {
+                    self.judge(&epoch.cost);
+                    continue;
+                };
                 epoch.schedule = Arc::new(schedule);
             }
             epoch.stage += 1;
@@ -171,9 +181,19 @@ impl Session<'_, '_> {
             }
             if epoch.stage + 1 < stages {
                 self.forward(epoch);
+            } else {
+                self.judge(&epoch.cost);
             }
         }
         Ok(())
+    }
+
+    /// Learns from an epoch that is over how much the next should read.
+    fn judge(&mut self, cost: &Cost) {
+        let Member { inputs, agreement, .. } = &mut *self.member;
+        for (source, input) in inputs.iter_mut().enumerate() {
+            input.stripe = cost.stripe(source, agreement.sources[source].stripe).or(input.stripe);
+        }
     }
 
     /// Acts on the headers of an epoch, and gives its schedule unless its later stages have nothing to do.
@@ -218,7 +238,9 @@ impl Session<'_, '_> {
         }
         let (runs, lanes) =
             (epoch.runs.extract_if(.., |run| run.stage == stage).collect(), self.depot().routes.lanes());
-        self.depot().mail = Mail { runs, schedule: Some(Arc::clone(&epoch.schedule)), lanes: lanes as u64 };
+        let layers = self.driver.plan().stages[1..].iter().filter(|&&kind| kind != StageKind::Tail).count();
+        let (schedule, branch_step) = (Some(Arc::clone(&epoch.schedule)), branch_step(stage, layers));
+        self.depot().mail = Mail { runs, schedule, lanes: lanes as u64, branch_step };
         self.driver.read_clock();
         self.perform(Duty::Stage(stage), stage).map_err(|error| {
             error.describe_origins(|origin| {
@@ -226,7 +248,7 @@ impl Session<'_, '_> {
                 self.driver.describe(source, split, origin.number)
             })
         })?;
-        self.member.busy += start.elapsed();
+        epoch.cost.time += start.elapsed();
         self.driver.job.reporter.note_round(start.elapsed(), false);
         Ok(())
     }
@@ -242,6 +264,7 @@ impl Session<'_, '_> {
 
     /// Does what is due between two epochs.
     fn tend(&mut self) -> Flow {
+        self.refuse_strays()?;
         if self.driver.job.checkpoints.as_ref().is_some_and(|checkpoints| checkpoints.is_written()) {
             self.driver.complete_checkpoint()?;
         }
@@ -305,8 +328,12 @@ impl Session<'_, '_> {
         if has_wish || self.member.mesh.has_mail()? {
             return Ok(());
         }
+        let may_get_strays = self.refuse_strays()?;
         let (mut wake, job) = (self.wake(), &self.driver.job);
         let mut alarm = job.round.alarm;
+        if may_get_strays {
+            wake.after(strays::WATCH_INTERVAL);
+        }
         for (source, standing) in
             job.standings.iter().enumerate().filter(|(_, own)| own.status != Status::End)
         {

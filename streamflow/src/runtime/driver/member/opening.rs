@@ -41,7 +41,6 @@ impl Driver<dyn Program + '_> {
             in_flight: Default::default(),
             onward: Vec::new(),
             failure: None,
-            busy: Default::default(),
             checkpoints: 0,
             committed: 0,
         }));
@@ -95,6 +94,7 @@ impl Session<'_, '_> {
         self.driver.start_observers()?;
         let allotments =
             (0..plan.sources.len()).map(|source| self.open_source(source)).collect::<Result<Vec<_>, _>>()?;
+        self.refuse_strays()?;
         self.compare(&allotments)?;
         let divisions: Vec<_> = allotments.iter().map(|allotment| allotment.division).collect();
         let size = (count, self.depot().routes.lanes());
@@ -108,12 +108,11 @@ impl Session<'_, '_> {
     }
 
     fn open_source(&mut self, source: usize) -> Result<Allotment, Error> {
-        let mut allotment = Allotment::default();
         if !self.driver.is_elsewhere(self.driver.plan().sources[source].node) {
             self.driver.open_source(source)?;
-            let input = self.driver.program.inlets_mut().get_mut(source).divisible();
-            allotment = input.map(|input| input.allotment()).unwrap_or_default();
         }
+        let input = self.driver.program.inlets_mut().get_mut(source).divisible();
+        let allotment = input.map(|input| input.allotment()).unwrap_or_default();
         let (division, is_first) = (allotment.division, self.is_first());
         let (input, State { round, splits, .. }) = (&mut self.member.inputs[source], &mut self.driver.job);
         let splits = &mut splits[source];
@@ -140,19 +139,28 @@ impl Session<'_, '_> {
         self.driver.review(source).map(|()| allotment)
     }
 
-    /// Refuses a source that some process sees differently.
+    /// Refuses a source that some process sees differently than process 0 does.
     fn compare(&mut self, allotments: &[Allotment]) -> Flow {
-        let (note, own) = (Saved::of(allotments)?.0, self.member.mesh.name(self.member.index));
-        for letter in self.confer(|_| note.clone())? {
-            let theirs: Vec<Allotment> = Decoder::new(&letter.note).take()?;
-            let differs = |(a, b): (&Allotment, &Allotment)| (a.division, a.print) != (b.division, b.print);
-            if let Some(source) = allotments.iter().zip(&theirs).position(differs) {
-                let problem = format!(
-                    "{} and {own} do not see the same input. Give every host the same files under the same path, or \
-                     have process 0 read them alone, through a pipeline that ends in `into_source()`",
-                    self.member.mesh.name(letter.from)
-                );
-                return Err(Error::setup(problem).in_step(self.driver.plan().sources[source].step));
+        let note = Saved::of(allotments)?.0;
+        let letters = self.confer(|_| note.clone())?;
+        let firsts: Vec<Allotment> = Decoder::new(&letters[0].note).take()?;
+        for letter in &letters[1..] {
+            let others: Vec<Allotment> = Decoder::new(&letter.note).take()?;
+            for ((first, other), source) in firsts.iter().zip(others).zip(self.driver.plan().sources) {
+                let advice = match [first.division, other.division] {
+                    [own, theirs] if (own, first.print) == (theirs, other.print) => continue,
+                    [Division::Whole, Division::Whole] if other.print == 0 => continue,
+                    [Division::Whole, Division::Whole] => {
+                        "Process 0 reads this source alone, so give it all of the records, and the others the same or none"
+                    }
+                    _ => {
+                        "Give every host the same files under the same path, or have process 0 read them alone, through \
+                         a pipeline that ends in `into_source()`"
+                    }
+                };
+                let [first, other] = [0, letter.from].map(|process| self.member.mesh.name(process));
+                let problem = format!("{first} and {other} do not see the same input. {advice}");
+                return Err(Error::setup(problem).in_step(source.step));
             }
         }
         Ok(())

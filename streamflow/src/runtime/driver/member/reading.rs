@@ -1,7 +1,7 @@
 //! The first stage of an epoch: this process's share of each source, in rounds of one morsel for each lane.
 //!
-//! A source that is dealt gives each lane of the cluster one *stripe* in an epoch, in the order of the lanes. Stripes are
-//! sized to take about [`EPOCH`]. Records are encoded as they are made, so each round reuses the batches of the last.
+//! A source that is dealt gives each lane of the cluster one *stripe* in an epoch, in the order of the lanes. Records are
+//! encoded as they are made, so each round reuses the batches of the last.
 
 use super::Session;
 use super::header::{Header, MorselNote, News};
@@ -16,13 +16,9 @@ use crate::runtime::pacer::Pace;
 use crate::runtime::remote::{Duty, Head, HeadWriter, MORSEL_BITS, morsel_id};
 use crate::source::{Origin, Request, Status};
 use std::collections::{BTreeSet, VecDeque};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-/// Long enough for a draft to meet its keys again, and short enough for a job to stop in a tenth of a second.
-const EPOCH: Duration = Duration::from_millis(40);
 const MAX_ROUNDS: usize = 512;
-/// How many times as long as the last a stripe may be.
-const MAX_GROWTH: usize = 256;
 /// The most records that one read of a source is asked for, unless it is dealt.
 const MORSEL_SIZE: usize = 4096;
 /// For how many epochs a process reads on while its splits are ahead of another's in event time.
@@ -44,6 +40,8 @@ pub(super) struct Input {
     pub(super) is_absent: bool,
     /// Where the next epoch starts, if it is dealt.
     pub(super) cursor: u128,
+    /// What this process will next say that the stripe should be.
+    pub(super) stripe: Option<usize>,
     has_been_read: bool,
     /// Its watermark after each of the last epochs that read it.
     trail: VecDeque<i64>,
@@ -74,12 +72,10 @@ impl Session<'_, '_> {
         if settles {
             self.recall(true)?;
         }
-        let time = start.elapsed();
         if !harvest.morsels.is_empty() {
-            self.driver.job.reporter.note_round(time, false);
+            self.driver.job.reporter.note_round(start.elapsed(), false);
         }
-        let time = time + std::mem::take(&mut self.member.busy);
-        let sources = sources.map(|source| self.news(source, sizes[source], time)).collect();
+        let sources = sources.map(|source| self.news(source, sizes[source])).collect();
         self.header(sources, harvest)
     }
 
@@ -281,16 +277,18 @@ impl Session<'_, '_> {
 
     fn recall(&mut self, everything: bool) -> Flow {
         self.perform(Duty::Recall { everything }, 0)?;
-        self.depot().parcels.iter_mut().for_each(|parcel| parcel.firsts.clear());
+        for parcel in &mut self.depot().parcels {
+            parcel.firsts.clear();
+            parcel.firsts_sent = 0;
+        }
         Ok(())
     }
 
-    /// `size` records of the source were read in an epoch that took this process `time`.
-    fn news(&self, source: usize, size: usize, time: Duration) -> News {
+    /// `size` records of the source were read in this epoch.
+    fn news(&mut self, source: usize, size: usize) -> News {
+        let stripe = self.member.inputs[source].stripe.take();
         let (job, shared) = (&self.driver.job, &self.member.agreement.sources[source]);
         let (standing, splits) = (job.standings[source], &job.splits[source]);
-        let each = size.div_ceil(job.round.partitions);
-        let fitting = (each as f64 * EPOCH.div_duration_f64(time)) as usize;
         // A list of files that has been restored declares the split of its first unread one only when it is read.
         let is_unsure = standing.is_bounded
             && standing.status != Status::End
@@ -303,9 +301,8 @@ impl Session<'_, '_> {
             has_ended: standing.status == Status::End && splits.has_ended,
             awaits_backlog: standing.awaits_backlog,
             has_given_records: splits.has_given_records(),
-            stripe: job.pacers[source]
-                .batch_size()
-                .or((size > 0).then(|| fitting.clamp(1, shared.stripe.max(MAX_GROWTH * each)))),
+            size: size.div_ceil(job.round.partitions),
+            stripe: job.pacers[source].batch_size().or(stripe),
             levels: job.round.clocks.iter().map(|clock| clock.standing_of(source).map(level)).collect(),
         }
     }
