@@ -19,7 +19,7 @@ use workloads::Args;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const RUNS: usize = 7;
+const RUNS: usize = 5;
 
 fn main() {
     let args = Args::parse();

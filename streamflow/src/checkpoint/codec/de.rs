@@ -164,9 +164,15 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         deserialize_tuple_struct(&'static str, usize)
     }
 
+    /// With one way to the visitor's loop, that is inlined.
     #[inline]
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Read<V::Value> {
-        if self.eat(tag::SEQUENCE) { self.visit_sequence(visitor) } else { self.deserialize_seq(visitor) }
+        while self.eat(tag::SOME) {}
+        if self.eat(tag::SEQUENCE) {
+            self.visit_sequence(visitor)
+        } else {
+            visit_leaf(self.token()?, visitor)
+        }
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {

@@ -35,6 +35,11 @@ impl Encoder {
         Self(Writer::default())
     }
 
+    #[cfg(feature = "cluster")]
+    pub(crate) fn with_capacity(bytes: usize) -> Self {
+        Self(Writer::with_capacity(bytes))
+    }
+
     /// Appends `value`, or nothing if it fails.
     #[inline]
     pub(crate) fn put<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {

@@ -21,6 +21,11 @@ pub(super) struct Position {
 }
 
 impl Writer {
+    #[cfg(feature = "cluster")]
+    pub(super) fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), ..Self::default() }
+    }
+
     pub(super) fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }

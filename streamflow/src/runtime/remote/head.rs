@@ -55,6 +55,10 @@ fn unzigzag(number: u64) -> u64 {
 }
 
 impl HeadWriter {
+    pub(super) fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), ..Self::default() }
+    }
+
     #[inline(always)]
     pub(crate) fn put(&mut self, head: Head) {
         let last = std::mem::replace(&mut self.last, head);

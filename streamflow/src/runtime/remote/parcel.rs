@@ -30,6 +30,14 @@ pub enum To {
     All,
 }
 
+/// A run that is being written.
+#[derive(Default)]
+struct Outgoing {
+    writers: Option<Box<(HeadWriter, Encoder)>>,
+    /// Those of the heads and the values of the run before it. Room for as much spares it the copies of growing.
+    last_sizes: [usize; 2],
+}
+
 /// Aligned so that no two threads share a cache line.
 #[repr(align(128))]
 pub struct Parcel {
@@ -38,7 +46,7 @@ pub struct Parcel {
     pub(super) lane: usize,
     worker: usize,
     /// By stage and lane.
-    runs: Vec<Option<Box<(HeadWriter, Encoder)>>>,
+    runs: Vec<Outgoing>,
     position: u64,
     cause: u64,
     /// 1 in the first stage, where each record takes a position.
@@ -66,7 +74,7 @@ impl Parcel {
             routes: routes.clone(),
             lane,
             worker,
-            runs: (0..stages * routes.lanes()).map(|_| None).collect(),
+            runs: (0..stages * routes.lanes()).map(|_| Outgoing::default()).collect(),
             position: 0,
             cause: 0,
             stride: 0,
@@ -153,7 +161,13 @@ impl Parcel {
         wire: impl Put<T>,
         record: &T,
     ) -> Flow {
-        self.send_with(address, to, (time, self.cause(offset)), |values| wire.put(record, values))
+        self.send_with(
+            address,
+            to,
+            (time, self.cause(offset)),
+            #[inline(always)]
+            |values| wire.put(record, values),
+        )
     }
 
     #[inline(always)]
@@ -179,8 +193,12 @@ impl Parcel {
             }
         };
         for run in &mut self.runs[stage * lanes + first..][..count] {
-            let (heads, values) = &mut **run.get_or_insert_with(new_run);
-            blame::attempt(step, || put(values).map_err(unwritable))?;
+            let (heads, values) = &mut **run.writers.get_or_insert_with(|| new_writers(run.last_sizes));
+            blame::attempt(
+                step,
+                #[inline(always)]
+                || put(values).map_err(unwritable),
+            )?;
             heads.put(head);
         }
         Ok(())
@@ -196,17 +214,19 @@ impl Parcel {
     pub(super) fn empty(&mut self, epoch: usize) -> impl Iterator<Item = (usize, Run)> {
         let (routes, lanes) = (&self.routes, self.routes.lanes());
         self.runs.iter_mut().enumerate().filter_map(move |(index, run)| {
-            let ((heads, values), lane) = (*run.take()?, index % lanes);
-            let run =
-                Run { epoch, stage: index / lanes, lane, heads: heads.bytes, values: values.into_bytes() };
+            let ((heads, values), lane) = (*run.writers.take()?, index % lanes);
+            let (heads, values) = (heads.bytes, values.into_bytes());
+            run.last_sizes = [heads.len(), values.len()];
+            let run = Run { epoch, stage: index / lanes, lane, heads, values };
             Some((routes.process_with(lane), run))
         })
     }
 }
 
 #[cold]
-fn new_run() -> Box<(HeadWriter, Encoder)> {
-    Box::new((HeadWriter::default(), Encoder::new()))
+fn new_writers(last_sizes: [usize; 2]) -> Box<(HeadWriter, Encoder)> {
+    let [heads, values] = last_sizes.map(|size| size + size / 4);
+    Box::new((HeadWriter::with_capacity(heads), Encoder::with_capacity(values)))
 }
 
 #[cold]

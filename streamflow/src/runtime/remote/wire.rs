@@ -32,14 +32,14 @@ pub trait Wire<'de, T>: Put<T> {
 }
 
 impl<T: Serialize> Put<T> for Type<T> {
-    #[inline]
+    #[inline(always)]
     fn put(self, value: &T, values: &mut Encoder) -> Flow {
         values.put(value)
     }
 }
 
 impl<'de, T: Serialize + Deserialize<'de>> Wire<'de, T> for Type<T> {
-    #[inline]
+    #[inline(always)]
     fn take(self, values: &mut Decoder<'de>) -> Result<T, Error> {
         values.take()
     }
@@ -56,7 +56,11 @@ pub fn take<'de, T>(
     wire: impl Wire<'de, T>,
     values: &mut Decoder<'de>,
 ) -> Result<T, Error> {
-    crate::runtime::blame::attempt(step, || wire.take(values).map_err(unreadable))
+    crate::runtime::blame::attempt(
+        step,
+        #[inline(always)]
+        || wire.take(values).map_err(unreadable),
+    )
 }
 
 #[cold]

@@ -31,6 +31,12 @@ pub struct Mirrored<'a, T> {
     unread: Unread<'a, T>,
 }
 
+impl<T> std::fmt::Debug for Mirrored<'_, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Mirrored").field("length", &self.all.len()).finish_non_exhaustive()
+    }
+}
+
 impl<'a, T: Sync> Source for Mirrored<'a, T> {
     type Record = &'a T;
     type Batch = Slice<'a, T>;

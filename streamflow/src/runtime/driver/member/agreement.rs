@@ -10,7 +10,7 @@ use crate::runtime::plan::{Plan, SourcePlan};
 use crate::runtime::remote::{HEAD_BYTES, HeadReader, Schedule, ScheduledTide};
 use crate::source::{Origin, Split, Status};
 use crate::time::clock::{Mark, Tide};
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 /// The records that each lane takes in the first epoch, since they may be slow.
 const FIRST_STRIPE: usize = 16;
@@ -29,6 +29,8 @@ pub(super) struct Agreement {
     pub(super) wants_savepoint: bool,
     pub(super) sources: Vec<Shared>,
     standings: Vec<Standing>,
+    /// For each epoch that has begun and not been heard of, which sources it could read.
+    unheard: VecDeque<Vec<bool>>,
     watermarks: Vec<Watermark>,
     /// The names of splits. The source of an origin also tells the process, since each numbers its own splits.
     names: HashMap<(u32, Split), String>,
@@ -88,16 +90,29 @@ impl Agreement {
                 .iter()
                 .map(|it| Watermark::new(it.sources, divisions, processes))
                 .collect(),
+            unheard: VecDeque::new(),
             names: HashMap::new(),
         }
     }
 
-    /// Sources that are about level are read in the same epoch. Taking turns, each would get two whole epochs ahead, since
-    /// the next is under way by the time that one is heard of.
+    /// Sources are compared by where the epochs under way should take them, and those that are about level are read in
+    /// the same epoch. Otherwise each would get two whole epochs ahead in turn.
     pub(super) fn may_read(&self, source: usize) -> bool {
-        let (mut standings, slack) = (self.standings.clone(), self.sources[source].stride / 2);
-        standings[source].progress = standings[source].progress.map(|at| at.saturating_sub(slack));
+        let mut standings = self.standings.clone();
+        for (index, (standing, Shared { stride, .. })) in standings.iter_mut().zip(&self.sources).enumerate()
+        {
+            let reads = self.unheard.iter().filter(|epoch| epoch[index]).count() as i64;
+            let lead = stride.saturating_mul(reads) - if index == source { stride / 2 } else { 0 };
+            standing.progress = standing.progress.map(|at| at.saturating_add(lead));
+        }
         turns::may_read(source, &standings, self.plan, self.now)
+    }
+
+    /// Says which sources the epoch that begins may read, if it `reads` at all.
+    pub(super) fn begin_epoch(&mut self, reads: bool) -> Vec<bool> {
+        let permits: Vec<_> = (0..self.sources.len()).map(|source| reads && self.may_read(source)).collect();
+        self.unheard.push_back(permits.clone());
+        permits
     }
 
     /// Whether some process has input ready.
@@ -135,6 +150,7 @@ impl Agreement {
 
     /// Takes the headers of one epoch, in the order of their processes, which is the order of the input.
     pub(super) fn hear(&mut self, headers: &[Header]) -> Schedule {
+        self.unheard.pop_front();
         let is_first = self.now == i64::MIN;
         for header in headers {
             let wishes = [(header.wants_to_drain, Shutdown::Drain), (header.wants_to_stop, Shutdown::Stop)];

@@ -63,8 +63,9 @@ impl Session<'_, '_> {
         self.depot().parcels.iter_mut().for_each(|parcel| parcel.begin_morsel(first_id));
         let (sources, mut settles) = (0..self.member.inputs.len(), purpose == Purpose::Settle);
         let mut sizes = vec![0; sources.len()];
-        for source in sources.clone().filter(|_| purpose == Purpose::Read) {
-            if self.member.failure.is_none() && self.may_read(source) {
+        let permits = self.member.agreement.begin_epoch(purpose == Purpose::Read);
+        for source in sources.clone().filter(|&source| permits[source]) {
+            if self.member.failure.is_none() && self.wants_to_read(source) {
                 sizes[source] = self.take_turn(source, &mut harvest)?;
                 settles |= self.driver.job.standings[source].status == Status::End;
             }
@@ -79,12 +80,12 @@ impl Session<'_, '_> {
         self.header(sources, harvest)
     }
 
-    fn may_read(&self, source: usize) -> bool {
+    fn wants_to_read(&self, source: usize) -> bool {
         let (agreement, trail) = (&self.member.agreement, &self.member.inputs[source].trail);
         let slowest = agreement.sources[source].slowest;
         let lowest = trail.iter().min().copied().min(self.driver.job.standings[source].progress);
         let is_ahead = trail.len() == MAX_LEAD && slowest.is_some() && lowest > slowest;
-        agreement.may_read(source) && self.driver.job.standings[source].status != Status::End && !is_ahead
+        self.driver.job.standings[source].status != Status::End && !is_ahead
     }
 
     /// Reads this process's share of one epoch, and returns about how many records that is.
