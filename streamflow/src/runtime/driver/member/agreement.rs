@@ -4,13 +4,13 @@ use super::header::{Header, MorselNote, News};
 use super::watermarks::Watermark;
 use crate::cluster::division::Division;
 use crate::job::Shutdown;
-use crate::operator::END;
+use crate::operator::{END, NO_TIME};
 use crate::runtime::driver::turns::{self, Standing};
 use crate::runtime::plan::{Plan, SourcePlan};
-use crate::runtime::remote::{HeadReader, Schedule, ScheduledTide};
+use crate::runtime::remote::{HEAD_BYTES, HeadReader, Schedule, ScheduledTide};
 use crate::source::{Origin, Split, Status};
 use crate::time::clock::{Mark, Tide};
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 /// The records that each lane takes in the first epoch, since they may be slow.
 const FIRST_STRIPE: usize = 16;
@@ -29,6 +29,8 @@ pub(super) struct Agreement {
     pub(super) wants_savepoint: bool,
     pub(super) sources: Vec<Shared>,
     standings: Vec<Standing>,
+    /// For each epoch that has begun and not been heard of, which sources it could read.
+    unheard: VecDeque<Vec<bool>>,
     watermarks: Vec<Watermark>,
     /// The names of splits. The source of an origin also tells the process, since each numbers its own splits.
     names: HashMap<(u32, Split), String>,
@@ -44,6 +46,8 @@ pub(super) struct Shared {
     pub(super) next_number: u64,
     /// The lowest watermark among the processes that have more to read.
     pub(super) slowest: Option<i64>,
+    /// How far the last epoch that moved its watermark did so.
+    stride: i64,
     has_ended: bool,
 }
 
@@ -66,6 +70,7 @@ impl Agreement {
                 max_stripe,
                 next_number,
                 slowest: None,
+                stride: 0,
                 has_ended: false,
             }
         };
@@ -85,12 +90,29 @@ impl Agreement {
                 .iter()
                 .map(|it| Watermark::new(it.sources, divisions, processes))
                 .collect(),
+            unheard: VecDeque::new(),
             names: HashMap::new(),
         }
     }
 
+    /// Sources are compared by where the epochs under way should take them, and those that are about level are read in
+    /// the same epoch. Otherwise each would get two whole epochs ahead in turn.
     pub(super) fn may_read(&self, source: usize) -> bool {
-        turns::may_read(source, &self.standings, self.plan, self.now)
+        let mut standings = self.standings.clone();
+        for (index, (standing, Shared { stride, .. })) in standings.iter_mut().zip(&self.sources).enumerate()
+        {
+            let reads = self.unheard.iter().filter(|epoch| epoch[index]).count() as i64;
+            let lead = stride.saturating_mul(reads) - if index == source { stride / 2 } else { 0 };
+            standing.progress = standing.progress.map(|at| at.saturating_add(lead));
+        }
+        turns::may_read(source, &standings, self.plan, self.now)
+    }
+
+    /// Says which sources the epoch that begins may read, if it `reads` at all.
+    pub(super) fn begin_epoch(&mut self, reads: bool) -> Vec<bool> {
+        let permits: Vec<_> = (0..self.sources.len()).map(|source| reads && self.may_read(source)).collect();
+        self.unheard.push_back(permits.clone());
+        permits
     }
 
     /// Whether some process has input ready.
@@ -128,6 +150,7 @@ impl Agreement {
 
     /// Takes the headers of one epoch, in the order of their processes, which is the order of the input.
     pub(super) fn hear(&mut self, headers: &[Header]) -> Schedule {
+        self.unheard.pop_front();
         let is_first = self.now == i64::MIN;
         for header in headers {
             let wishes = [(header.wants_to_drain, Shutdown::Drain), (header.wants_to_stop, Shutdown::Stop)];
@@ -143,8 +166,7 @@ impl Agreement {
             self.standings.iter_mut().for_each(|standing| standing.heard_at = self.now);
         }
         let mut schedule = Schedule::default();
-        // A head takes at least four bytes.
-        schedule.tides.reserve(headers.iter().map(|header| header.rises.len() / 4).sum());
+        schedule.tides.reserve(headers.iter().map(|header| header.rises.len() / HEAD_BYTES).sum());
         schedule.tides.push(ScheduledTide { position: 0, cause: 0, tide: Tide::TICK });
         for (process, header) in headers.iter().enumerate() {
             self.note_morsels(process, header, &mut schedule);
@@ -235,6 +257,12 @@ impl Agreement {
         let is_idle = standing.status == Status::Quiet && !standing.awaits_backlog;
         let has_caught_up = is_idle && !standing.is_bounded && any(|news| news.has_given_records);
         standing.is_preloading &= standing.status != Status::End && !has_caught_up;
-        standing.progress = self.watermarks.iter().filter_map(|it| Some(it.level_of(source)?.at)).min();
+        let progress = self.watermarks.iter().filter_map(|it| Some(it.level_of(source)?.at)).min();
+        if let Some((before, now)) = std::mem::replace(&mut standing.progress, progress).zip(progress)
+            && NO_TIME < before
+            && before < now
+        {
+            shared.stride = now.saturating_sub(before);
+        }
     }
 }
