@@ -56,6 +56,8 @@ macro_rules! for_each_tuple {
 #[path = "private.rs"]
 pub mod __private;
 pub mod aggregate;
+#[allow(missing_docs, reason = "most of it is public only for emitted code")]
+mod blame;
 #[cfg(feature = "tokio")]
 #[allow(missing_docs, reason = "most of it is public only for emitted code")]
 mod calls;
@@ -63,6 +65,8 @@ pub mod checkpoint;
 #[cfg(feature = "cluster")]
 pub mod cluster;
 pub mod connector;
+mod control;
+mod cpu;
 mod error;
 mod explain;
 pub mod format;

@@ -3,6 +3,7 @@
 pub use crate::aggregate::build as aggregate;
 #[cfg(feature = "tokio")]
 pub use crate::calls::build as calls;
+pub use crate::cpu::vectorized;
 pub use crate::error::Flow;
 pub use crate::job::chain::into_source;
 pub use crate::job::pipeline::assemble;
@@ -23,7 +24,6 @@ pub use crate::operator::{Either, Emitted, NO_TIME, Timed, Type, Untimed};
 pub use crate::process::build as process;
 pub use crate::query::shared::{Shared, own_handle};
 pub use crate::runtime::counts::Count;
-pub use crate::runtime::cpu::vectorized;
 pub use crate::runtime::dealer::Dealer;
 pub use crate::runtime::exchange::Arrival;
 pub use crate::runtime::inlet::{Inlet, inlet, parsing_inlet};

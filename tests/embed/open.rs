@@ -286,3 +286,28 @@ fn a_job_that_was_shut_down_takes_no_more_records() {
         assert!(job.push_to(left, 2).is_err());
     }
 }
+
+#[test]
+fn a_source_that_always_has_more_does_not_keep_a_call() -> Result<(), Error> {
+    let (sender, receiver) = crossbeam::channel::unbounded();
+    let echo = sender.clone();
+    sender.send(0).unwrap();
+    sender.send(0).unwrap();
+    let (pushed, seen) = (input::<u64>(), RefCell::new(0));
+    let job = pipeline! {
+        source(receiver).for_each(|turn: u64| echo.send(turn + 1).unwrap());
+        source(pushed).for_each(|n| *seen.borrow_mut() += n)
+    };
+    let mut job = job.batch_size(1).open()?;
+    job.push_to(pushed, 7)?;
+    assert_eq!(*seen.borrow(), 7);
+    Ok(())
+}
+
+#[test]
+fn a_job_that_is_dropped_before_it_runs_takes_no_savepoint() {
+    let job = pipeline! { source(0..3).collect() };
+    let control = job.control();
+    drop(job);
+    assert_mentions(control.savepoint().unwrap_err(), &["no savepoint"]);
+}

@@ -1,7 +1,7 @@
 //! One try of one call, as a task that reports back however it ends.
 
+use crate::blame;
 use crate::error::Error;
-use crate::runtime::blame;
 use crossbeam::channel::Sender;
 use std::future::poll_fn;
 use std::pin::pin;

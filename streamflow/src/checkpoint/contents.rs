@@ -3,7 +3,7 @@
 use super::manifest::{Kept, Manifest};
 use super::{Location, Saved, store};
 use crate::Error;
-use crate::job::control::Watch;
+use crate::control::Watch;
 use crate::time::Timestamp;
 use std::fmt;
 

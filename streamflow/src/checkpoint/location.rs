@@ -2,7 +2,7 @@
 
 use super::store::storage::{Disk, Storage};
 use crate::Error;
-use crate::job::control::Watch;
+use crate::control::Watch;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};

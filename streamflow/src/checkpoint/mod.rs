@@ -4,20 +4,18 @@
 
 pub(crate) mod codec;
 mod contents;
-pub(crate) mod durable;
 mod location;
 pub(crate) mod manifest;
-mod restart;
 mod saved;
 pub(crate) mod store;
 
+pub use crate::job::durable::Durable;
+pub use crate::job::restart::Restarts;
 pub use crate::operator::keeping::Storable;
 pub use contents::{Contents, Part, inspect};
-pub use durable::Durable;
 pub use location::Location;
 #[cfg(feature = "s3")]
 pub(crate) use location::Remote;
-pub use restart::Restarts;
 pub use saved::Saved;
 
 use crate::{Error, ErrorKind};

@@ -115,7 +115,7 @@ impl Mesh {
             links.push(connection.map(Link::new));
         }
         let worker = thread::Builder::new().name("streamflow-mesh".to_owned()).spawn(move || {
-            let outcome = crate::runtime::blame::catch(|| work(links, index, &orders, reports.clone()));
+            let outcome = crate::blame::catch(|| work(links, index, &orders, reports.clone()));
             let last = outcome.err().map(Event::Lost).into_iter().chain([Event::Closed]);
             last.for_each(|event| drop(reports.send(event)));
         })?;

@@ -3,7 +3,7 @@
 //! Errors name a server only by the address given to [`Retry::new`]. Build that from the host and the port, never
 //! from a URL as the user wrote it, and no password can reach one.
 
-use crate::job::control::{Watch, cancelled};
+use crate::control::{Watch, cancelled};
 use crate::sink::JobInfo;
 use crate::time::{Interval, secs};
 use crate::{Error, ErrorKind, Shutdown};

@@ -21,7 +21,7 @@ pub(crate) const BOUNDED: JobInfo = JobInfo {
     parallelism: 1,
     pool: None,
     metrics: None,
-    watch: crate::job::control::Watch::NONE,
+    watch: crate::control::Watch::NONE,
     claims: crate::sink::Claims::NONE,
     checkpoint_folder: None,
 };
@@ -31,7 +31,7 @@ pub(crate) const ENDLESS: JobInfo = JobInfo {
     parallelism: 1,
     pool: None,
     metrics: None,
-    watch: crate::job::control::Watch::NONE,
+    watch: crate::control::Watch::NONE,
     claims: crate::sink::Claims::NONE,
     checkpoint_folder: None,
 };

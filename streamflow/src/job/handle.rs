@@ -1,9 +1,9 @@
 //! A job on a thread of its own.
 
 use super::{Control, Job};
+use crate::blame;
 use crate::error::Error;
 use crate::metrics::Metrics;
-use crate::runtime::blame;
 use crate::runtime::crew::STACK_SIZE;
 use crate::runtime::driver::Driver;
 use crossbeam::channel::bounded;

@@ -3,19 +3,20 @@
 
 #[allow(missing_docs, reason = "its constructor is public only for emitted code")]
 pub(crate) mod chain;
-pub(crate) mod control;
+pub(crate) mod durable;
 mod erased;
 mod handle;
 mod open;
 #[cfg(feature = "settings")]
 mod options;
 pub(crate) mod pipeline;
+pub(crate) mod restart;
 #[cfg(feature = "signal")]
 pub(crate) mod signal;
 
+pub use crate::control::{Control, Shutdown, is_cancelled};
 pub use crate::source::feed::UsePushTo;
 pub use chain::Chain;
-pub use control::{Control, Shutdown, is_cancelled};
 pub use erased::{BoxedJob, BoxedSendJob};
 pub use handle::JobHandle;
 pub use open::OpenJob;

@@ -2,9 +2,9 @@
 
 use super::Job;
 use super::erased::{BoxedJob, BoxedSendJob, Erasable};
+use crate::blame;
 use crate::error::{Error, Flow};
 use crate::metrics::Snapshot;
-use crate::runtime::blame;
 use crate::runtime::driver::{Driver, Program};
 use crate::runtime::round::{Pools, Round};
 use crate::runtime::streak::Push;

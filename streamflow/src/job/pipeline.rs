@@ -2,8 +2,8 @@
 
 use super::Job;
 use crate::checkpoint::Location;
-use crate::checkpoint::durable::{Durable, Keeper};
 use crate::error::Flow;
+use crate::job::durable::{Durable, Keeper};
 use crate::operator::keeping::{Keep, KeepAll};
 use crate::runtime::driver::{Program, Settings};
 use crate::runtime::inlet::{Inlets, Pushes};

@@ -1,8 +1,8 @@
 //! What is kept beside a step's state: its watermark, its stamps and its late records.
 
 use super::{Domain, Moment, Operator, Stamp, Sweep};
+use crate::blame;
 use crate::error::{Error, Flow};
-use crate::runtime::blame;
 use crate::time::Late;
 use crate::time::clock::{Mark, Tide};
 use crate::time::late::LateRecord;

@@ -3,9 +3,9 @@
 use super::combine::{Letter, lock};
 use super::ledger::{Ledger, Located};
 use super::{Domain, Operator, Outlet, Rank, Stamp};
+use crate::blame;
 use crate::error::{Error, Flow};
 use crate::key::Probe;
-use crate::runtime::blame;
 use crate::runtime::lane::Outflow;
 use crate::time::clock::Tide;
 

@@ -5,8 +5,8 @@
 //! one for each run of them.
 
 use super::Type;
+use crate::blame;
 use crate::error::Flow;
-use crate::runtime::blame;
 use crate::sink::{Encodes, Run, Scribe, Sheet, Sink};
 use parking_lot::{Mutex, MutexGuard};
 use std::mem;

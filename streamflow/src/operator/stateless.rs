@@ -4,8 +4,9 @@
 //! as on an iterator. It returns the closure with its label, and the types of its outputs.
 
 use super::{Collector, Emitted, Type, with_collector};
+use crate::blame;
 use crate::error::{Cause, Error, Flow};
-use crate::runtime::{blame, pacer};
+use crate::runtime::pacer;
 use crate::time::EventTime;
 
 /// A user's closure, and the label that its failures get.

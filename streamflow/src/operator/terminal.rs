@@ -2,11 +2,11 @@
 
 use super::Type;
 use super::stateless::Failure;
+use crate::blame;
 use crate::connector::{Connector, Stdout, stdout};
 use crate::error::Flow;
 use crate::format::Lines;
 use crate::gate::gate;
-use crate::runtime::blame;
 use crate::runtime::round::{Round, SinkTask, Task};
 use crate::sink::{Sink, Specimen};
 use std::fmt::{self, Debug, Display};

@@ -6,8 +6,8 @@
 use super::ledger::Gate;
 use super::{END, Type};
 use crate::aggregate::fold::Fold;
+use crate::blame;
 use crate::error::Flow;
-use crate::runtime::blame;
 use crate::runtime::plan::Wiring;
 use crate::runtime::round::Round;
 use crate::time::clock::Tide;

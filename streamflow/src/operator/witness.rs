@@ -4,9 +4,9 @@
 
 use super::{Either, Emitted, NoSideOutput, Operator, Type};
 use crate::aggregate::fold::Fold;
+use crate::blame;
 use crate::gate::gate;
 use crate::key::{Probe, Seed, Stored};
-use crate::runtime::blame;
 
 /// Calls a key closure where it is written, so that the key may borrow from the record.
 #[inline(always)]

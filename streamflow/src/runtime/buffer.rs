@@ -4,7 +4,7 @@
 //! allocation can: a pool keeps that, and knows only the layout of an item.
 #![allow(unsafe_code)]
 
-use super::cpu;
+use crate::cpu;
 use std::alloc::{Layout, dealloc};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::panic::Location;

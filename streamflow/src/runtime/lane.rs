@@ -4,8 +4,8 @@
 //! holds [`QUOTA`] outputs, so that a firing or a join of any size needs no more memory.
 
 use super::buffer::{Buffer, Pool, SHARED_AHEAD};
-use super::cpu;
 use super::exchange::{Bucket, Entry, ScheduledTide};
+use crate::cpu;
 use crate::error::{Error, Flow};
 use crate::operator::{Rank, Type};
 use crate::time::clock::Tide;

@@ -3,11 +3,11 @@
 //! Outputs are merged only as far as the lane that is furthest behind. A failure is reported when
 //! the merge reaches it, so it is the one that a single loop would have met first.
 
-use super::blame;
 use super::exchange::{Arrival, Entry, Inbound, Schedule, ScheduledTide};
 use super::lane::{LAST_PLACE, Lane, Order, Outflow, Outgoing, Place, is_firing, order_after, position_of};
 use super::round::{Pools, Round};
 use super::trail::Trail;
+use crate::blame;
 use crate::error::Flow;
 use crate::key::partition_of;
 use crate::operator::Rank;

@@ -4,10 +4,8 @@
 //! sink, or *staged*: [`scatter`], then a [`layer`] for each level of keyed steps, then a serial
 //! tail. Both give the same output in the same order, so the [`pacer`] picks whichever is faster.
 
-pub(crate) mod blame;
 mod buffer;
 pub(crate) mod counts;
-pub(crate) mod cpu;
 pub(crate) mod crew;
 pub(crate) mod dealer;
 pub(crate) mod driver;

@@ -1,9 +1,9 @@
 //! One batch of a round, and how its records are traced back to the input.
 
-use super::blame;
-use super::cpu::Footprint;
 use super::round::Round;
 use super::sieve::{self, Passed};
+use crate::blame;
+use crate::cpu::Footprint;
 use crate::error::{Error, Flow};
 use crate::operator::Type;
 use crate::source::feed::Lend;

@@ -3,11 +3,11 @@
 //! Each morsel fills a parcel of its own, and numbers what it puts there. Those numbers are all that
 //! later stages need to restore the order of a single loop.
 
-use super::blame;
 use super::buffer::Buffer;
 use super::exchange::{Entry, Inbound};
 use super::morsel::{Cause, Morsels, Records};
 use super::round::{Pools, Round, Task};
+use crate::blame;
 use crate::error::{Error, Flow};
 use crate::key::partition_of;
 use crate::source::feed::Lend;

@@ -6,8 +6,8 @@
 //! loop that the compiler may vectorize.
 #![allow(unsafe_code)]
 
-use super::blame;
-use super::cpu::{Footprint, Lines};
+use crate::blame;
+use crate::cpu::{Footprint, Lines};
 use crate::error::{Error, Flow};
 use std::iter::{Zip, zip};
 use std::mem::{MaybeUninit, needs_drop};

@@ -2,7 +2,7 @@
 
 use super::Sink;
 use crate::Error;
-use crate::job::control::{cancelled, is_cancelled};
+use crate::control::{cancelled, is_cancelled};
 use crossbeam::channel::{SendTimeoutError, Sender, TrySendError};
 use std::time::Duration;
 

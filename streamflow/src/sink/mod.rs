@@ -188,7 +188,7 @@ pub struct JobInfo {
     /// For an inner chain to use as its own.
     pub(crate) pool: Option<std::sync::Arc<rayon::ThreadPool>>,
     pub(crate) metrics: Option<crate::Metrics>,
-    pub(crate) watch: crate::job::control::Watch,
+    pub(crate) watch: crate::control::Watch,
     pub(crate) claims: Claims,
     pub(crate) checkpoint_folder: Option<std::path::PathBuf>,
 }

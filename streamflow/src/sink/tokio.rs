@@ -3,7 +3,7 @@
 use super::Sink;
 use super::channel::{CANCEL_INTERVAL, hung_up};
 use crate::Error;
-use crate::job::control::{cancelled, is_cancelled};
+use crate::control::{cancelled, is_cancelled};
 use crate::source::Wake;
 use crate::source::bell::Bell;
 use futures_core::Stream;

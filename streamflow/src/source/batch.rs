@@ -2,7 +2,7 @@
 
 use super::BadRecord;
 use crate::Error;
-use crate::runtime::cpu::Footprint;
+use crate::cpu::Footprint;
 use std::any::Any;
 
 /// Input that one [`Source::read`](super::Source::read) claimed, from one split. Batches are reused.

@@ -7,7 +7,7 @@ use super::{Batch, InputId, IntoSource, Remainder, Request, Row, Rows, Source, S
 use crate::Error;
 use crate::Shutdown;
 use crate::checkpoint::Saved;
-use crate::runtime::cpu::Footprint;
+use crate::cpu::Footprint;
 use crate::sink::JobInfo;
 use crate::time::clock::Mark;
 use std::any::Any;

@@ -6,7 +6,7 @@
 use super::{Remainder, Request, Source, Status, Wake};
 use crate::Error;
 use crate::Shutdown;
-use crate::runtime::blame;
+use crate::blame;
 use crossbeam::channel::{Receiver, Sender, bounded};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Release, Ordering::SeqCst};
@@ -48,8 +48,7 @@ impl<I: Iterator> Live<I> {
         let (sender, items) = bounded(ITEMS_AHEAD);
         Self { unstarted: Some((iterator, sender)), items, flags: Arc::default(), reader: None }
     }
-
-    /// Hangs up, and waits for a thread whose iterator is known not to wait for long.}
+}
 
 impl<I: Iterator<Item: Send> + Send + 'static> Source for Live<I> {
     type Record = I::Item;

@@ -7,7 +7,7 @@ use super::tally::Tally;
 use super::{Batch, IntoSource, Request, Row, Rows, Source, Status, share};
 use crate::Error;
 use crate::checkpoint::Saved;
-use crate::runtime::cpu::{self, Footprint};
+use crate::cpu::{self, Footprint};
 
 /// The source: what is left to read, and how long it all was.
 pub struct Unread<'a, T>(&'a [T], usize);

@@ -61,7 +61,9 @@ impl<T: Send + 'static> Received<T> {
     fn lend(&mut self, receiver: Receiver<T>) -> Result<Status, Error> {
         let waiter = self.waiter.take().map_or_else(Waiter::start, Ok)?;
         let is_lent = self.waiter.insert(waiter).loans.as_ref().is_some_and(|to| to.send(receiver).is_ok());
-        is_lent.then_some(Status::Quiet).ok_or_else(|| Error::new("the thread that waits for the channel has ended"))
+        is_lent
+            .then_some(Status::Quiet)
+            .ok_or_else(|| Error::new("the thread that waits for the channel has ended"))
     }
 }
 
@@ -74,7 +76,9 @@ impl<T: Send + 'static> Source for Received<T> {
     }
 
     fn read(&mut self, batch: &mut Vec<T>, request: &mut Request<'_>) -> Result<Status, Error> {
-        if let Some((receiver, record)) = self.waiter.as_ref().and_then(|waiter| waiter.returns.try_recv().ok()) {
+        if let Some((receiver, record)) =
+            self.waiter.as_ref().and_then(|waiter| waiter.returns.try_recv().ok())
+        {
             self.receiver = Some(receiver);
             batch.extend(record);
         }
@@ -119,9 +123,9 @@ impl<T: Send + 'static> Source for Received<T> {
 #[cfg(feature = "cluster")]
 impl<T> crate::cluster::division::Divisible for Received<T> {
     fn strays(&mut self) -> Status {
-        match self.items.unstarted.as_ref().and_then(|(items, _)| Some(items.receiver.as_ref()?.try_recv())) {
+        match self.receiver.as_ref().map(Receiver::try_recv) {
             Some(Ok(_)) => Status::More,
-            Some(Err(std::sync::mpsc::TryRecvError::Empty)) => Status::Quiet,
+            Some(Err(TryRecvError::Empty)) => Status::Quiet,
             _ => Status::End,
         }
     }

@@ -4,8 +4,8 @@
 //! needs no mark: it holds a copy of the first key, the *blank*, whose own entry is at a known place.
 
 use super::Marks;
+use crate::cpu;
 use crate::key::{Probe, Seed, Stored};
-use crate::runtime::cpu;
 use std::hint::select_unpredictable;
 use std::mem::needs_drop;
 

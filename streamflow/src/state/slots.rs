@@ -4,7 +4,7 @@
 //! gives an id that is out of range, so a search rarely touches an entry that is not the one it wants.
 #![allow(unsafe_code)]
 
-use crate::runtime::cpu;
+use crate::cpu;
 
 pub(super) struct Slots {
     /// `mask + 2` of them. The last is always empty, and lets any slot be read with its neighbour.

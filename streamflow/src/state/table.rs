@@ -7,8 +7,8 @@
 
 use super::Marks;
 use super::slots::Slots;
+use crate::cpu;
 use crate::key::{Probe, Seed, Stored};
-use crate::runtime::cpu;
 
 const MIN_SLOTS: usize = 16;
 /// Much of a smaller table stays in the first-level cache, so prefetching costs more than it saves.

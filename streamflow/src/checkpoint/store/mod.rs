@@ -14,8 +14,8 @@ pub(crate) mod storage;
 mod tests;
 
 use super::Location;
+use crate::control::Watch;
 use crate::error::{Error, ErrorKind, Flow};
-use crate::job::control::Watch;
 use layout::{Extent, Index};
 use names::Marker;
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,6 +1,6 @@
 use super::simulated::Simulated;
 use super::{Draft, Loaded, SegmentId, Store, layout, load, load_from, names};
-use crate::job::control::Watch;
+use crate::control::Watch;
 use crate::{Error, ErrorKind};
 use fastrand::Rng;
 use std::fs;

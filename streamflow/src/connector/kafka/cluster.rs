@@ -4,7 +4,7 @@
 
 use super::native::Owner;
 use crate::connector::retry::{DEFAULT_PATIENCE, Fault, GLANCE, Retry};
-use crate::job::control::cancelled;
+use crate::control::cancelled;
 use crate::sink::JobInfo;
 use crate::time::Interval;
 use crate::{Error, Shutdown};

@@ -9,7 +9,7 @@ use super::topics::{Selection, matches};
 use crate::Error;
 use crate::checkpoint::misfit;
 use crate::connector::retry::{Fault, Retry};
-use crate::job::control::cancelled;
+use crate::control::cancelled;
 use crate::source::bell::Bell;
 use parking_lot::Mutex;
 use rdkafka::consumer::Consumer as _;

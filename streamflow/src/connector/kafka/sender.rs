@@ -4,7 +4,7 @@ use super::cluster::{Cluster, Detached, Link, Witness};
 use super::native::{Handle, MAX_PRODUCED, Owner};
 use super::parcel::{Parcel, unpack};
 use crate::connector::retry::{Fault, GLANCE, Retry};
-use crate::job::control::cancelled;
+use crate::control::cancelled;
 use crate::{Error, Shutdown};
 use arrayvec::ArrayVec;
 use rdkafka::client::{Client, ClientContext};

@@ -4,7 +4,7 @@ use super::client::Client;
 use super::uploads::{Multipart, Pieces, SharedConnector, Uploads};
 use crate::Error;
 use crate::connector::retry::Retry;
-use crate::job::control::Watch;
+use crate::control::Watch;
 use crate::time::Interval;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::path::Path as Key;

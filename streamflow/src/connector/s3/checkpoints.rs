@@ -14,7 +14,7 @@ use crate::checkpoint::store::storage::{Lock, Storage};
 use crate::checkpoint::{Location, Remote, misfit};
 use crate::connector::Place;
 use crate::connector::place::Named;
-use crate::job::control::Watch;
+use crate::control::Watch;
 use object_store::path::Path as Key;
 use object_store::{ObjectStoreExt, PutPayload};
 use parking_lot::Mutex;

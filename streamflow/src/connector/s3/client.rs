@@ -7,7 +7,7 @@ use super::fault::{self, Verdict};
 use super::uploads::{Upload, Uploads};
 use crate::Shutdown;
 use crate::connector::retry::{Fault, GLANCE, MIN_SILENCE, Outage, Retry};
-use crate::job::control::cancelled;
+use crate::control::cancelled;
 use crossbeam::channel::{Receiver, bounded};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path as Key;

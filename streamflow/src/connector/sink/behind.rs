@@ -8,7 +8,7 @@ use super::block::{BLOCK_SIZE, Block};
 use super::compress::Pressed;
 use super::shelf::{Cargo, Errand, Shelf};
 use crate::Shutdown;
-use crate::job::control::Watch;
+use crate::control::Watch;
 use crate::sink::JobInfo;
 use crossbeam::channel::{Receiver, Sender, bounded, unbounded};
 use parking_lot::MutexGuard;

@@ -1,8 +1,8 @@
 //! Holds records back for a few turns, while what their keys need is loaded into the cache.
 
+use crate::blame;
 use crate::error::Flow;
 use crate::operator::Type;
-use crate::runtime::blame;
 
 const LENGTH: usize = 16;
 

@@ -1,9 +1,9 @@
 //! A thread's draft for the length of a morsel, whether its entries then go to other threads or to other processes.
 
+use crate::blame;
 use crate::error::Error;
 use crate::key::Probe;
 use crate::operator::{Domain, END, Moment, NO_TIME, Operator, Stamp};
-use crate::runtime::blame;
 
 /// A draft with more entries misses the cache.
 const MAX_CACHED_ENTRIES: u64 = 1 << 12;

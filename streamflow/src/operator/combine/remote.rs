@@ -7,11 +7,11 @@
 use super::Shelf;
 use super::draft::Draft;
 use super::partials::PartialWire;
+use crate::blame;
 use crate::error::Flow;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::keyed::Keyed;
 use crate::operator::{Domain, END, NO_TIME, Operator};
-use crate::runtime::blame;
 use crate::runtime::remote::{Address, Parcel, To, each_lane};
 use crate::runtime::round::Round;
 

@@ -1,6 +1,7 @@
 //! A keyed step in a cluster, where a process has the partitions of its own lanes.
 
 use super::Keyed;
+use crate::blame;
 use crate::checkpoint::codec::Decoder;
 use crate::error::Flow;
 use crate::key::{Moved, Seed, Stored};
@@ -8,7 +9,6 @@ use crate::operator::combine::Shelf;
 use crate::operator::combine::partials::PartialWire;
 use crate::operator::partition::Partition;
 use crate::operator::{Domain, Operator, Outlet, Rank};
-use crate::runtime::blame;
 use crate::runtime::plan::Wiring;
 use crate::runtime::remote::{Mail, Parcel, process_of};
 use crate::runtime::round::Round;

@@ -17,15 +17,15 @@ pub use settings::Settings;
 #[cfg(feature = "settings")]
 pub(crate) use settings::checked_threads;
 
-use super::blame;
 use super::crew::Crew;
 use super::inlet::Inlets;
 use super::pacer::{Pacer, Pacing};
 use super::plan::{Plan, SourcePlan};
 use super::round::{Pools, Round, SinkTask, Task};
-use crate::checkpoint::durable::Policy;
+use crate::blame;
+use crate::control::{OwnControl, cancelled};
 use crate::error::{ClosedPipe, Error, ErrorKind, Flow};
-use crate::job::control::cancelled;
+use crate::job::durable::Policy;
 use crate::job::{Control, Job, Shutdown};
 use crate::metrics::Phase;
 use crate::operator::END;
@@ -75,7 +75,7 @@ struct State {
     /// When the sinks were last flushed, if they are open.
     flushed_at: Option<Instant>,
     was_wait_brief: bool,
-    control: Control,
+    control: OwnControl,
     /// The last wish that has been acted on.
     shutdown: Option<Shutdown>,
     #[cfg(feature = "signal")]

@@ -5,9 +5,9 @@
 
 use super::saving::Checkpoints;
 use super::{Driver, Program, State};
+use crate::control::cancelled;
 use crate::error::{Error, Flow};
 use crate::job::Shutdown;
-use crate::job::control::cancelled;
 use crate::metrics::Phase;
 use crate::operator::{END, NO_TIME};
 use crate::runtime::morsel::Morsel;
@@ -17,6 +17,9 @@ use crate::time::clock::{Mark, Tide};
 use crate::time::{Interval, Timestamp};
 use std::any::Any;
 use std::path::PathBuf;
+
+/// The turns that one call gives to endless sources, which may always have more.
+const MAX_ENDLESS_TURNS: usize = 1024;
 
 /// How often an open job has more to do than to run the records that are pushed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -201,11 +204,21 @@ impl Driver<dyn Program + '_> {
         }
     }
 
+    /// Whether some source that `is_bounded` or not, and is no async step, has more to be read now.
+    fn has_more(&self, is_bounded: bool) -> bool {
+        self.job.standings.iter().zip(self.plan().sources).enumerate().any(|(source, (standing, plan))| {
+            let is_of_kind = standing.is_bounded == is_bounded && plan.relay.is_none();
+            is_of_kind && standing.status == Status::More && self.may_read(source)
+        })
+    }
+
     /// Reads what the other sources have ready, waits for async calls, and flushes the sinks.
     fn settle(&mut self) -> Flow {
+        let mut endless_turns = 0;
         loop {
             match self.sweep()? {
-                Status::More => {}
+                Status::More if self.has_more(true) || !self.has_more(false) => {}
+                Status::More if endless_turns < MAX_ENDLESS_TURNS => endless_turns += 1,
                 Status::Quiet if self.has_open_calls() => self.wait()?,
                 _ => break,
             }

@@ -2,9 +2,9 @@
 
 use super::saving::Checkpoints;
 use super::{Driver, Program, State, turns};
+use crate::blame;
 use crate::error::{Error, Flow};
 use crate::job::Shutdown;
-use crate::runtime::blame;
 use crate::runtime::morsel::{MAX_STAGED_SIZE, Morsel};
 use crate::runtime::pacer::{Mode, Pace};
 use crate::runtime::plan::SourcePlan;

@@ -1,11 +1,11 @@
 //! Gathers a job's figures into a [`Snapshot`], and decides how often that is worth doing.
 
 use super::{Driver, Program, State};
+use crate::blame;
 use crate::error::Flow;
 use crate::metrics::{CheckpointMetrics, Hold, Observer, Phase, Snapshot};
 use crate::metrics::{SourceMetrics, SplitMetrics, SplitStatus, StageMetrics, StepMetrics};
 use crate::operator::{END, NO_TIME};
-use crate::runtime::blame;
 use crate::runtime::plan::{Counter, StepPlan};
 use crate::runtime::round::Task;
 use crate::source::{Status, Supply, Wake};
@@ -89,7 +89,6 @@ impl Reporter {
 impl Drop for State {
     /// An open job or an inner chain can be dropped while it runs.
     fn drop(&mut self) {
-        self.control.refuse_savepoints();
         if self.reporter.phase == Phase::Running && self.reporter.is_watched {
             let last = Snapshot { phase: Phase::Cancelled, ..self.round.metrics.snapshot() };
             self.round.metrics.publish(last.clone());

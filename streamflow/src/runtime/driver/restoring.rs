@@ -4,16 +4,16 @@
 
 use super::saving::{Checkpoints, Slot};
 use super::{Driver, Program, State};
+use crate::blame;
 use crate::checkpoint::codec::Decoder;
-use crate::checkpoint::durable::{Migration, Policy};
 use crate::checkpoint::manifest::{Identity, Kept, Manifest, Part, Role, StateMemo, match_up, moved_from};
 use crate::checkpoint::store::{self, Loaded, Store};
 use crate::checkpoint::{Saved, misfit};
 use crate::error::{Error, Flow};
+use crate::job::durable::{Migration, Policy};
 use crate::operator::keeping::{Keep, Misfit, Upgrade};
 use crate::operator::ledger::Standing;
 use crate::operator::{END, NO_TIME};
-use crate::runtime::blame;
 use crate::runtime::round::Task;
 use std::time::Duration;
 

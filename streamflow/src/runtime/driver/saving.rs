@@ -7,11 +7,11 @@
 pub(super) mod remote;
 
 use super::{Driver, Program, State};
+use crate::blame;
 use crate::checkpoint::Saved;
 use crate::checkpoint::manifest::{Identity, Kept, Manifest, Part, Role, SegmentMemo, SplitMemo, StateMemo};
 use crate::checkpoint::store::{Draft, SegmentId, Store};
 use crate::error::{Error, Flow};
-use crate::runtime::blame;
 use crate::runtime::plan::{Plan, StepPlan};
 use crate::runtime::round::{Round, SinkTask, Task};
 use crate::source::Wake;

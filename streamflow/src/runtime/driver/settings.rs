@@ -1,8 +1,8 @@
 //! What a user has asked of a job.
 
-use crate::checkpoint::durable::Policy;
+use crate::control::OwnControl;
 use crate::error::Error;
-use crate::job::Control;
+use crate::job::durable::Policy;
 use crate::metrics::{Metrics, Observer};
 use crate::runtime::pacer::Pacing;
 use crate::sink::Claims;
@@ -22,7 +22,7 @@ pub struct Settings {
     pub(crate) on_ctrl_c: Option<crate::Shutdown>,
     pub(crate) observers: Vec<Box<dyn Observer>>,
     pub(crate) checkpoints: Policy,
-    pub(crate) control: Control,
+    pub(crate) control: OwnControl,
     pub(crate) metrics: Metrics,
     /// Those of the job that this one is a source of.
     pub(crate) claims: Option<Claims>,

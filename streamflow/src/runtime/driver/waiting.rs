@@ -1,9 +1,9 @@
 //! What a job hears between its rounds, and what it sleeps on.
 
 use super::{Driver, Program, State, turns};
+use crate::control::cancelled;
 use crate::error::Flow;
 use crate::job::Shutdown;
-use crate::job::control::cancelled;
 use crate::operator::END;
 use crate::source::{Status, Wake};
 use std::time::Duration;

@@ -3,11 +3,11 @@
 use super::head::{Head, HeadWriter};
 use super::routes::Routes;
 use super::wire::{Put, unwritable};
+use crate::blame;
 use crate::checkpoint::codec::Encoder;
 use crate::cluster::mesh::Run;
 use crate::error::{Error, Flow};
 use crate::operator::NO_TIME;
-use crate::runtime::blame;
 use crate::time::clock::Crest;
 
 /// One input of a step.

@@ -3,9 +3,9 @@
 use super::inbox::{Inbox, Mail};
 use super::parcel::Parcel;
 use super::routes::Routes;
+use crate::blame;
 use crate::cluster::mesh::Run;
 use crate::error::{Error, Flow};
-use crate::runtime::blame;
 use crate::runtime::morsel::Morsels;
 use crate::runtime::round::{Pools, Round};
 use crate::runtime::scatter::Claim;

@@ -56,7 +56,7 @@ pub fn take<'de, T>(
     wire: impl Wire<'de, T>,
     values: &mut Decoder<'de>,
 ) -> Result<T, Error> {
-    crate::runtime::blame::attempt(
+    crate::blame::attempt(
         step,
         #[inline(always)]
         || wire.take(values).map_err(unreadable),

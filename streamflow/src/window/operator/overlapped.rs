@@ -4,11 +4,11 @@
 //! keys in order of first arrival, and windows close in order, so no key needs an alarm.
 
 use super::Over;
+use crate::cpu;
 use crate::error::{Error, Flow};
 use crate::key::Moved;
 use crate::key::{Probe, Seed, Stored};
 use crate::operator::{Census, Domain, Moment, Operator, Outlet, Stamp, Sweep};
-use crate::runtime::cpu;
 use crate::state::{Listing, Marks, Row, Stock, Table, TimeMap};
 use crate::window::Placed;
 use crate::window::assign::Assign;

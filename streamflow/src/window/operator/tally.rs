@@ -4,10 +4,10 @@
 //! the records since the last end, so it is below `every` in a firing only for the remainder.
 
 use crate::aggregate::fold::{AddRef, Peek};
+use crate::cpu;
 use crate::error::Flow;
 use crate::key::Stored;
 use crate::operator::NO_TIME;
-use crate::runtime::cpu;
 use crate::window::SlidingCount;
 use crate::window::function::{Firing, Folding, Function, Label, Lent, Replay, Take, Unlimited};
 use std::collections::VecDeque;

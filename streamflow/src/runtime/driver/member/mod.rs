@@ -16,12 +16,12 @@ mod strays;
 mod watermarks;
 
 use super::{Driver, Program, turns};
+use crate::blame;
 use crate::cluster::mesh::{Letter, Mesh, Run};
+use crate::control::cancelled;
 use crate::error::{Error, Flow};
 use crate::job::Shutdown;
-use crate::job::control::cancelled;
 use crate::operator::END;
-use crate::runtime::blame;
 use crate::runtime::plan::StageKind;
 use crate::runtime::remote::{Depot, Duty, Mail, Schedule, branch_step};
 use crate::runtime::round::Task;

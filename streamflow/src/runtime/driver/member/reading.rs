@@ -5,11 +5,11 @@
 
 use super::Session;
 use super::header::{Header, MorselNote, News};
+use crate::blame;
 use crate::cluster::division::{Divisible, Division};
 use crate::error::{Error, Flow};
 use crate::job::Shutdown;
 use crate::operator::NO_TIME;
-use crate::runtime::blame;
 use crate::runtime::driver::State;
 use crate::runtime::morsel::Morsel;
 use crate::runtime::pacer::Pace;

@@ -177,7 +177,9 @@ where
 
     fn reads_clock(&self) -> bool {
         let is_early_by_the_clock = self.policy.early.0.is_some() && !self.is_timed;
-        A::Clock::DOMAIN == Domain::Processing || is_early_by_the_clock || self.policy.trigger.may_ask_the_time()
+        A::Clock::DOMAIN == Domain::Processing
+            || is_early_by_the_clock
+            || self.policy.trigger.may_ask_the_time()
     }
 
     fn shape(&self) -> String {

@@ -140,6 +140,24 @@ impl Control {
     }
 }
 
+/// A job's own end of its [`Control`]. Nobody waits for a savepoint once that is gone, even if the job never ran.
+#[derive(Default)]
+pub(crate) struct OwnControl(Control);
+
+impl std::ops::Deref for OwnControl {
+    type Target = Control;
+
+    fn deref(&self) -> &Control {
+        &self.0
+    }
+}
+
+impl Drop for OwnControl {
+    fn drop(&mut self) {
+        self.refuse_savepoints();
+    }
+}
+
 /// Tells any thread of a connector whether its job is to end. Unlike a [`Control`], it cannot make a wish.
 #[derive(Clone, Debug)]
 pub(crate) struct Watch(Option<Weak<Shared>>);

@@ -1,9 +1,9 @@
 //! A job's checkpoint settings, and the trait that sets them.
 
-use super::codec::Decoder;
-use super::{Location, Saved, Storable};
+use super::Job;
+use crate::checkpoint::codec::Decoder;
+use crate::checkpoint::{Location, Saved, Storable};
 use crate::error::{Error, Flow};
-use crate::job::Job;
 use crate::operator::keeping::Keep;
 use crate::time::{Interval, Length};
 
