@@ -99,7 +99,10 @@ fn time_calls(suite: &mut Suite) {
     let tenth = |events: &'static [Event]| &events[..events.len() / 10];
     let mut ways = vec![by_loop(|events, out| {
         let calls = futures_util::stream::iter(tenth(events)).map(|event| tokio::spawn(call(*event)));
-        runtime.block_on(calls.buffered(100).for_each(|result| std::future::ready(out.add(result.unwrap()))));
+        runtime.block_on(calls.buffered(100).for_each(|result| {
+            out.add(result.unwrap());
+            std::future::ready(())
+        }));
     })];
     ways.extend(by_running(|events, out| {
         let events = tenth(events);

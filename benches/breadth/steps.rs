@@ -32,7 +32,10 @@ pub fn time(suite: &mut Suite) {
     case!(suite, "step/filter_map, inspect, project", |events| {
         events.filter_map(|e| (e.key != 7).then_some(e)).inspect(|e| assert!(e.time >= 0)).project(key, value)
     }, |events, out| {
-        events.filter(|e| e.key != 7).inspect(|e| assert!(e.time >= 0)).for_each(|e| out.add((e.key, e.value)));
+        events.filter(|e| e.key != 7).for_each(|e| {
+            assert!(e.time >= 0);
+            out.add((e.key, e.value));
+        });
     });
     case!(suite, "step/flat_map", |events| { events.flat_map(|e| [e, Event { key: 0, ..e }]) }, |events, out| {
         events.flat_map(|e| [e, Event { key: 0, ..e }]).for_each(|e| out.add(e));
