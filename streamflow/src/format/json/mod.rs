@@ -71,7 +71,18 @@ impl Parse for Json {
         let arena = Arena::new(&mut scratch.text, 3 * block.bytes().len());
         let mut scanner = Scanner::new(valid_prefix(unread), arena);
         scanner.spans_lines = walk.is_some();
-        Records { block, unread, scanner, offset: 0, joined: None, walk, piece: "", record: PhantomData }
+        let splits_lines = pieces.splits_lines && walk.is_none();
+        Records {
+            block,
+            unread,
+            scanner,
+            offset: 0,
+            splits_lines,
+            joined: None,
+            walk,
+            piece: "",
+            record: PhantomData,
+        }
     }
 }
 
@@ -81,6 +92,7 @@ struct Records<'r, T> {
     unread: &'r [u8],
     scanner: Scanner<'r>,
     offset: u32,
+    splits_lines: bool,
     /// The last line that has had one object straight after another, and is short enough and UTF-8.
     joined: Option<u32>,
     /// The records if they are not lines, and the one that the scanner's text starts with.
@@ -142,7 +154,7 @@ impl<'r, T: Deserialize<'r>> Records<'r, T> {
                 end_of_record(self.unread, start, start + at) - start <= self.block.max_record_size
             })
         };
-        let is_followed = self.walk.is_none()
+        let is_followed = self.splits_lines
             && self.scanner.is_between_objects(start)
             && (self.joined == Some(offset) || is_sound());
         if is_followed {

@@ -39,7 +39,7 @@ impl<'r> Iterator for Walk<'r> {
     type Item = Row<Piece<'r>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (block, Pieces { layout, delimiters, is_cut_short }) = (self.block, self.pieces);
+        let (block, Pieces { layout, delimiters, is_cut_short, .. }) = (self.block, self.pieces);
         let (bytes, limit) = (block.bytes(), block.max_record_size);
         while self.index <= delimiters.len() && !bytes.is_empty() {
             let start = self.index.checked_sub(1).map_or(0, |previous| delimiters[previous] as usize + 1);
