@@ -84,6 +84,11 @@ pub trait Parse: Format {
     /// Learns the record type, whose fields tell how the input is laid out. Comes before any framing.
     fn expect<'de, T: Deserialize<'de>>(&mut self) {}
 
+    /// The header for blocks in which each line is a message.
+    fn lined_header(&self) -> Header<Self> {
+        Header::<Self>::default()
+    }
+
     /// The header for blocks that stand alone, such as messages, and so have no header row.
     fn lone_header(&self) -> Header<Self> {
         Header::<Self>::default()

@@ -116,7 +116,7 @@ impl<'r> Decode<'r, ()> for Lines {
 
 /// The formats that are read through serde, and are text.
 pub trait Structured: Parse {
-    /// `value` as a line that is exactly one row under the default header, whatever lines are around it.
+    /// `value` as a line that is exactly one row under the `lined_header`, whatever lines are around it.
     fn as_line(_value: &[u8]) -> Option<&[u8]> {
         None
     }
@@ -184,7 +184,7 @@ impl<F: Structured> Codec for F {
     type Encoder = Headless<F>;
 
     fn header(&self) -> Self::Header {
-        (Default::default(), self.lone_header())
+        (self.lined_header(), self.lone_header())
     }
 
     fn encoder(&self) -> Headless<F> {

@@ -22,8 +22,8 @@ pub struct Pieces {
     pub(super) delimiters: Vec<u32>,
     /// Whether the input ends with this block, inside an array.
     pub(super) is_cut_short: bool,
-    /// Whether objects that share a line are records. By default each line gives one result, as a message must.
-    pub(super) splits_lines: bool,
+    /// Whether each line gives one result, as a message must, even if it has several objects.
+    pub(super) keeps_lines_whole: bool,
 }
 
 impl Structure {
@@ -78,7 +78,7 @@ impl Framing for Structure {
         }
         let room = Vec::with_capacity(self.delimiters.len());
         Some(Pieces {
-            splits_lines: true,
+            keeps_lines_whole: false,
             layout: self.layout,
             delimiters: std::mem::replace(&mut self.delimiters, room),
             is_cut_short,

@@ -55,6 +55,10 @@ impl Parse for Json {
         self.record = Arc::new(Outline::of::<T>());
     }
 
+    fn lined_header(&self) -> Pieces {
+        Pieces { keeps_lines_whole: true, ..Pieces::default() }
+    }
+
     fn lone_header(&self) -> Pieces {
         Pieces { layout: Layout::Values, ..Pieces::default() }
     }
@@ -71,7 +75,7 @@ impl Parse for Json {
         let arena = Arena::new(&mut scratch.text, 3 * block.bytes().len());
         let mut scanner = Scanner::new(valid_prefix(unread), arena);
         scanner.spans_lines = walk.is_some();
-        let splits_lines = pieces.splits_lines && walk.is_none();
+        let splits_lines = !pieces.keeps_lines_whole && walk.is_none();
         Records {
             block,
             unread,
