@@ -1,12 +1,15 @@
 //! What closures that emit any number of records are given.
 //!
 //! Its type does not mention the steps downstream, so the closure is compiled once. Records wait
-//! in a small array, and flow on when the closure returns or the array is full.
+//! in a small array, and flow on when the closure returns or the array is full. The first waits apart
+//! from it, so that a lone record can stay in registers.
 
 use crate::error::Flow;
 use arrayvec::ArrayVec;
 
 type Buffer<T, S, R> = ArrayVec<Emitted<T, S, R>, 32>;
+
+type Spill<'a, T, S, R> = dyn FnMut(Option<Emitted<T, S, R>>, &mut Buffer<T, S, R>) + 'a;
 
 /// A record for one of a step's outputs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,8 +35,9 @@ pub enum NoSideOutput {}
 /// }
 /// ```
 pub struct Collector<'a, T, S = NoSideOutput, R = NoSideOutput> {
+    first: &'a mut Option<Emitted<T, S, R>>,
     buffer: &'a mut Buffer<T, S, R>,
-    spill: &'a mut dyn FnMut(&mut Buffer<T, S, R>),
+    spill: &'a mut Spill<'a, T, S, R>,
 }
 
 impl<T, S, R> Collector<'_, T, S, R> {
@@ -58,15 +62,18 @@ impl<T, S, R> Collector<'_, T, S, R> {
     /// The same collector for a shorter time, so that it can share a lifetime with other borrows.
     #[inline(always)]
     pub(crate) fn reborrow(&mut self) -> Collector<'_, T, S, R> {
-        Collector { buffer: self.buffer, spill: self.spill }
+        Collector { first: self.first, buffer: self.buffer, spill: self.spill }
     }
 
     #[inline(always)]
     fn push(&mut self, record: Emitted<T, S, R>) {
-        if self.buffer.is_full() {
-            (self.spill)(self.buffer);
+        if self.first.is_some() {
+            if !self.buffer.is_full() {
+                return self.buffer.push(record);
+            }
+            (self.spill)(self.first.take(), self.buffer);
         }
-        self.buffer.push(record);
+        *self.first = Some(record);
     }
 }
 
@@ -100,17 +107,19 @@ pub fn with_collector<T, S, R>(
     produce: impl FnOnce(Collector<'_, T, S, R>),
     mut downstream: impl FnMut(Emitted<T, S, R>) -> Flow,
 ) -> Flow {
-    let (mut buffer, mut flow) = (Buffer::new(), Ok(()));
-    let mut spill = |full: &mut Buffer<T, S, R>| {
+    let (mut first, mut buffer, mut flow) = (None, Buffer::new(), Ok(()));
+    let mut spill = |first: Option<_>, full: &mut Buffer<T, S, R>| {
         if flow.is_ok() {
-            flow = full.drain(..).try_for_each(&mut downstream);
+            flow = first.into_iter().chain(full.drain(..)).try_for_each(&mut downstream);
         }
         full.clear();
     };
-    produce(Collector { buffer: &mut buffer, spill: &mut spill });
+    produce(Collector { first: &mut first, buffer: &mut buffer, spill: &mut spill });
     flow?;
-    for record in buffer.drain(..) {
+    let (mut next, mut rest) = (first, buffer.drain(..));
+    while let Some(record) = next {
         downstream(record)?;
+        next = rest.next();
     }
     Ok(())
 }

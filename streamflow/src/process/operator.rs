@@ -83,6 +83,7 @@ where
         let value = entry.value.get_or_insert_with(|| self.function.initial());
         let (time, mut requests) = (moment.time, Requests::default());
         let flow = with_collector(
+            #[inline(always)]
             |mut out| {
                 let (key, rules, timers) = (key.key(), &state.rules, entry.attachment.timers());
                 let (out, requests) = (out.reborrow(), &mut requests);
@@ -91,6 +92,7 @@ where
                     &mut Context { out, key, rules, timers, moment, requests, clock: M::DOMAIN, firing },
                 );
             },
+            #[inline(always)]
             |record| emit(record, time),
         );
         // A state such as `()` cannot differ from the initial one, so it need not keep its key alive.
@@ -204,7 +206,13 @@ where
         }
         let covered = state.keys.entry(id).1.attachment.timers().map_or([None; 2], |timers| timers.firsts());
         let call = Call { id, moment, firing: None, covered };
-        self.call(state, call, |value, ctx| self.function.on_record(value, record, ctx), emit)?;
+        self.call(
+            state,
+            call,
+            #[inline(always)]
+            |value, ctx| self.function.on_record(value, record, ctx),
+            emit,
+        )?;
         Ok(None)
     }
 

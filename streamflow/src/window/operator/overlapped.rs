@@ -19,6 +19,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::convert::Infallible;
 use std::marker::PhantomData;
 
+/// How many keys ahead of a firing their windows are loaded.
+const LOOK_AHEAD: usize = 8;
+
 pub struct Overlapped<K, T, C, F> {
     pub(super) windows: Sliding<C>,
     pub(super) function: F,
@@ -43,6 +46,11 @@ pub struct State<K, S> {
     resume: Option<Cursor>,
 }
 
+#[inline(always)]
+fn prefetch_windows<S>(open: &TimeMap<S, 0>) {
+    open.first().into_iter().for_each(|(_, first)| cpu::prefetch_lines(first, 2 * cpu::LINE));
+}
+
 impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F> {
     type Key = K;
     type Input = T;
@@ -63,9 +71,7 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
 
     #[inline(always)]
     fn prefetch(&self, state: &Self::State, sooner: u64, later: u64) {
-        state.keys.prefetch_through(sooner, later, |open| {
-            open.first().into_iter().for_each(|(_, first)| cpu::prefetch_lines(first, 2 * cpu::LINE));
-        });
+        state.keys.prefetch_through(sooner, later, prefetch_windows);
     }
 
     #[inline(always)]
@@ -141,6 +147,9 @@ impl<K: Stored, T, C: Clock, F: Share<K, T>> Operator for Overlapped<K, T, C, F>
                 if !outlet.admit(firing.rank) {
                     return Ok(());
                 }
+                let id_at = |ahead| roster.get().get(ahead).map_or(id, |&(_, id)| id);
+                cpu::prefetch(state.keys.entries(), id_at(2 * LOOK_AHEAD));
+                prefetch_windows(&state.keys.entries()[id_at(LOOK_AHEAD)].1);
                 let (key, open) = state.keys.entry(id);
                 let contents = open.get(firing.window.start).expect("the roster lists the window's keys");
                 state.resume = self.function.fire(key, contents, firing, state.resume, outlet)?;

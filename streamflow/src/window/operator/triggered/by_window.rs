@@ -128,6 +128,40 @@ where
             state.drop_first();
         }
     }
+
+    /// Goes on with the walk through a window that has ended, for as long as no alarm comes between its panes.
+    /// Says whether the outlet takes more.
+    #[inline]
+    fn walk_on(
+        &self,
+        State { windows, unended, walk, alarms, .. }: &mut State<K, F::Contents, G::State>,
+        sweep: Sweep,
+        outlet: &mut impl Outlet<F::Output>,
+    ) -> Result<bool, Error> {
+        let has_ended = |window: &&TimeWindow| clock::swept(A::Clock::DOMAIN, sweep) >= Some(window.last);
+        let (Some(walk), Some(&window)) = (walk, unended.first().filter(has_ended)) else {
+            return Ok(alarms.paused.is_none());
+        };
+        let (_, table) = windows.get(window.start).expect("a window ends before it expires");
+        while alarms.paused.is_none()
+            && alarms.are_all_after(window.last)
+            && let Some(&(stamp, id)) = walk.last()
+        {
+            let ((key, (_, pane)), alarm) = (table.entry(id), Place { window, stamp, id }.alarm(window.last));
+            if !pane.has_ended && !pane.is_void() {
+                if !outlet.admit(alarm.rank()) {
+                    return Ok(false);
+                }
+                let ringing = self.0.ring((pane, window), (alarm, A::Clock::DOMAIN), sweep);
+                if !self.0.obey((key, pane, window), (ringing, sweep, alarms), outlet)? {
+                    *pane = Pane::new();
+                }
+                table.marks.mark(id);
+            }
+            walk.pop();
+        }
+        Ok(alarms.paused.is_none())
+    }
 }
 
 impl<K: Stored, T, A, G: Trigger<T>, F: Function<K, T>> Operator for ByWindow<'_, K, T, A, G, F>
@@ -274,7 +308,8 @@ where
             let found = find(&mut state.windows, ringing.alarm).expect("a window outlasts its firing");
             if !self.0.obey((found.0, &mut *found.1, found.2), (ringing, sweep, &mut state.alarms), outlet)? {
                 *found.1 = Pane::new();
-            } else if state.alarms.paused.is_some() {
+            }
+            if !self.walk_on(state, sweep, outlet)? {
                 return Ok(());
             }
         }

@@ -116,6 +116,11 @@ impl Alarms {
         }
     }
 
+    #[inline(always)]
+    fn are_all_after(&self, time: i64) -> bool {
+        self.agendas.iter().all(|agenda| agenda.earliest().is_none_or(|earliest| earliest > time))
+    }
+
     /// The first that `sweep` passes, on either clock. It stays set.
     #[inline]
     fn next_due(
@@ -219,7 +224,9 @@ where
     fn due(&self, pane: &PaneOf<K, T, G, F>, last: i64, domain: Domain) -> Option<i64> {
         let end = if pane.has_ended { self.expiry(last) } else { last };
         let end = (domain == A::Clock::DOMAIN && !A::Layout::ENDS_TOGETHER).then_some(end);
-        let early = pane.early.filter(|_| domain == self.repeats_by());
+        // No early result comes once the window has ended, which only a session may put off.
+        let may_come = |early: i64| A::Layout::MERGES || domain != A::Clock::DOMAIN || early < last;
+        let early = pane.early.filter(|&early| domain == self.repeats_by() && may_come(early));
         earliest(earliest(pane.reminders.first(domain), early), end)
     }
 
