@@ -142,6 +142,9 @@ impl Emitter<'_> {
                 let constructor = Ident::new(constructor, span);
                 quote_spanned!(span=> #sf::sql::#constructor(#types, #arguments))
             }
+            Operation::Join(function) if node.name == "join" && stateful.ttl.is_none() => {
+                quote_spanned!(span=> #sf::join::lasting_join(#types, #function))
+            }
             Operation::Join(function) => {
                 let constructor = Ident::new(&node.name.to_string(), span);
                 quote_spanned!(span=> #sf::join::#constructor(#types, #ttl, #function))

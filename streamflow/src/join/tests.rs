@@ -1,6 +1,6 @@
 //! The joins against nested loops over everything that has arrived.
 
-use super::build::{interval_join, join, left_join};
+use super::build::{interval_join, join, lasting_join, left_join};
 use super::excluded;
 use crate::ErrorKind;
 use crate::key::KeyOf;
@@ -156,7 +156,7 @@ fn a_join_pairs_records_less_than_the_ttl_apart_and_takes_late_ones_at_the_water
 fn without_a_ttl_everything_pairs_and_the_unmatched_come_last() {
     let arrivals = arrivals(8, 1000);
     let expected = pairs(&arrivals, |_, _| true);
-    let mut inner = Harness::new(join(key_type(), ID, ID, no_ttl(), |l, r| (*l, *r)));
+    let mut inner = Harness::new(lasting_join(key_type(), ID, ID, |l, r| (*l, *r)));
     feed(&mut inner, &arrivals);
     assert!(inner.output == expected);
 

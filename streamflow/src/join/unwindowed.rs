@@ -1,4 +1,4 @@
-//! `join` without a window: each record is stored for the `state_ttl`, or for good if there is none.
+//! `join` with a `state_ttl`, for which each record is stored. `left_join` shares its state, also without one.
 //!
 //! Two records pair if they are less than the `state_ttl` apart on its clock. That does not depend on
 //! which came first, or on when memory was reclaimed. No record is late: one behind the watermark
@@ -192,7 +192,7 @@ impl<K: Stored, L: Send, R: Send, T: Ttl, O, F: Fn(&L, &R) -> O + Sync> Operator
             Either::Left(left) => _ = sides.add_left(id, (time, left), (reach, Order::Arrival), pair)?,
             Either::Right(right) => sides.add_right(id, (time, right), (reach, Order::Arrival), pair)?,
         }
-        if T::EXPIRES && sides.is_untidy() {
+        if sides.is_untidy() {
             sides.expire(reach, T::horizon(moment.watermark, moment.now));
         }
         Ok(None)
