@@ -59,6 +59,7 @@ survives! {
     sliding_count_windows: |keyed| keyed.window(sliding_count(7, 2)).min(|event| event.value);
     window_join: |keyed| keyed.left_join(keyed.filter(|event| event.value > 0)).window(tumbling(millis(30))).apply(|l, r| (*l, r.copied()));
     interval_join: |keyed| keyed.interval_join(keyed.filter(|event| event.value > 0), millis(-9), millis(20), |l, r| (*l, *r));
+    join_without_ttl: |keyed| keyed.join(keyed.filter(|event| event.value > 60), |l, r| (*l, *r));
     join_with_ttl: |keyed| keyed.join(keyed.filter(|event| event.value > 0), |l, r| (*l, *r)).state_ttl(millis(30));
     left_join_with_ttl: |keyed| keyed.left_join(keyed.filter(|event| event.value > 60), |l, r| (*l, r.copied())).state_ttl(millis(30));
     a_loop_with_state: |keyed| keyed.iterate(|events| events.key_by(|event| event.key).map_with_state(0, |seen, event| {

@@ -148,7 +148,7 @@ impl<K: Stored, L: Send, R: Send, T: Ttl, O, F: Fn(&L, &R) -> O + Sync> Operator
     type State = Expiring<K, L, R>;
     type Slot = usize;
 
-    const FIRES: bool = T::EXPIRES;
+    const FIRES: bool = true;
     const AWAITS_WATERMARK: bool = T::AWAITS_WATERMARK;
 
     fn check(&self) -> Flow {
